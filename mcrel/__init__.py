@@ -1,0 +1,33 @@
+"""Monte Carlo and exact combinatorics for the theory of resolution and relevance."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+__all__ = ["InputError", "Profile", "ReliabilityWarning", "load", "readers", "tilted"]
+
+_HOMES = {
+    "InputError": "base.errors",
+    "ReliabilityWarning": "base.errors",
+    "Profile": "profile",
+    "load": "results",
+}
+
+if TYPE_CHECKING:
+    from mcrel import readers, tilted
+    from mcrel.base.errors import InputError, ReliabilityWarning
+    from mcrel.profile import Profile
+    from mcrel.results import load
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return getattr(import_module(f"mcrel.{_HOMES[name]}"), name)
+        if name in __all__:
+            return import_module(f"mcrel.{name}")
+        raise AttributeError(f"module 'mcrel' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

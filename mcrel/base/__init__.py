@@ -1,0 +1,1 @@
+"""What every subject shares: argument checks, random streams, tasks, diagnostics and JIT options."""

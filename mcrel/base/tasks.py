@@ -1,0 +1,122 @@
+"""Work that can be cut anywhere and give the same bits, and the thread pool that Python calls run it on."""
+
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import checks
+
+Arrays = dict[str, NDArray[Any]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A kernel cannot be interrupted, so it runs in slices short enough to answer a signal between them.
+SLICE_SECONDS = 0.05
+
+
+class Task(ABC):
+    """A computation that advances by pure steps. Steps of a and then b iterations equal one of a + b."""
+
+    version = 1
+    """Raised whenever the layout of the state, or the bits that a step gives, change."""
+
+    first_budget = 1
+    """Iterations to try before anything is known about their cost."""
+
+    weight = 1.0
+    """The task's share of a progress bar, relative to the other tasks of its job."""
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """What the task is, whatever its place in a list. It keys the random stream and the checkpoint."""
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """The number of iterations in all."""
+
+    @property
+    def point(self) -> str:
+        """Tasks of one point advance together and go to the same shard."""
+        return self.key
+
+    @abstractmethod
+    def start(self) -> Arrays:
+        """The state before the first iteration."""
+
+    @abstractmethod
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        """The state after `budget` more iterations, and the rows they put out. `state` is not changed."""
+
+    def rejoin(self, state: Arrays, rows: int) -> tuple[Arrays, int] | None:
+        """Go on from the checkpoint of an older `version`, keeping the rows put out so far.
+
+        Gives a new state and the iterations that count as done, or None to start again.
+        """
+        return None
+
+
+def worker_count(workers: int | None) -> int:
+    if workers is not None:
+        return checks.integer("workers", workers, high=4096)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def timed_step(task: Task, state: Arrays | None, budget: int) -> tuple[Arrays, Arrays, float]:
+    began = time.perf_counter()
+    state, output = task.step(task.start() if state is None else state, budget)
+    return state, output, time.perf_counter() - began
+
+
+def next_budget(budget: int, seconds: float, target_seconds: float = SLICE_SECONDS) -> int:
+    """The budget that should take `target_seconds`, given that `budget` took `seconds`."""
+    return max(1, int(budget * min(8.0, target_seconds / max(seconds, 1e-9))))
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int | None,
+    abandoned: threading.Event | None = None,
+) -> list[Result]:
+    """`map` on threads. `abandoned` is set when an error or Ctrl-C ends the wait."""
+    with ThreadPoolExecutor(worker_count(workers)) as pool:
+        try:
+            return list(pool.map(function, items))
+        finally:
+            if abandoned:
+                abandoned.set()
+
+
+def run_tasks(tasks: Iterable[Task], workers: int | None) -> list[tuple[Arrays, Arrays]]:
+    """Each task's final state and all its rows, in task order."""
+    abandoned = threading.Event()
+
+    def finish(task: Task) -> tuple[Arrays, Arrays]:
+        state, outputs = task.start(), []
+        left, budget = task.length, task.first_budget
+        while left and not abandoned.is_set():
+            budget = min(budget, left)
+            state, output, seconds = timed_step(task, state, budget)
+            outputs.append(output)
+            left -= budget
+            budget = next_budget(budget, seconds)
+        return state, join_rows(outputs)
+
+    return parallel_map(finish, tasks, workers, abandoned)
+
+
+def join_rows(outputs: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([rows[name] for rows in outputs]) for name in (outputs[0] if outputs else ())}
+
+
+def copy_state(state: Arrays) -> Arrays:
+    return {name: array.copy() for name, array in state.items()}

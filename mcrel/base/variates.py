@@ -1,0 +1,115 @@
+"""Random variates inside kernels, from the xoshiro256++ generator of Blackman and Vigna."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.streams import Stream
+
+Words = tuple[Any, Any, Any, Any]
+
+_SMALL_FACTORIALS = 16
+_STIRLING_ERRORS = np.array(
+    [
+        math.lgamma(k + 1) - (k + 0.5) * math.log(k + 1) + k + 1 - 0.5 * math.log(2 * math.pi)
+        for k in range(_SMALL_FACTORIALS)
+    ]
+)
+
+
+@inline
+def _rotate(word: Any, bits: int) -> Any:
+    return (word << np.uint64(bits)) | (word >> np.uint64(64 - bits))
+
+
+@inline
+def load(stream: Stream) -> Words:
+    """Take the generator into registers, for a tight loop of `next_word` or `next_uniform`."""
+    return stream[0], stream[1], stream[2], stream[3]
+
+
+@inline
+def store(stream: Stream, words: Words) -> None:
+    stream[0], stream[1], stream[2], stream[3] = words
+
+
+@inline
+def next_word(words: Words) -> tuple[Words, Any]:
+    a, b, c, d = words
+    word = _rotate(a + d, 23) + a
+    c, d = c ^ a, d ^ b
+    return (a ^ d, b ^ c, c ^ (b << np.uint64(17)), _rotate(d, 45)), word
+
+
+@inline
+def next_uniform(words: Words) -> tuple[Words, float]:
+    words, word = next_word(words)
+    return words, float(np.int64(word >> np.uint64(11))) * 2.0**-53
+
+
+@inline
+def uniform(stream: Stream) -> float:
+    """A number in [0, 1)."""
+    words, value = next_uniform(load(stream))
+    store(stream, words)
+    return value
+
+
+@inline
+def below(stream: Stream, limit: int) -> int:
+    """An integer in [0, limit)."""
+    return int(uniform(stream) * limit)
+
+
+@hot_kernel
+def binomial(stream: Stream, trials: int, chance: float) -> int:
+    """The number of successes, for a chance of at most one half."""
+    if trials * chance >= 10:
+        return _binomial_by_rejection(stream, trials, chance)
+    odds = chance / (1 - chance)
+    none = math.exp(trials * math.log1p(-chance))
+    while True:
+        left, mass, successes = uniform(stream), none, 0
+        while left >= mass > 0:
+            left -= mass
+            mass *= odds * (trials - successes) / (successes + 1)
+            successes += 1
+        if mass > 0:
+            return successes
+
+
+@inline
+def _stirling_error(k: float) -> float:
+    if k < _SMALL_FACTORIALS:
+        return _STIRLING_ERRORS[int(k)]
+    inverse = 1 / (k + 1)
+    return (1 / 12 - (1 / 360 - inverse**2 / 1260) * inverse**2) * inverse
+
+
+@inline
+def _binomial_by_rejection(stream: Stream, trials: int, chance: float) -> int:
+    """Transformed rejection with a squeeze: algorithm BTRS of Hörmann (1993), with its constants."""
+    spread = math.sqrt(trials * chance * (1 - chance))
+    b = 1.15 + 2.53 * spread
+    a = -0.0873 + 0.0248 * b + 0.01 * chance
+    squeeze = 0.92 - 4.2 / b
+    while True:
+        u, v = uniform(stream) - 0.5, uniform(stream)
+        margin = 0.5 - abs(u)
+        k = np.floor((2 * a / margin + b) * u + trials * chance + 0.5)
+        if margin >= 0.07 and v <= squeeze:
+            return int(k)
+        if not 0 <= k <= trials:
+            continue
+        mode = np.floor((trials + 1) * chance)
+        log_ratio_to_mode = (
+            (mode + 0.5) * math.log((mode + 1) / (k + 1))
+            + (trials - mode + 0.5) * math.log1p((k - mode) / (trials - k + 1))
+            + (k - mode) * math.log(chance * (trials - k + 1) / ((1 - chance) * (k + 1)))
+            + (_stirling_error(mode) + _stirling_error(trials - mode))
+            - (_stirling_error(k) + _stirling_error(trials - k))
+        )
+        if math.log(v * (2.83 + 5.1 / b) * spread / (a / margin**2 + b)) <= log_ratio_to_mode:
+            return int(k)

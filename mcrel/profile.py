@@ -1,0 +1,180 @@
+"""A sample, reduced to how many states were seen how many times."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping, ValuesView
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mcrel.base import checks
+from mcrel.base.checks import Integers
+from mcrel.base.errors import InputError
+from mcrel.base.streams import Seed, generator, seed_of
+
+MAX_GENERATED_SIZE = 10**9
+
+
+class Profile:
+    """`m[i]` states were each seen `k[i]` times. Entropies are in nats (Marsili & Roudi, Eqs. 10-13).
+
+    Equal values of `k` are merged and zeros are ignored, so `k` is increasing and `m` positive.
+
+    >>> profile = Profile.from_labels("abracadabra")
+    >>> profile
+    Profile(k=[1, 2, 5], m=[2, 2, 1])
+    >>> round(profile.resolution, 4), round(profile.relevance, 4)
+    (1.4143, 1.0362)
+    """
+
+    __slots__ = ("k", "m")
+    k: Integers
+    m: Integers
+
+    def __init__(self, k: ArrayLike, m: ArrayLike) -> None:
+        k, m = checks.counts("k", k), checks.counts("m", m)
+        if len(k) != len(m):
+            raise InputError(f"k and m must have the same length, got {len(k)} and {len(m)}")
+        size = float(np.sum(k.astype(float) * m))
+        if size == 0:
+            raise InputError("the sample is empty: no count is above 0")
+        if size >= checks.LARGEST_EXACT_INTEGER:
+            raise InputError(f"the sample's size, {size:.3g}, is past the limit of 2^53")
+        seen = (k > 0) & (m > 0)
+        self.k, position = np.unique(k[seen], return_inverse=True)
+        self.m = np.bincount(position, weights=m[seen]).astype(np.int64)
+        self.k.flags.writeable = self.m.flags.writeable = False
+
+    @classmethod
+    def from_counts(cls, counts: ArrayLike | Mapping[Any, int] | ValuesView[int]) -> Self:
+        """From the number of times each state was seen: a list, or a mapping such as a `Counter`."""
+        values = counts.values() if isinstance(counts, Mapping) else counts
+        listed = list(values) if isinstance(values, ValuesView) else values
+        return cls(*np.unique(checks.counts("counts", listed), return_counts=True))
+
+    @classmethod
+    def from_labels(cls, labels: Iterable[Any]) -> Self:
+        """From the observations themselves. A row of a two-dimensional array or data frame is one state.
+
+        Missing values (NaN) are all one label.
+        """
+        return cls.from_counts(_count_labels(labels))
+
+    @classmethod
+    def zipf(cls, n: int) -> Self:
+        """Counts floor(C/r) for r = 1..C, with the largest C that fits in `n`, and the rest as singletons."""
+        n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
+
+        def table(top: int) -> tuple[Integers, Integers]:
+            ranks = np.arange(1, math.isqrt(top) + 1)
+            k = np.union1d(ranks, top // ranks)
+            return k, top // k - top // (k + 1)
+
+        k, m = table(bisect_right(range(1, n + 1), n, key=lambda top: np.dot(*table(top))))
+        return cls(np.append(k, 1), np.append(m, n - k @ m))
+
+    @classmethod
+    def uniform(cls, n: int, n_states: int, *, rng: Seed = None) -> Self:
+        """`n` independent draws from `n_states` equally likely states."""
+        n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
+        n_states = checks.integer("n_states", n_states, high=2**62)
+        return cls(*_uniform_occupancy(n, n_states, generator(seed_of(rng), "uniform sample")))
+
+    @property
+    def n(self) -> int:
+        """The sample's size."""
+        return int(self.k @ self.m)
+
+    @property
+    def n_observed(self) -> int:
+        """The number of distinct states seen."""
+        return int(self.m.sum())
+
+    @property
+    def resolution(self) -> float:
+        """H[s] = -Σ m_k (k/n) ln(k/n)."""
+        return self._mean_surprise(self.k)
+
+    @property
+    def relevance(self) -> float:
+        """H[k] = -Σ (k m_k/n) ln(k m_k/n)."""
+        return self._mean_surprise(self.k * self.m)
+
+    @property
+    def noise(self) -> float:
+        """H[s|k] = H[s] - H[k]."""
+        return float((self.k * self.m) @ np.log(self.m) / self.n)
+
+    @property
+    def max_parameters(self) -> float:
+        """2 n H[k] / ln n: the most parameters that the sample can support (Eq. 20)."""
+        return 2 * self.n * self.relevance / math.log(self.n) if self.n > 1 else 0.0
+
+    def _mean_surprise(self, sizes: Integers) -> float:
+        n = self.n
+        return float((self.k * self.m) @ np.log(n / sizes) / n)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Profile) and np.array_equal((self.k, self.m), (other.k, other.m))
+
+    def __hash__(self) -> int:
+        return hash((self.k.tobytes(), self.m.tobytes()))
+
+    def __repr__(self) -> str:
+        return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
+
+
+def _uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
+    """The (k, m) table of `n` uniform draws, in time that follows neither `n` nor `n_states`.
+
+    Poisson counts with any total are uniform draws of that total. So draw a table that falls a little
+    short, and add the missing points one at a time.
+    """
+    from scipy.stats import poisson
+
+    if n_states <= 2**16:
+        return np.unique(rng.multinomial(n, np.full(n_states, 1 / n_states)), return_counts=True)
+    mean = max(n - 4 * math.sqrt(n), 0) / n_states
+    k = np.arange(int(mean + 12 * math.sqrt(mean) + 30))
+    # From the top down: what is left over at the end is the commonest count when states are many.
+    while (m := rng.multinomial(n_states, _normalised(poisson.pmf(k[::-1], mean)))[::-1]) @ k > n:
+        pass
+    m = np.append(m, np.zeros(30, np.int64))
+    missing = n - m[: len(k)] @ k
+    hit_states = rng.integers(n_states, size=missing)
+    states, extra = np.unique(hit_states, return_counts=True)
+    before = np.searchsorted(np.cumsum(m), states, side="right")
+    np.subtract.at(m, before, 1)
+    np.add.at(m, before + extra, 1)
+    return np.arange(1, len(m)), m[1:]
+
+
+def _normalised(weights: NDArray[Any]) -> NDArray[Any]:
+    return weights / weights.sum()
+
+
+def _count_labels(labels: Iterable[Any]) -> ArrayLike:
+    import pandas as pd
+
+    if not isinstance(labels, Iterable):
+        raise InputError(f"labels must be a sequence, got {labels!r}")
+    if not hasattr(labels, "ndim"):
+        # NumPy would turn a list that holds both 1 and "1" into one label.
+        listed = [tuple(label) if isinstance(label, list | np.ndarray) else label for label in labels]
+        return pd.Series(listed, dtype=object).value_counts(dropna=False).to_numpy()
+    array = np.asarray(labels)
+    if array.ndim not in (1, 2):
+        raise InputError(f"labels must have one or two dimensions, got shape {array.shape}")
+    if array.size == 0:
+        return []
+    if array.ndim == 2:
+        if isinstance(labels, pd.DataFrame) or array.dtype.kind not in "biu":
+            columns = labels.items() if isinstance(labels, pd.DataFrame) else enumerate(array.T)
+            array = np.column_stack([pd.factorize(column)[0] for _, column in columns])
+        rows = np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}").ravel()
+        return list(Counter(rows.tolist()).values())
+    if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= len(array):
+        return np.bincount(array.astype(np.intp, copy=False))
+    return pd.Series(array, copy=False).value_counts(dropna=False, sort=False).to_numpy()
