@@ -1,0 +1,118 @@
+"""How lines divide into cells."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from statistics import fmean, mode
+from typing import NamedTuple
+
+import clevercsv
+
+from mcrel.base.errors import InputError
+from mcrel.readers.numbers import looks_numeric
+from mcrel.readers.options import DELIMITER_WORDS, TableOptions, override
+
+SAMPLE_CHARACTERS = 20_000
+WIDE_GAP = "  "
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", WIDE_GAP: "aligned spaces"}
+
+_GAP = re.compile(" {2,}")
+_COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
+
+
+class Dialect(NamedTuple):
+    """An empty `delimiter` makes each line one cell; an empty `quote` makes quotes ordinary text."""
+
+    delimiter: str
+    quote: str = '"'
+
+    def rows(self, lines: Iterable[str], skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Each row's first line number and its cells."""
+        if not self.delimiter:
+            for number, line in enumerate(lines, skipped + 1):
+                quoted = '"' in line and _QUOTED.fullmatch(line)
+                yield number, [quoted[1].replace('""', '"') if quoted else line]
+            return
+        reader = csv.reader(
+            self._trimmed(lines),
+            delimiter="\t" if self.delimiter == WIDE_GAP else self.delimiter,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        number = skipped + 1
+        try:
+            for row in reader:
+                yield number, row
+                number = skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"line {number} cannot be split into cells ({error}); "
+                f"check its quotes, or {override('delimiter')}"
+            ) from None
+
+    def split_each(self, lines: list[str]) -> list[list[str]]:
+        """The cells of those lines that can be split alone."""
+        rows = []
+        for line in lines:
+            try:
+                rows += [row for _, row in self.rows([line])]
+            except InputError:
+                continue
+        return rows or [[]]
+
+    def _trimmed(self, lines: Iterable[str]) -> Iterable[str]:
+        if self.delimiter == WIDE_GAP:
+            return (_GAP.sub("\t", line.strip()) for line in lines)
+        return map(str.strip, lines) if self.delimiter == " " else lines
+
+
+def detect_dialect(sample: list[str], options: TableOptions, *, labels: bool) -> Dialect:
+    """The dialect of a file that begins with these lines, none of them blank."""
+    body = sample[len(sample) // 2 :]  # clear of any title
+    if options.delimiter is not None:
+        delimiter = DELIMITER_WORDS.get(options.delimiter, options.delimiter)
+        return _with_quote(delimiter, sample, _sniff(sample, [delimiter]) if delimiter else None)
+    candidates = [mark for mark in ",;\t|" if fmean(mark in line for line in body) >= 0.5]
+    aligned = any(_GAP.search(line.strip()) for line in body)
+    only_in_numbers = not any(map(_COMMA_OUTSIDE_A_NUMBER.search, body))
+    if "," in candidates and only_in_numbers and (aligned or options.decimal == ","):
+        candidates.remove(",")
+    if candidates:
+        found = _sniff(sample, candidates)
+        if found is None and len(candidates) > 1:
+            raise InputError(f"the delimiter may be any of {candidates}; {override('delimiter')}")
+        dialect = _with_quote((found and found.delimiter) or candidates[0], sample, found)
+        if mode(map(len, dialect.split_each(body))) > 1:
+            return dialect
+    return _spaces_or_whole_lines(body, aligned=aligned, phrases=labels and options.columns is None)
+
+
+def _sniff(sample: list[str], delimiters: list[str]) -> clevercsv.dialect.SimpleDialect | None:
+    text = "".join(sample)
+    if len(text) > SAMPLE_CHARACTERS:
+        text = text[:SAMPLE_CHARACTERS].rsplit("\n", 1)[0]
+    return clevercsv.Detector().detect(text, delimiters=delimiters)
+
+
+def _with_quote(delimiter: str, sample: list[str], found: clevercsv.dialect.SimpleDialect | None) -> Dialect:
+    if found is None or not (found.quotechar or '"' in "".join(sample)[:SAMPLE_CHARACTERS]):
+        return Dialect(delimiter)  # quotes may yet come, further down
+    return Dialect(delimiter, found.quotechar or "")
+
+
+def _spaces_or_whole_lines(body: list[str], *, aligned: bool, phrases: bool) -> Dialect:
+    """CSV has no notion of a run of spaces, which may divide columns or the words of one label."""
+    rows = Dialect(" ").split_each(body)
+    widths = [len(row) for row in rows]
+    if mode(widths) <= 1:
+        return Dialect("")
+    if aligned:
+        for dialect in Dialect(" "), Dialect(WIDE_GAP):
+            if len({len(row) for row in dialect.split_each(body)}) == 1:
+                return dialect
+    if phrases and fmean(looks_numeric(cell) for row in rows for cell in row) <= 0.5:
+        return Dialect("")
+    return Dialect(" ")
