@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,15 +70,29 @@ def worker_count(workers: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def timed_step(task: Task, state: Arrays | None, budget: int) -> tuple[Arrays, Arrays, float]:
-    began = time.perf_counter()
-    state, output = task.step(task.start() if state is None else state, budget)
-    return state, output, time.perf_counter() - began
+class Stretch(NamedTuple):
+    """What a task did in one go."""
+
+    state: Arrays
+    rows: Arrays
+    iterations: int
+    budget: int  # iterations that should fill a slice
+    seconds: float
 
 
-def next_budget(budget: int, seconds: float, target_seconds: float = SLICE_SECONDS) -> int:
-    """The budget that should take `target_seconds`, given that `budget` took `seconds`."""
-    return max(1, int(budget * min(8.0, target_seconds / max(seconds, 1e-9))))
+def advance(task: Task, state: Arrays | None, left: int, budget: int, seconds: float) -> Stretch:
+    """Step for about `seconds`, or until the `left` iterations are done. The clock only chooses the cuts."""
+    began = now = time.perf_counter()
+    state = task.start() if state is None else state
+    outputs, done = [], 0
+    while done < left and (not done or now - began < seconds - SLICE_SECONDS / 2):
+        count = min(budget, left - done)
+        state, output = task.step(state, count)
+        outputs.append(output)
+        done += count
+        before, now = now, time.perf_counter()
+        budget = max(1, int(count * min(8.0, SLICE_SECONDS / max(now - before, 1e-9))))
+    return Stretch(state, join_rows(outputs), done, budget, now - began)
 
 
 def parallel_map(
@@ -104,11 +118,9 @@ def run_tasks(tasks: Iterable[Task], workers: int | None) -> list[tuple[Arrays, 
         state, outputs = task.start(), []
         left, budget = task.length, task.first_budget
         while left and not abandoned.is_set():
-            budget = min(budget, left)
-            state, output, seconds = timed_step(task, state, budget)
-            outputs.append(output)
-            left -= budget
-            budget = next_budget(budget, seconds)
+            state, rows, done, budget, _ = advance(task, state, left, budget, SLICE_SECONDS)
+            outputs.append(rows)
+            left -= done
         return state, join_rows(outputs)
 
     return parallel_map(finish, tasks, workers, abandoned)

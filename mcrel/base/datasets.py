@@ -1,0 +1,38 @@
+"""Names and units of the quantities that results hold."""
+
+import xarray as xr
+
+_NATS = {
+    "resolution": "resolution H[s]",
+    "relevance": "relevance",
+    "noise": "noise: resolution minus relevance",
+    "log_z": "logarithm of the partition function",
+}
+_NUMBERS = {
+    "beta": "β",
+    "largest": "largest count",
+    "n_observed": "number of states seen",
+    "k": "count",
+    "m_k": "mean number of states seen k times",
+    "ess": "bulk effective sample size, the smaller of the two entropies'",
+    "rhat": "rank-normalised split R-hat, the larger of the two entropies'",
+}
+
+
+def description(name: str) -> dict[str, str]:
+    """The `long_name` and `units` attributes of a variable."""
+    stem = name.removesuffix("_error")
+    title = _NATS.get(stem) or _NUMBERS.get(stem)
+    if title is None:
+        return {}
+    return {
+        "long_name": title if stem == name else f"standard error of {title}",
+        "units": "nats" if stem in _NATS else "1",
+    }
+
+
+def described(dataset: xr.Dataset) -> xr.Dataset:
+    """Give every known variable its name and units, unless it has its own."""
+    for name, variable in dataset.variables.items():
+        variable.attrs = description(str(name)) | variable.attrs
+    return dataset

@@ -1,0 +1,83 @@
+"""Monte Carlo error, effective sample size and R-hat of a mean, for chains of any length."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats
+
+RHAT_LIMIT = 1.01
+LEAST_ESS = 400
+_LEAST_DRAWS = 4
+_MOST_IN_MEMORY = 2**19
+_FEW_EVENTS = 50
+
+ChainReader = Callable[[int, int], Floats]
+"""Gives draws start..stop of one chain."""
+
+
+class Estimate(NamedTuple):
+    mean: float
+    error: float
+    ess: float
+    rhat: float
+    constant: bool = False
+
+    @property
+    def mixed(self) -> bool:
+        return self.rhat < RHAT_LIMIT and self.ess >= LEAST_ESS
+
+
+def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
+    """Diagnose the first `draws` draws of each chain. A constant series has no error, ESS or R-hat.
+
+    Past half a million draws in all, the error comes from batch means, and bulk ESS and R-hat from evenly
+    spaced draws. That ESS is a lower bound.
+    """
+    from arviz_stats.base import array_stats
+
+    if draws == 0:
+        return Estimate(math.nan, math.nan, math.nan, math.nan)
+    spacing = -(-draws * len(chains) // _MOST_IN_MEMORY)
+    reduced = [_reduce(chain, draws, spacing) for chain in chains]
+    spaced, batches, totals, extremes = (np.array(part) for part in zip(*reduced, strict=True))
+    if extremes.min() == extremes.max():
+        return Estimate(float(extremes.min()), math.nan, math.nan, math.nan, constant=True)
+    mean = float(totals.sum() / (draws * len(chains)))
+    if spaced.shape[1] < _LEAST_DRAWS:
+        return Estimate(mean, math.nan, math.nan, math.nan)
+    with np.errstate(all="ignore"):
+        error = float(array_stats.mcse(batches, method="mean"))
+        ess = float(array_stats.ess(spaced, method="bulk"))
+        rhat = float(array_stats.rhat(spaced)) if len(chains) > 1 else math.nan
+        if math.isnan(rhat) and len(chains) > 1:
+            # Folding a series of two values about its median can leave a constant.
+            rhat = float(array_stats.rhat(spaced, method="z_scale"))
+    events = np.count_nonzero(batches != np.median(batches))
+    if events < _FEW_EVENTS:
+        # A handful of events understates their rate as often as not.
+        error *= math.sqrt(1 + 4 / max(events, 1))
+    return Estimate(mean, error, ess, rhat)
+
+
+def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Floats, float, Floats]:
+    """Evenly spaced draws, batch means, the sum, and the smallest and largest draw."""
+    spaced, batches, total, extremes = [], [], 0.0, []
+    block = spacing * max(1, _MOST_IN_MEMORY // spacing)
+    for start in range(0, draws, block):
+        values = chain(start, min(start + block, draws))
+        whole = values[: len(values) // spacing * spacing].reshape(-1, spacing)
+        spaced.append(whole[:, -1].copy())
+        batches.append(whole.mean(axis=1))
+        total += float(values.sum())
+        extremes += [values.min(), values.max()]
+    return np.concatenate(spaced), np.concatenate(batches), total, np.array([min(extremes), max(extremes)])
+
+
+def classic_rhat(draws: Floats) -> Floats:
+    """Gelman and Rubin's ratio over the last two axes, (chain, draw). It is cheap, and catches stuck chains."""
+    with np.errstate(all="ignore"):
+        between, within = draws.mean(axis=-1).var(axis=-1, ddof=1), draws.var(axis=-1).mean(axis=-1)
+        return np.sqrt(1 + between / (within + 1e-24))

@@ -1,0 +1,172 @@
+"""Where the probability lies, as a function of the largest count.
+
+With a fugacity e^θ the states are independent, and that gives an upper bound on the weight of the samples
+whose largest count lies in a band. Splitting the band of the highest bound finds every phase that matters.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats
+from mcrel.base.entropy import log_add
+from mcrel.base.jit import hot_kernel, kernel
+from mcrel.tilted.weights import Weights, Window, empty_window, fill_window, log_weight, slope, window_moments
+
+# Weights this many nats below a peak are lost in the rounding of their sum.
+ROUNDING_DEPTH = 40.0
+
+
+class Band(NamedTuple):
+    """The samples whose largest count is in low..high. The band with low = 0 is called the fluid."""
+
+    low: int
+    high: int
+    theta: float  # the log fugacity at which these samples have n points on average
+    log_bound: float
+    spread: float  # the standard deviation of the number of points at theta
+    rest_spread: float  # the same without the leading state
+    log_norms: Floats  # by class, ln Σ w(q) e^(θq) over 0..high
+    log_inside: Floats  # the same over low..high; -inf where the class never leads
+
+    @property
+    def log_mass(self) -> float:
+        """The saddle-point estimate of the band's weight."""
+        return self.log_bound - max(0.0, math.log(math.sqrt(2 * math.pi) * self.spread + 1e-300))
+
+
+class Landscape:
+    """The bands of one ensemble at one β."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.window = empty_window(weights)
+        self.least_largest = -(-weights.n // int(weights.sizes.sum()))
+        self.fluid = self.band(0, weights.n, _first_guess(weights))
+        self._above_fluid: list[Band] = []
+        while self.fluid.high > self.least_largest and self._hides_condensate(self.fluid):
+            cap = max(self.fluid.high // 2, self.least_largest)
+            self._above_fluid.append(self.band(cap + 1, self.fluid.high, self.fluid.theta))
+            self.fluid = self.band(0, cap, self.fluid.theta)
+
+    def band(self, low: int, high: int, theta: float) -> Band:
+        logs = np.empty((2, len(self.weights.sizes)))
+        return Band(low, high, *_fit(self.weights, (low, high), theta, self.window, logs), *logs)
+
+    def descending(self, split_after: Callable[[Band], int | None]) -> Iterator[Band]:
+        """Bands that cover every sample once, highest bound first.
+
+        `split_after` gives the count at which to cut a band in two, or None to leave it whole.
+        """
+        heap = [(-band.log_bound, band.low, band) for band in (self.fluid, *self._above_fluid)]
+        heapq.heapify(heap)
+        while heap:
+            band = heapq.heappop(heap)[2]
+            cut = split_after(band)
+            if cut is None:
+                yield band
+                continue
+            for low, high in ((band.low, cut), (cut + 1, band.high)):
+                if high >= self.least_largest:
+                    part = self.band(low, high, band.theta)
+                    heapq.heappush(heap, (-part.log_bound, low, part))
+
+    def sag(self, band: Band) -> float:
+        """How far the leader's log weight dips below its chord across the band: the slack of the bound."""
+        start = max(band.low, int(self.weights.concave[0, 1]))
+        if band.low == 0 or start >= band.high:
+            return 0.0
+        return (slope(self.weights, 0, band.high) - slope(self.weights, 0, start)) * (band.high - start) / 8
+
+    def _hides_condensate(self, fluid: Band) -> bool:
+        weights, cap = self.weights, fluid.high
+        if cap <= weights.concave[0, 1] or slope(weights, 0, cap - 1) + fluid.theta <= 0:
+            return False
+        log_chance = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
+        return log_chance + math.log(float(weights.sizes.sum()) * cap**2) > -5
+
+
+def _first_guess(weights: Weights) -> float:
+    """Exact at β = 0, and corrected for the tilt at the count of a typical point."""
+    alpha = np.where(weights.alpha > 0, weights.alpha, 0.5)
+    total = alpha @ weights.sizes
+    typical = (alpha * np.log1p(alpha * weights.n / total)) @ weights.sizes / total
+    tilt = weights.tilt - (weights.alpha[0] == 0)
+    return float(-math.log1p(total / weights.n) - (weights.alpha[0] == 0) - tilt * (typical + 0.5))
+
+
+@hot_kernel
+def _evaluate(
+    weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
+) -> tuple[float, float, float, float]:
+    """The bound at `theta`; the mean and variance of the number of points; the variance without the leader."""
+    low, high = bounds
+    log_bound, mean, variance, rest_variance = -theta * weights.n, 0.0, 0.0, 0.0
+    log_expected, log_none = -math.inf, 0.0  # about the number of states in the band
+    lift = lead_variance = 0.0  # what it adds that one state must be there
+    leads = low > 0
+    for group in range(len(weights.sizes)):
+        states = weights.sizes[group]
+        size, log_peak = fill_window(weights, group, theta, (0 * high, high), ROUNDING_DEPTH + math.log(states), window)
+        log_total, free_mean, free_variance = window_moments(window, size)
+        logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
+        log_bound += states * logs[0, group]
+        mean += states * free_mean
+        variance += states * free_variance
+        rest_variance += (states - (group == 0)) * free_variance
+        if not leads:
+            continue
+        size, log_peak = fill_window(weights, group, theta, bounds, ROUNDING_DEPTH, window)
+        log_total, inside_mean, inside_variance = window_moments(window, size)
+        logs[1, group] = log_peak + log_total
+        log_chance = logs[1, group] - logs[0, group]
+        chance = min(math.exp(log_chance), 1 - 1e-9)
+        log_none += states * math.log1p(-chance)
+        log_expected = log_add(log_expected, log_chance + math.log(states))
+        share = math.exp(log_chance + math.log(states) - log_expected)
+        lift += share * ((inside_mean - free_mean) / (1 - chance) - lift)
+        lead_variance += share * (inside_variance - lead_variance)
+        # A smaller pseudo-count makes a large count less likely, so no later class can matter either.
+        leads = log_chance + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
+    if low > 0:
+        log_some = log_expected if log_expected < -30 else math.log(-math.expm1(log_none))
+        forced = math.exp(log_none + log_expected - log_some)
+        log_bound += log_some
+        mean += forced * lift
+        variance = rest_variance + lead_variance
+    return log_bound, mean, variance, rest_variance
+
+
+@kernel
+def _fit(
+    weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
+) -> tuple[float, float, float, float]:
+    """Minimise the bound, which is convex in θ: Newton's steps, and tangents where it has a kink."""
+    below = above = (math.nan, 0.0, 0.0)  # θ, the bound and its derivative on each side of the minimum
+    reach = 0.5
+    for iteration in range(200):
+        bound, mean, variance, rest_variance = _evaluate(weights, bounds, theta, window, logs)
+        excess = mean - weights.n
+        if excess**2 <= 0.005 * variance + 1e-12 or iteration == 199:
+            break
+        if excess < 0:
+            below = (theta, bound, excess)
+        else:
+            above = (theta, bound, excess)
+        step = -math.log((mean + 1e-300) / weights.n) * (mean + 1e-300) / (variance + 1e-300)
+        if math.isnan(below[0] + above[0]):
+            theta += min(max(step, -reach), reach)
+            reach *= 2
+            continue
+        width = above[0] - below[0]
+        crossing = (below[1] - above[1] + above[2] * width) / (above[2] - below[2])
+        if bound - (below[1] + below[2] * crossing) < 0.002:
+            break
+        if below[0] < theta + step < above[0] and iteration % 3 != 2:
+            theta += step
+        else:
+            theta = below[0] + min(max(crossing, 1e-4 * width), (1 - 1e-4) * width)
+    return theta, bound, math.sqrt(variance), math.sqrt(rest_variance)

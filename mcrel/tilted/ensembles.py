@@ -1,0 +1,86 @@
+"""The laws of a sample that can be tilted by exp(β n H)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.errors import InputError
+from mcrel.profile import Profile
+
+MAX_SIZE = 10**8
+MAX_STATES = 10**12
+MAX_BETA = 100.0
+PRIOR_RANGE = (1e-30, 1e15)
+
+
+@dataclass(frozen=True, init=False)
+class Predictive:
+    """A second sample of `n` points, given an observed `profile` and a Dirichlet `prior` (Eq. 34).
+
+    `n_states` counts the unseen states too. It defaults to twice `profile.n`, and `n` to `profile.n`.
+
+    >>> Predictive(Profile.from_counts([4, 2, 1])).n_states
+    14
+    """
+
+    profile: Profile
+    n_states: int
+    prior: float
+    n: int
+
+    def __init__(
+        self, profile: Profile, *, n_states: int | None = None, prior: float = 1.0, n: int | None = None
+    ) -> None:
+        if not isinstance(profile, Profile):
+            raise InputError(f"profile must be a Profile, got a {type(profile).__name__}")
+        n = checks.integer("n", profile.n if n is None else n, high=MAX_SIZE)
+        n_states = checks.integer("n_states", 2 * profile.n if n_states is None else n_states, high=MAX_STATES)
+        if n_states < profile.n_observed:
+            raise InputError(f"n_states = {n_states} is fewer than the {profile.n_observed} states observed")
+        prior = checks.real("prior", prior, positive=True, low=PRIOR_RANGE[0], high=PRIOR_RANGE[1])
+        vars(self).update(profile=profile, n_states=n_states, prior=prior, n=n)
+
+    def classes(self) -> tuple[Floats, Integers]:
+        """The pseudo-count k + prior of each class of exchangeable states, largest first, and its size."""
+        k = np.append(self.profile.k[::-1], 0)
+        sizes = np.append(self.profile.m[::-1], self.n_states - self.profile.n_observed)
+        return k[sizes > 0] + self.prior, sizes[sizes > 0]
+
+
+@dataclass(frozen=True, init=False)
+class NML:
+    """Samples of `n` points under the normalised maximum likelihood code of `n_states` states (Eq. 31)."""
+
+    n: int
+    n_states: int
+
+    def __init__(self, n: int, n_states: int) -> None:
+        vars(self).update(
+            n=checks.integer("n", n, high=MAX_SIZE),
+            n_states=checks.integer("n_states", n_states, high=MAX_STATES),
+        )
+
+    def classes(self) -> tuple[Floats, Integers]:
+        """One class. A pseudo-count of 0 stands for weights that have no prior in them."""
+        return np.zeros(1), np.array([self.n_states])
+
+
+Ensemble = Predictive | NML
+
+
+def check_ensemble(ensemble: Ensemble) -> None:
+    if not isinstance(ensemble, Ensemble):
+        raise InputError(f"ensemble must be a Predictive or an NML, got a {type(ensemble).__name__}")
+
+
+def check_beta(beta: ArrayLike) -> Floats:
+    return checks.axis("beta", beta, low=-MAX_BETA, high=MAX_BETA)
+
+
+def flattest_profile(ensemble: Ensemble) -> Profile:
+    """The sample of largest resolution."""
+    share, extra = divmod(ensemble.n, ensemble.n_states)
+    return Profile([share, share + 1], [ensemble.n_states - extra, extra])

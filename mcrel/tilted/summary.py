@@ -1,0 +1,77 @@
+"""From the chains of one point to its means, errors and verdict."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcrel.base.checks import Floats
+from mcrel.base.diagnostics import ChainReader, Estimate, estimate
+from mcrel.base.tasks import Arrays
+from mcrel.tilted.ensembles import Ensemble, flattest_profile
+from mcrel.tilted.table import OBSERVABLES, bin_edges
+
+ENTROPIES = ("resolution", "relevance")
+
+
+def summarize_point(
+    ensemble: Ensemble, readers: Mapping[str, Sequence[ChainReader]], draws: int, unvisited_variance: Floats
+) -> dict[str, Any]:
+    """Each observable's mean, error, ESS and R-hat, and whether the point has converged."""
+    flattest = flattest_profile(ensemble)
+    extremes = {
+        "resolution": (0.0, flattest.resolution),
+        "relevance": (0.0, flattest.relevance),
+        "largest": (ensemble.n, flattest.k[-1]),
+        "n_observed": (1, flattest.n_observed),
+    }
+    row: dict[str, Any] = {}
+    estimates = {}
+    for name in OBSERVABLES:
+        result = estimate(readers[name], draws)
+        total = draws * len(readers[name])
+        if result.constant:
+            result = _judge_constant(result, extremes[name], ensemble.n, name, len(readers[name]), total)
+        elif name in ENTROPIES and draws:
+            floor = math.sqrt(unvisited_variance[ENTROPIES.index(name)] / total)
+            result = result._replace(error=float(np.maximum(result.error, floor)))
+        estimates[name] = result
+        row |= {name: result.mean, f"{name}_error": result.error}
+        row |= {f"{name}_ess": result.ess, f"{name}_rhat": result.rhat}
+    judged = [estimates[name] for name in ENTROPIES]
+    return row | {
+        "ess": np.min([result.ess for result in judged]),
+        "rhat": np.max([result.rhat for result in judged]),
+        "converged": all(result.mixed for result in judged),
+        "draws": draws,
+    }
+
+
+def _judge_constant(
+    result: Estimate, extremes: tuple[float, float], n: int, name: str, chains: int, total: int
+) -> Estimate:
+    """A series may stand still only where chains from different starts agree on an extreme."""
+    at_extreme = any(math.isclose(result.mean, extreme, abs_tol=1e-12) for extreme in extremes)
+    result = result._replace(error=(math.log(n) if name in ENTROPIES else n) / total)
+    return result._replace(ess=total, rhat=1.0) if at_extreme and chains > 1 else result
+
+
+def unvisited_variance(states: Sequence[Arrays]) -> Floats:
+    """A floor under the variance of the mean of each entropy, times the number of draws.
+
+    It comes from jumps that were proposed between the phases, so it allows for a phase too rare to be seen.
+    """
+    crossings = np.sum([np.zeros(3), *(state["crossings"] for state in states)], axis=0)
+    return 2 * crossings[1:] / max(crossings[0], 1)
+
+
+def mean_profile(n: int, states: Sequence[Arrays], draws: Sequence[int]) -> tuple[Floats, Floats]:
+    """The mean m_k in each bin of k, and its standard error from the scatter of the chains."""
+    widths = np.diff(bin_edges(n))
+    sums = np.array([state["occupancy"] for state in states]).reshape(-1, len(widths)) / widths
+    total, kept = sum(draws), np.array(draws, float)[:, None]
+    with np.errstate(all="ignore"):
+        mean = sums.sum(axis=0) / np.float64(total)
+        scatter = np.nansum((sums - kept * mean) ** 2 / kept, axis=0)
+        return mean, np.sqrt(scatter / np.float64(total * (np.count_nonzero(draws) - 1)))

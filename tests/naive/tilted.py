@@ -1,0 +1,96 @@
+"""The tilted ensemble, the slow and obvious way."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.special import gammaln, logsumexp, xlogy
+
+from mcrel.tilted import NML
+
+
+def pseudo_counts(ensemble):
+    """k + prior for every state, largest first."""
+    seen = np.repeat(ensemble.profile.k, ensemble.profile.m)[::-1]
+    return np.append(seen, np.zeros(ensemble.n_states - len(seen))) + ensemble.prior
+
+
+def entropies(counts):
+    """Resolution and relevance of a list of counts."""
+    n = sum(counts)
+    resolution = -sum(k / n * math.log(k / n) for k in counts if k)
+    relevance = -sum(k * m / n * math.log(k * m / n) for k, m in Counter(counts).items() if k)
+    return resolution, relevance
+
+
+def sequence_sum(ensemble, beta):
+    """The unnormalised weight of each vector of counts, summed over every ordered sequence."""
+    n, states = ensemble.n, range(ensemble.n_states)
+    alpha = None if isinstance(ensemble, NML) else pseudo_counts(ensemble).tolist()
+    weights = defaultdict(float)
+    for sequence in itertools.product(states, repeat=n):
+        counts = tuple(sequence.count(state) for state in states)
+        if alpha is None:
+            chance = math.prod(counts[state] / n for state in sequence)
+        else:  # Pólya's urn
+            chance = math.prod(
+                (alpha[state] + sequence[:i].count(state)) / (sum(alpha) + i) for i, state in enumerate(sequence)
+            )
+        weights[counts] += chance * math.exp(beta * n * entropies(counts)[0])
+    return dict(weights)
+
+
+def _multiply(a, b):
+    """Product of two series. Each coefficient is (log weight, mean, variance) of Σ q ln q."""
+    product = np.empty_like(a)
+    for total in range(a.shape[1]):
+        logs, means, variances = a[:, : total + 1] + b[:, total::-1]
+        peak = logs.max()
+        shares = np.exp(logs - peak)
+        log_sum = peak + np.log(shares.sum())
+        shares /= shares.sum()
+        shifts = means - means[shares.argmax()]
+        shift = shares @ shifts
+        product[:, total] = log_sum, means[shares.argmax()] + shift, shares @ (variances + (shifts - shift) ** 2)
+    return product
+
+
+def _power(series, exponent):
+    if exponent == 1:
+        return series
+    half = _power(series, exponent // 2)
+    square = _multiply(half, half)
+    return _multiply(square, series) if exponent % 2 else square
+
+
+def _coefficient(ensemble, beta):
+    q = np.arange(ensemble.n + 1)
+    product = None
+    for alpha, size in zip(*ensemble.classes(), strict=True):
+        base = xlogy(q, q) if isinstance(ensemble, NML) else np.append(0, np.cumsum(np.log(alpha + q[:-1])))
+        series = _power(np.array([base - gammaln(q + 1) - beta * xlogy(q, q), xlogy(q, q), 0 * q]), int(size))
+        product = series if product is None else _multiply(product, series)
+    return product[:, -1]
+
+
+def exact(ensemble, beta):
+    """ln Z, and the mean and variance of the resolution, by the full log-domain product."""
+    n = ensemble.n
+    log_weight, mean, variance = _coefficient(ensemble, beta)
+    log_z = log_weight - _coefficient(ensemble, 0)[0] + beta * n * math.log(n)
+    return log_z, math.log(n) - mean / n, variance / n**2
+
+
+def resolution_at_zero(ensemble):
+    """E[H] at β = 0, where each count is beta-binomial."""
+    from scipy.stats import betabinom
+
+    alpha, sizes = ensemble.classes()
+    n, total = ensemble.n, 0.0
+    for a, size in zip(alpha, sizes, strict=True):
+        mean = a * n / (alpha @ sizes)
+        q = np.arange(min(n, int(2 * mean + 200 * (1 + n / (alpha @ sizes)))) + 1)
+        logs = betabinom.logpmf(q, n, a, alpha @ sizes - a)
+        total += size * np.exp(logs - logsumexp(logs)) @ xlogy(q, q)
+    return math.log(n) - total / n
