@@ -81,3 +81,8 @@ def classic_rhat(draws: Floats) -> Floats:
     with np.errstate(all="ignore"):
         between, within = draws.mean(axis=-1).var(axis=-1, ddof=1), draws.var(axis=-1).mean(axis=-1)
         return np.sqrt(1 + between / (within + 1e-24))
+
+
+def seconds_to_estimate(draws: int) -> float:
+    """About three times what `estimate` takes on so many draws in all."""
+    return 3e-3 + 1.5e-6 * min(draws, _MOST_IN_MEMORY) + 2e-8 * draws

@@ -127,7 +127,9 @@ def run_tasks(tasks: Iterable[Task], workers: int | None) -> list[tuple[Arrays, 
 
 
 def join_rows(outputs: list[Arrays]) -> Arrays:
-    return {name: np.concatenate([rows[name] for rows in outputs]) for name in (outputs[0] if outputs else ())}
+    return {
+        name: np.concatenate([rows[name] for rows in outputs]) for name in (outputs[0] if outputs else ())
+    }
 
 
 def copy_state(state: Arrays) -> Arrays:

@@ -110,7 +110,9 @@ def _evaluate(
     leads = low > 0
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
-        size, log_peak = fill_window(weights, group, theta, (0 * high, high), ROUNDING_DEPTH + math.log(states), window)
+        size, log_peak = fill_window(
+            weights, group, theta, (0 * high, high), ROUNDING_DEPTH + math.log(states), window
+        )
         log_total, free_mean, free_variance = window_moments(window, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
         log_bound += states * logs[0, group]

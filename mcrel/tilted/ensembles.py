@@ -37,7 +37,9 @@ class Predictive:
         if not isinstance(profile, Profile):
             raise InputError(f"profile must be a Profile, got a {type(profile).__name__}")
         n = checks.integer("n", profile.n if n is None else n, high=MAX_SIZE)
-        n_states = checks.integer("n_states", 2 * profile.n if n_states is None else n_states, high=MAX_STATES)
+        n_states = checks.integer(
+            "n_states", 2 * profile.n if n_states is None else n_states, high=MAX_STATES
+        )
         if n_states < profile.n_observed:
             raise InputError(f"n_states = {n_states} is fewer than the {profile.n_observed} states observed")
         prior = checks.real("prior", prior, positive=True, low=PRIOR_RANGE[0], high=PRIOR_RANGE[1])

@@ -64,7 +64,9 @@ def propose(weights: Weights, mixture: Mixture, table: Integers, stream: Stream)
                 size = append(table, size, group, count, drawn)
         if size + states + 3 >= table.shape[1]:
             return 0
-        left -= _draw_one_by_one(laws, (tail, laws.spans[component, group, 2]), group, states, table, size, stream)
+        left -= _draw_one_by_one(
+            laws, (tail, laws.spans[component, group, 2]), group, states, table, size, stream
+        )
         size += states
     if splits:
         if not 0 <= left <= sharing:
@@ -99,7 +101,9 @@ def log_importance(weights: Weights, mixture: Mixture, table: Integers, size: in
         leaders += table[STATES, column] * leads
         runner_up = max(runner_up, table[COUNT, column] * (not leads))
     runner_up = largest if leaders > 1 else runner_up
-    log_density = _log_fluid_density(weights, mixture, table, size) if largest <= mixture.caps[0] else -math.inf
+    log_density = (
+        _log_fluid_density(weights, mixture, table, size) if largest <= mixture.caps[0] else -math.inf
+    )
     for column in range(size):
         if table[COUNT, column] == largest:
             group = table[GROUP, column]
@@ -133,7 +137,9 @@ def _log_fluid_density(weights: Weights, mixture: Mixture, table: Integers, size
                 if count < len(absorber.inverse_chance):
                     total += table[STATES, column] * absorber.inverse_chance[count]
                 else:
-                    total += table[STATES, column] * inverse_chance(weights, absorber, mixture.theta[0], count)
+                    total += table[STATES, column] * inverse_chance(
+                        weights, absorber, mixture.theta[0], count
+                    )
         return mixture.offsets[0, 0] + math.log(total / weights.sizes[absorber.group])
     lower = upper = 0
     for column in range(size):

@@ -63,11 +63,15 @@ def mixture_for(weights: Weights) -> Mixture:
     log_condensed = np.logaddexp.reduce(log_masses[1:])
     acceptance = min(1.0, (absorber_spread + 0.3) / (fluid.spread + 0.3))
     log_shares = _normalised(
-        np.append((fluid.log_mass - math.log(acceptance)) / 2, log_condensed / 2 + _normalised(log_masses[1:] / 2))
+        np.append(
+            (fluid.log_mass - math.log(acceptance)) / 2, log_condensed / 2 + _normalised(log_masses[1:] / 2)
+        )
     )
 
     log_norms = np.array([band.log_norms for band in bands])
-    log_leads = np.array([np.zeros_like(fluid.log_norms), *(rung.log_inside - rung.log_norms for rung in rungs)])
+    log_leads = np.array(
+        [np.zeros_like(fluid.log_norms), *(rung.log_inside - rung.log_norms for rung in rungs)]
+    )
     log_leads = _normalised(log_leads + np.log(weights.sizes))
     theta = np.array([band.theta for band in bands])
     log_scales = log_shares - (log_norms @ weights.sizes - theta * weights.n)
@@ -206,7 +210,9 @@ def _fill_laws(
             level = absorber.level if component == 0 and group == absorber.group else NO_LEVEL
             states, span = weights.sizes[group], laws.spans[component, group]
             tail_mass = _fill_head(window, size, states, level, laws, span)
-            _fill_alias(laws.outcomes[span[1] : span[2]], laws.chances[span[1] : span[2]], tail_mass, window.counts)
+            _fill_alias(
+                laws.outcomes[span[1] : span[2]], laws.chances[span[1] : span[2]], tail_mass, window.counts
+            )
             columns += min(states, span[1] - span[0] + int(2 * states * tail_mass) + 100)
         capacity = max(capacity, columns)
     return capacity + 2 * len(weights.sizes) + 64

@@ -59,7 +59,10 @@ def make_chains(
 
 def count_coordinates(n: int) -> dict[str, Any]:
     edges = bin_edges(n)
-    return {"k": edges[:-1], "k_width": ("k", np.diff(edges), {"long_name": "counts in the bin that starts at k"})}
+    return {
+        "k": edges[:-1],
+        "k_width": ("k", np.diff(edges), {"long_name": "counts in the bin that starts at k"}),
+    }
 
 
 def sample(
@@ -92,32 +95,53 @@ def sample(
     check_ensemble(ensemble)
     beta = check_beta(beta)
     points = make_chains(
-        ensemble, beta, name=name, seed=seed_of(rng), draws=draws, chains=chains, thin=thin, warmup=warmup, method=method
+        ensemble,
+        beta,
+        name=name,
+        seed=seed_of(rng),
+        draws=draws,
+        chains=chains,
+        thin=thin,
+        warmup=warmup,
+        method=method,
     )
     shape = (len(beta), len(points[0]), points[0][0].draws)
     checks.integer(
-        "the total number of draws", shape[0] * shape[1] * shape[2], high=MAX_DRAWS_IN_MEMORY,
+        "the total number of draws",
+        shape[0] * shape[1] * shape[2],
+        high=MAX_DRAWS_IN_MEMORY,
         advice="a run card writes them to disk",
     )
     finished = run_tasks([chain for point in points for chain in point], workers)
     states = [[state for state, _ in finished[i : i + shape[1]]] for i in range(0, len(finished), shape[1])]
-    m_k, m_k_error = np.stack([mean_profile(ensemble.n, point, [shape[2]] * shape[1]) for point in states], axis=1)
+    m_k, m_k_error = np.stack(
+        [mean_profile(ensemble.n, point, [shape[2]] * shape[1]) for point in states], axis=1
+    )
     floors = np.array([unvisited_variance(point) for point in states])
     result = xr.Dataset(
         {
             **{
-                name: (("beta", "chain", "draw"), np.array([rows[name] for _, rows in finished]).reshape(shape))
+                name: (
+                    ("beta", "chain", "draw"),
+                    np.array([rows[name] for _, rows in finished]).reshape(shape),
+                )
                 for name in OBSERVABLES
             },
             "m_k": (("beta", "k"), m_k),
             "m_k_error": (("beta", "k"), m_k_error),
-            **{f"{name}_variance_floor": ("beta", floor) for name, floor in zip(ENTROPIES, floors.T, strict=True)},
+            **{
+                f"{name}_variance_floor": ("beta", floor)
+                for name, floor in zip(ENTROPIES, floors.T, strict=True)
+            },
         },
-        coords={"beta": beta, "chain": np.arange(shape[1]), "draw": np.arange(shape[2])} | count_coordinates(ensemble.n),
+        coords={"beta": beta, "chain": np.arange(shape[1]), "draw": np.arange(shape[2])}
+        | count_coordinates(ensemble.n),
         attrs={"n": ensemble.n, "n_states": ensemble.n_states, "method": method},
     )
     if shape[1] > 1 and (stuck := classic_rhat(result.resolution.values) > 1.05 + 5 / shape[2]).any():
-        warnings.warn(f"the chains disagree at beta = {beta[stuck].tolist()}", ReliabilityWarning, stacklevel=2)
+        warnings.warn(
+            f"the chains disagree at beta = {beta[stuck].tolist()}", ReliabilityWarning, stacklevel=2
+        )
     return described(result)
 
 

@@ -44,7 +44,9 @@ def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     else:
         share, extra = divmod(ensemble.n, ensemble.n_states)
         raised, raised_to = np.clip(extra - (np.cumsum(sizes) - sizes), 0, sizes), share + 1
-    table = np.array([np.tile(groups, 2), np.repeat([share, raised_to], len(sizes)), [*(sizes - raised), *raised]])
+    table = np.array(
+        [np.tile(groups, 2), np.repeat([share, raised_to], len(sizes)), [*(sizes - raised), *raised]]
+    )
     return np.ascontiguousarray(table[:, table[STATES] > 0])
 
 

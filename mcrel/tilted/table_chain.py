@@ -66,7 +66,9 @@ class TableChain(Chain):
         tables = np.empty((2, 3, max(mixture.capacity, size)), np.int64)
         tables[0, :, :size] = state["table"]
         walker = _Walker(tables, state["stream"], state["waits"], state["occupancy"], state["crossings"])
-        current, size = _walk(plan.weights, mixture, walker, size, schedule, gauge_for(self.ensemble.n), draws)
+        current, size = _walk(
+            plan.weights, mixture, walker, size, schedule, gauge_for(self.ensemble.n), draws
+        )
         state["table"] = tables[current, :, :size].copy()
 
 
@@ -95,7 +97,13 @@ def _note_crossing(
 
 @hot_kernel
 def _walk(
-    weights: Weights, mixture: Mixture, walker: _Walker, size: int, schedule: Schedule, gauge: Gauge, draws: Floats
+    weights: Weights,
+    mixture: Mixture,
+    walker: _Walker,
+    size: int,
+    schedule: Schedule,
+    gauge: Gauge,
+    draws: Floats,
 ) -> tuple[int, int]:
     tables, stream = walker.tables, walker.stream
     current = row = 0

@@ -184,7 +184,11 @@ def fill_window(
             first -= 1
             window.counts[size], window.weights[size] = first, weight
             size += 1
-        covered = covered[0] or first <= seeds[0] <= last, covered[1] or first == low, covered[2] or last == high
+        covered = (
+            covered[0] or first <= seeds[0] <= last,
+            covered[1] or first == low,
+            covered[2] or last == high,
+        )
     return size, log_peak
 
 

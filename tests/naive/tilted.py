@@ -35,7 +35,8 @@ def sequence_sum(ensemble, beta):
             chance = math.prod(counts[state] / n for state in sequence)
         else:  # Pólya's urn
             chance = math.prod(
-                (alpha[state] + sequence[:i].count(state)) / (sum(alpha) + i) for i, state in enumerate(sequence)
+                (alpha[state] + sequence[:i].count(state)) / (sum(alpha) + i)
+                for i, state in enumerate(sequence)
             )
         weights[counts] += chance * math.exp(beta * n * entropies(counts)[0])
     return dict(weights)
@@ -52,7 +53,11 @@ def _multiply(a, b):
         shares /= shares.sum()
         shifts = means - means[shares.argmax()]
         shift = shares @ shifts
-        product[:, total] = log_sum, means[shares.argmax()] + shift, shares @ (variances + (shifts - shift) ** 2)
+        product[:, total] = (
+            log_sum,
+            means[shares.argmax()] + shift,
+            shares @ (variances + (shifts - shift) ** 2),
+        )
     return product
 
 

@@ -1,0 +1,14 @@
+"""Run all benchmarks, or those that are named. The exit status is 1 if a figure misses its bound."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("sampler",)
+
+missed = 0
+for name in sys.argv[1:] or NAMES:
+    print(f"\n{name}", flush=True)
+    for figure in import_module(f"benchmarks.{name}").figures():
+        print(f"  {figure}", flush=True)
+        missed += not figure.passes
+sys.exit(bool(missed))

@@ -1,0 +1,52 @@
+"""Timing, building the C baselines, and printing a figure beside its bound."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+BASELINES = Path(__file__).parent / "baselines"
+_BUILD = tempfile.TemporaryDirectory()
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    floor: float | None = None
+    ceiling: float | None = None
+    detail: str = ""
+
+    @property
+    def passes(self) -> bool:
+        return (self.floor is None or self.value >= self.floor) and (self.ceiling is None or self.value <= self.ceiling)
+
+    def __str__(self) -> str:
+        bound = f"≥ {self.floor:,g}" if self.floor else f"≤ {self.ceiling:,g}" if self.ceiling else ""
+        value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
+        return f"{self.name:<66}{value:>9}  {bound:<9}{'' if self.passes else 'MISSED '}{self.detail}"
+
+
+def build(name: str) -> str:
+    program = str(Path(_BUILD.name) / name)
+    subprocess.run(["cc", "-O3", "-march=native", "-o", program, BASELINES / f"{name}.c", "-lm"], check=True)
+    return program
+
+
+def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
+    """The best of a few runs."""
+    times = []
+    for _ in range(repeats):
+        began = clock()
+        call()
+        times.append(clock() - began)
+    return min(times)
+
+
+def peak_gigabytes(code: str) -> float:
+    """The peak resident memory of a fresh Python process that runs `code`."""
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
+    status = subprocess.run([sys.executable, "-c", report + code], check=True, capture_output=True, text=True).stdout
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9

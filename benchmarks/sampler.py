@@ -1,0 +1,62 @@
+"""Effective draws of the resolution a CPU second, against the textbook chain in C."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from statistics import geometric_mean
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from benchmarks.common import Figure, build, peak_gigabytes, seconds
+from mcrel import Profile, tilted
+from mcrel.base.tasks import parallel_map
+from mcrel.tilted.table_chain import plan_for
+
+N = 6348
+BETAS = (0.0, 0.2)
+UNIFORM = Profile([1, 2, 3, 4, 5], [3830, 970, 167, 18, 1])
+CRITICAL_BETA = -0.22313
+
+
+def draw(profile: Profile, beta: float, workers: int = 1, draws: int = 50_000) -> np.ndarray:
+    plan_for.cache_clear()  # so that set-up is paid for
+    return tilted.sample(tilted.Predictive(profile), beta, draws=draws, rng=1, workers=workers).resolution.values[0]
+
+
+def our_rate(profile: Profile, beta: float) -> float:
+    spent = seconds(lambda: draw(profile, beta), clock=time.process_time)
+    return float(array_stats.ess(draw(profile, beta))) / spent
+
+
+def baseline_rate(program: str, profile: Profile, beta: float, sweeps: int) -> float:
+    counts = "\n".join(map(str, np.repeat(profile.k, profile.m)))
+
+    def run(seed: int) -> tuple[np.ndarray, float]:
+        command = [program, "1", str(beta), str(2 * N), str(sweeps), str(seed)]
+        done = subprocess.run(command, input=counts, capture_output=True, text=True, check=True)
+        return np.array(done.stdout.split()[::2], float)[sweeps // 10 :], float(done.stderr)
+
+    traces, spent = zip(*parallel_map(run, range(1, 5), 1), strict=True)
+    return float(array_stats.ess(np.array(traces))) / sum(spent)
+
+
+def figures() -> Iterator[Figure]:
+    program, zipf = build("metropolis"), Profile.zipf(N)
+    draw(zipf, -0.3, draws=10)
+    for name, profile, sweeps, floor in (("Zipf", zipf, 200_000, 1000), ("uniform", UNIFORM, 20_000, 15)):
+        ours = geometric_mean(our_rate(profile, beta) for beta in BETAS)
+        theirs = geometric_mean(baseline_rate(program, profile, beta, sweeps) for beta in BETAS)
+        detail = f"{ours:,.0f} against {theirs:,.1f} a second"
+        yield Figure(f"effective draws, {name} sample, times metropolis.c", ours / theirs, floor, detail=detail)
+    yield Figure("rate at the transition over rate at β = 0", our_rate(UNIFORM, CRITICAL_BETA) / our_rate(UNIFORM, 0), 0.1)
+    for name, small, large in (
+        ("Zipf", zipf, Profile.zipf(10 * N)),
+        ("uniform", UNIFORM, Profile.uniform(10 * N, 20 * N, rng=1)),
+    ):
+        cost = geometric_mean(our_rate(small, beta) / our_rate(large, beta) for beta in BETAS)
+        yield Figure(f"cost of an effective draw at ten times the n, {name}", cost, ceiling=6)
+    one, two = (seconds(lambda workers=workers: draw(zipf, 0, workers, 200_000)) for workers in (1, 2))
+    yield Figure("two workers, times one", one / two, 1.7)
+    huge = "from mcrel import *; tilted.sample(tilted.Predictive(Profile.zipf(10**7)), [-0.3, -0.15, 0], draws=500)"
+    yield Figure("GB at n = 10^7", peak_gigabytes(huge), ceiling=2)

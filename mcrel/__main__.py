@@ -1,0 +1,3 @@
+from mcrel.cli import main
+
+main()

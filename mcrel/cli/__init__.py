@@ -1,0 +1,57 @@
+"""The command line. Commands import the numerical libraries only once they run, so that help is instant."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import NoReturn
+
+import click
+
+import mcrel
+from mcrel.base.errors import InputError
+from mcrel.cli import export, merge, plot, run, show
+
+BAD_INPUT = 2
+
+
+@click.group(
+    commands=[run.run, show.show, plot.plot, export.export, merge.merge],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(mcrel.__version__)
+def commands() -> None:
+    """Monte Carlo and exact combinatorics for the theory of resolution and relevance."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
+    status = _status()
+    if status:
+        # Kernels that were given up may still be running, and a normal exit would wait for them.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(0)
+
+
+def _status() -> int:
+    try:
+        return commands.main(prog_name="mcrel", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except click.ClickException as error:
+        cause = error.format_message()
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+    except MemoryError as error:
+        cause = f"out of memory: {error}"
+    click.echo(f"mcrel: error: {' '.join(cause.splitlines())}", err=True)
+    return BAD_INPUT

@@ -1,0 +1,25 @@
+"""`mcrel merge`"""
+
+from pathlib import Path
+
+import click
+
+from mcrel.base.errors import InputError
+from mcrel.cli import options
+from mcrel.cli.show import status
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@click.option("-o", "--output", type=options.PATH, help="The merged file.  [default: the one FILE itself]")
+@options.overwrite
+def merge(files: tuple[Path, ...], output: Path | None, overwrite: bool) -> None:
+    """Join shards, or a stopped run and its parts, into one file."""
+    from mcrel import results
+    from mcrel.jobs import merging
+
+    if output is None and len(files) > 1:
+        raise InputError("name the merged file with -o")
+    output = output or files[0]
+    merging.merge(files, output, results.study_of, overwrite=overwrite)
+    click.echo(f"Result: {output}, {status(results.load(output, draws=False).attrs)}")

@@ -1,0 +1,83 @@
+"""`mcrel run`"""
+
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from mcrel.base.errors import InputError
+from mcrel.cli import options
+from mcrel.jobs import stopping
+
+OUT_OF_TIME = 75
+
+
+@click.command()
+@click.argument("card", type=options.PATH)
+@click.option(
+    "-o", "--output", type=options.PATH, help="The result file.  [default: CARD with the ending .h5]"
+)
+@options.workers
+@click.option("--walltime", metavar="TIME", help="Stop within this time (90s, 2h, 1-12:00:00) and exit 75.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on a dask.distributed cluster.")
+@click.option("--shard", metavar="I/N", help="Do only the Ith of N shares, counting from 1.")
+@options.overwrite
+def run(
+    card: Path,
+    output: Path | None,
+    workers: int | None,
+    walltime: str | None,
+    scheduler: str | None,
+    shard: str | None,
+    overwrite: bool,
+) -> int:
+    """Run a card, or carry on from where it stopped."""
+    # Before the slow imports, so that the wall time counts them and Ctrl-C cuts them short.
+    deadline, signals = stopping.deadline(walltime, time.monotonic()), stopping.Signals()
+    signals.install()
+    share = _parse_shard(shard) if shard is not None else None
+
+    from mcrel import kinds, results
+    from mcrel.cli.printing import print_report, progress_display
+    from mcrel.jobs.executors import Cluster, Threads
+    from mcrel.jobs.runner import Outcome, Run
+    from mcrel.plots.files import check_image_path, save_figure
+    from mcrel.store.atomic import check_writable
+
+    study = kinds.study_from_file(card)
+    output = output or card.with_suffix(f".shard-{share[0]}-of-{share[1]}.h5" if share else ".h5")
+    check_writable(output)
+    image = output.with_suffix(".png")
+    if output.resolve() in (card.resolve(), image.resolve()):
+        raise InputError(f"{output} cannot hold the result; give it a name that ends in .h5")
+    check_image_path(image, overwrite=overwrite)
+    for line in filter(None, (study.inputs.attrs["read"], study.forecast())):
+        click.echo(line, err=True)
+
+    executor = Cluster(scheduler, study.checkpoint_seconds) if scheduler else Threads(workers)
+    with closing(executor), progress_display() as show_progress:
+        outcome = Run(study, output, executor, share, overwrite, deadline, signals, show_progress).carry_out()
+    if outcome in (Outcome.INTERRUPTED, Outcome.OUT_OF_TIME):
+        cause = "interrupted" if signals.received else "out of wall time"
+        click.echo(f"mcrel: {cause}; {output} has the work so far, and the same command carries on", err=True)
+        return 128 + signals.received if signals.received else OUT_OF_TIME
+    if share:
+        click.echo(f"Shard {shard} is finished, in {output}. Join all {share[1]} with `mcrel merge`.")
+        return 0
+
+    tree, presentation = results.load(output, draws=False), kinds.presentation_of(study.kind)
+    print_report(presentation.report(tree, True))
+    if outcome is Outcome.FINISHED or not image.exists():
+        save_figure(presentation.figure(tree), image)
+    untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
+    click.echo(f"Result: {output}{untouched}\nFigure: {image}")
+    return 0
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise InputError(f"--shard must be I/N with 1 ≤ I ≤ N, got {text!r}")
+    return int(parts[1]), int(parts[2])

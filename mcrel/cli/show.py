@@ -1,0 +1,63 @@
+"""`mcrel show`"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mcrel.cli import options
+
+
+@click.command()
+@options.file
+@options.as_json
+def show(file: Path, as_json: bool) -> None:
+    """Say what a result holds, how it was made, and its summary."""
+    from mcrel import kinds, results
+    from mcrel.cli.printing import plain, print_json, print_report
+
+    tree = results.load(file, draws=False)
+    attributes = {str(name): value for name, value in tree.attrs.items()}
+    report = kinds.presentation_of(attributes["kind"]).report(tree, False)
+    if as_json:
+        groups = {
+            name: {
+                "sizes": dict(node.sizes),
+                "variables": {str(key): node[key].dims for key in node.data_vars},
+            }
+            for name, node in tree.children.items()
+        }
+        summary = plain(tree["summary"].to_dataset())
+        print_json(attributes | {"groups": groups, "summary": summary, "findings": report.findings})
+        return
+
+    click.echo(f"{file}: {attributes['kind']}, {status(attributes)}")
+    versions = [f"{name[:-8]} {value}" for name, value in attributes.items() if name.endswith("_version")]
+    click.echo(f"Written {attributes['written']} with {', '.join(versions)}")
+    if "compute_seconds" in attributes:
+        click.echo(f"Computed for {attributes['compute_seconds']:,.1f} s in all")
+    click.echo("\nGroups")
+    for name, node in tree.children.items():
+        sizes = ", ".join(f"{dimension}: {size}" for dimension, size in node.sizes.items())
+        if node.data_vars:
+            click.echo(f"  /{name}{f' ({sizes})' if sizes else ''}: {', '.join(map(str, node.data_vars))}")
+    if "left_out" in attributes:
+        click.echo(f"  {attributes['left_out']}")
+    read = tree["inputs"].attrs.get("read") if "inputs" in tree.children else None
+    for title, text in (
+        ("Card", attributes.get("card")),
+        ("Command", attributes.get("command")),
+        ("Read", read),
+    ):
+        if text:
+            click.echo("\n".join([f"\n{title}", *(f"  {line}" for line in text.strip().splitlines())]))
+    click.echo()
+    print_report(report)
+
+
+def status(attributes: Mapping[Any, Any]) -> str:
+    if attributes["complete"]:
+        return "complete"
+    whole = f"shard {attributes['shard']}" if "shard" in attributes else "unfinished"
+    return f"{whole}, {attributes['fraction_done']:.1%} done"

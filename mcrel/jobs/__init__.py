@@ -1,0 +1,1 @@
+"""The runner: tasks, checkpoints, signals and executors. It knows no physics."""

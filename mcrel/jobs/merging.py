@@ -1,0 +1,64 @@
+"""Joining the shards of a run, or a run and its parts, into one file."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from mcrel.base.errors import InputError
+from mcrel.jobs import commits
+from mcrel.jobs.job import Job
+from mcrel.jobs.work import StoredRun, Work
+from mcrel.store.atomic import check_writable
+
+
+def merge(
+    paths: Sequence[Path], output: Path, job_of: Callable[[StoredRun], Job], *, overwrite: bool
+) -> None:
+    """One shard or whole run may be compacted where it is. Otherwise every shard must be there, once."""
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+    files = {path.resolve(): path for path in (*paths, output)}
+    in_place = len(files) == 1
+    check_writable(output, overwrite=overwrite or in_place)
+    with ExitStack() as stack:
+        for path in files.values():
+            stack.enter_context(commits.exclusive(path))
+        runs = [stack.enter_context(StoredRun(path)) for path in paths]
+        first = runs[0]
+        if not in_place:
+            _check_complete_set(runs)
+        if in_place and not first.has_parts:
+            first.verify()
+            commits.discard_parts(output)
+            return
+        if not in_place and output.resolve() not in [path.resolve() for path in paths]:
+            commits.discard_parts(output)
+        work = stack.enter_context(Work())
+        for run in runs:
+            work.adopt_further(run)
+        sequence = max(run.sequence for run in runs)
+        commits.compact(output, job_of(first), work, sequence, first.ledger.shard if in_place else None)
+
+
+def _check_complete_set(runs: Sequence[StoredRun]) -> None:
+    first = runs[0]
+    count = (first.ledger.shard or (1, 1))[1]
+    seen: dict[int, Path] = {}
+    for run in runs:
+        ours, theirs = first.ledger.settings, run.ledger.settings
+        assert ours and theirs
+        if conflicts := ours.conflicts(theirs) or theirs.conflicts(ours):
+            raise InputError(
+                f"{run.path} is a foreign shard, of another run than {first.path}: {conflicts[0]}"
+            )
+        index, of = run.ledger.shard or (1, 1)
+        if of != count:
+            raise InputError(
+                f"{run.path} is a foreign shard: {index}/{of}, while {first.path} is one of {count}"
+            )
+        if index in seen:
+            raise InputError(f"shard {index}/{count} is given twice: {seen[index]} and {run.path}")
+        seen[index] = run.path
+    if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in seen]:
+        raise InputError(f"missing shard{'s' * (len(missing) > 1)}: {', '.join(missing)}")

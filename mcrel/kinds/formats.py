@@ -1,0 +1,27 @@
+"""Numbers as they appear in tables."""
+
+import math
+
+MISSING = "-"
+
+
+def number(value: float, digits: int = 6) -> str:
+    return MISSING if math.isnan(value) else f"{value:.{digits}g}"
+
+
+def fixed(value: float, decimals: int) -> str:
+    return MISSING if math.isnan(value) else f"{value:.{decimals}f}"
+
+
+def with_error(value: float, error: float) -> str:
+    """The error to two digits, and the value to match.
+
+    >>> with_error(7.481079, 0.000461)
+    '7.48108 ± 0.00046'
+    """
+    if math.isnan(value):
+        return MISSING
+    if not 0 < error < math.inf:
+        return f"{value:.6g} ± {'0' if error == 0 else '?'}"
+    decimals = min(12, max(0, 1 - math.floor(math.log10(error))))
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}"

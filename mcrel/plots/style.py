@@ -1,0 +1,60 @@
+"""What all figures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = ("o", "s", "^", "D", "v", "P", "<", ">")
+GREY = "#777777"
+RESOLUTION = "resolution H[s] (nats)"
+RELEVANCE = "relevance H[k] (nats)"
+
+
+def panels(
+    columns: int, rows: int = 1, *, width: float = 4.6, height: float = 3.9
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(width * columns, height * rows + 0.5), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.2)
+    return figure, axes
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def points(index: int) -> dict[str, Any]:
+    """The style of one series of unconnected points."""
+    return {
+        "color": colour(index),
+        "marker": MARKERS[index % len(MARKERS)],
+        "markersize": 3.5,
+        "linestyle": "",
+    }
+
+
+def literal(text: object) -> str:
+    """A user's label, safe from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def legend_below(figure: Figure, entries: Sequence[tuple[Artist | Any, str]]) -> None:
+    """One legend for all panels, where it cannot cover any data."""
+    if entries:
+        handles, labels = zip(*entries, strict=True)
+        fitting = int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, labels))))
+        figure.legend(
+            handles,
+            labels,
+            loc="outside lower center",
+            ncols=max(1, min(fitting, len(labels))),
+            frameon=False,
+        )
+        figure.set_figheight(figure.get_figheight() + 0.2 * (len(labels) // max(fitting, 1)))

@@ -1,0 +1,152 @@
+"""Opening mcrel's HDF5 files, and moving Datasets in and out of their groups."""
+
+import json
+import platform
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5netcdf
+import h5py
+import numpy as np
+import xarray as xr
+from xarray.backends import H5NetCDFStore
+
+import mcrel
+from mcrel.base.errors import InputError
+from mcrel.store.atomic import check_writable, replacing
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("numpy", "scipy", "numba", "h5py", "xarray", "arviz-stats")
+# HDF5 1.10 is the first layout in which all metadata, the chunk index included, carries a checksum.
+_LAYOUT = ("v110", "v110")
+_TEXT_CHECKSUM = "text_crc32"
+_VERIFIED_AT_ONCE = 2**20
+
+
+class DamagedFileError(InputError):
+    def __init__(self, path: Path, cause: object) -> None:
+        detail = " ".join(str(cause).split())[:160]
+        super().__init__(f"{path} is damaged ({detail}); it was left as it is")
+
+
+@contextmanager
+def creating(path: Path, attributes: Mapping[str, Any], scratch: Path | None = None) -> Iterator[h5py.File]:
+    """A new file that appears at `path`, complete, when the block ends."""
+    # h5py's own driver crashes on a full disk. Through a Python file it raises OSError.
+    with replacing(path, scratch) as raw, h5py.File(raw, "w", libver=_LAYOUT, track_order=True) as file:
+        file.attrs.update(
+            {"format_version": FORMAT_VERSION, "mcrel_version": mcrel.__version__, **attributes}
+        )
+        yield file
+
+
+def provenance() -> dict[str, str]:
+    return {
+        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "python_version": platform.python_version(),
+        **{f"{name.replace('-', '_')}_version": version(name) for name in _LIBRARIES},
+    }
+
+
+@contextmanager
+def noticing_damage(path: Path) -> Iterator[None]:
+    """HDF5 reports a failed checksum or a torn structure as any of these errors."""
+    try:
+        yield
+    except (InputError, FileNotFoundError, PermissionError):
+        raise
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError, OverflowError) as error:
+        raise DamagedFileError(path, error) from None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    """One of mcrel's files, as it is now: replacing it meanwhile changes nothing, and no lock is taken."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a result file")
+    with ExitStack() as stack:
+        raw = stack.enter_context(path.open("rb"))
+        if raw.read(8) != b"\x89HDF\r\n\x1a\n":
+            raise InputError(f"{path} is not an HDF5 file, or its start is damaged; it was left as it is")
+        with noticing_damage(path):
+            file = stack.enter_context(h5py.File(raw, "r"))
+            if "mcrel_version" not in file.attrs or "format_version" not in file.attrs:
+                raise InputError(f"{path} is an HDF5 file, but not one of mcrel's; it was left as it is")
+            if file.attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {file.attrs['format_version']}, from a newer mcrel "
+                    f"({file.attrs['mcrel_version']}); this one reads up to version {FORMAT_VERSION}"
+                )
+        yield file
+
+
+def write_groups(file: h5py.File, groups: Mapping[str, xr.Dataset]) -> None:
+    with h5netcdf.File(file, "a") as netcdf:
+        for name, dataset in groups.items():
+            encoding = {
+                key: {"_FillValue": None} | ({"fletcher32": True} if _is_numeric_array(variable) else {})
+                for key, variable in dataset.variables.items()
+            }
+            checked = dataset.drop_encoding().assign_attrs({_TEXT_CHECKSUM: _text_checksum(dataset)})
+            checked.dump_to_store(H5NetCDFStore(netcdf.create_group(name)), encoding=encoding)
+
+
+def read_groups(file: h5py.File, path: Path, names: list[str]) -> dict[str, xr.Dataset]:
+    groups = {}
+    with noticing_damage(path), h5netcdf.File(file, "r") as netcdf:
+        for name in names:
+            store = H5NetCDFStore(netcdf, group=name, mode="r")
+            dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False).load()
+            dataset.set_close(None)
+            if dataset.attrs.pop(_TEXT_CHECKSUM) != _text_checksum(dataset):
+                raise DamagedFileError(path, f"a label or a single number in /{name} fails its checksum")
+            groups[name] = dataset.drop_encoding()
+    return groups
+
+
+def read_attributes(file: h5py.File, path: Path) -> dict[str, Any]:
+    with noticing_damage(path):
+        items = [(name, value) for name, value in file.attrs.items() if not name.startswith("_")]
+        return {name: value.item() if isinstance(value, np.generic) else value for name, value in items}
+
+
+def verify(file: h5py.File, path: Path) -> None:
+    """Read every stored number, a block at a time, so that HDF5 checks it."""
+
+    def read(_: str, item: h5py.HLObject) -> None:
+        if isinstance(item, h5py.Dataset) and item.fletcher32 and item.id.get_storage_size():
+            for block in item.iter_chunks() if item.size > _VERIFIED_AT_ONCE else [()]:
+                item[block]
+
+    with noticing_damage(path):
+        file.visititems(read)
+
+
+def save(path: Path | str, tree: xr.DataTree, *, overwrite: bool = False) -> None:
+    """Write a finished result: root attributes, and one level of groups."""
+    check_writable(Path(path), overwrite=overwrite)
+    with creating(Path(path), {"complete": 1, **provenance(), **tree.attrs}) as file:
+        write_groups(file, {name: node.to_dataset() for name, node in tree.children.items()})
+
+
+def as_tree(attributes: Mapping[str, Any], groups: Mapping[str, xr.Dataset]) -> xr.DataTree:
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes), **groups})
+
+
+def _is_numeric_array(variable: xr.Variable) -> bool:
+    return variable.ndim > 0 and variable.size > 0 and variable.dtype.kind in "biuf"
+
+
+def _text_checksum(dataset: xr.Dataset) -> int:
+    """HDF5 has no checksum for strings or scalars."""
+    unguarded = {
+        str(name): variable.values.tolist()
+        for name, variable in dataset.variables.items()
+        if variable.size and (variable.ndim == 0 or variable.dtype.kind in "OUT")
+    }
+    return zlib.crc32(json.dumps(unguarded, sort_keys=True).encode())
