@@ -21,7 +21,9 @@ class Figure(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        return (self.floor is None or self.value >= self.floor) and (self.ceiling is None or self.value <= self.ceiling)
+        return (self.floor is None or self.value >= self.floor) and (
+            self.ceiling is None or self.value <= self.ceiling
+        )
 
     def __str__(self) -> str:
         bound = f"≥ {self.floor:,g}" if self.floor else f"≤ {self.ceiling:,g}" if self.ceiling else ""
@@ -35,7 +37,9 @@ def build(name: str) -> str:
     return program
 
 
-def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
+def seconds(
+    call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The best of a few runs."""
     times = []
     for _ in range(repeats):
@@ -48,5 +52,7 @@ def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], fl
 def peak_gigabytes(code: str) -> float:
     """The peak resident memory of a fresh Python process that runs `code`."""
     report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
-    status = subprocess.run([sys.executable, "-c", report + code], check=True, capture_output=True, text=True).stdout
+    status = subprocess.run(
+        [sys.executable, "-c", report + code], check=True, capture_output=True, text=True
+    ).stdout
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9

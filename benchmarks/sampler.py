@@ -21,7 +21,9 @@ CRITICAL_BETA = -0.22313
 
 def draw(profile: Profile, beta: float, workers: int = 1, draws: int = 50_000) -> np.ndarray:
     plan_for.cache_clear()  # so that set-up is paid for
-    return tilted.sample(tilted.Predictive(profile), beta, draws=draws, rng=1, workers=workers).resolution.values[0]
+    return tilted.sample(
+        tilted.Predictive(profile), beta, draws=draws, rng=1, workers=workers
+    ).resolution.values[0]
 
 
 def our_rate(profile: Profile, beta: float) -> float:
@@ -48,8 +50,14 @@ def figures() -> Iterator[Figure]:
         ours = geometric_mean(our_rate(profile, beta) for beta in BETAS)
         theirs = geometric_mean(baseline_rate(program, profile, beta, sweeps) for beta in BETAS)
         detail = f"{ours:,.0f} against {theirs:,.1f} a second"
-        yield Figure(f"effective draws, {name} sample, times metropolis.c", ours / theirs, floor, detail=detail)
-    yield Figure("rate at the transition over rate at β = 0", our_rate(UNIFORM, CRITICAL_BETA) / our_rate(UNIFORM, 0), 0.1)
+        yield Figure(
+            f"effective draws, {name} sample, times metropolis.c", ours / theirs, floor, detail=detail
+        )
+    yield Figure(
+        "rate at the transition over rate at β = 0",
+        our_rate(UNIFORM, CRITICAL_BETA) / our_rate(UNIFORM, 0),
+        0.1,
+    )
     for name, small, large in (
         ("Zipf", zipf, Profile.zipf(10 * N)),
         ("uniform", UNIFORM, Profile.uniform(10 * N, 20 * N, rng=1)),

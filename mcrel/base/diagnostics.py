@@ -55,7 +55,7 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
         if math.isnan(rhat) and len(chains) > 1:
             # Folding a series of two values about its median can leave a constant.
             rhat = float(array_stats.rhat(spaced, method="z_scale"))
-    events = np.count_nonzero(batches != np.median(batches))
+    events = int(np.count_nonzero(batches != np.median(batches)))
     if events < _FEW_EVENTS:
         # A handful of events understates their rate as often as not.
         error *= math.sqrt(1 + 4 / max(events, 1))

@@ -57,7 +57,7 @@ def _compile(function: Function, **options: Any) -> Function:
 @cache
 def _cache_root() -> Path | None:
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache, _PACKAGE / "__pycache__")):
+    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache, f"{_PACKAGE}/__pycache__")):
         root = Path(folder) / "mcrel"
         try:
             root.mkdir(parents=True, exist_ok=True)

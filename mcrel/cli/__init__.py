@@ -28,7 +28,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
-    status = _status()
+    status = exit_status(sys.argv[1:])
     if status:
         # Kernels that were given up may still be running, and a normal exit would wait for them.
         sys.stdout.flush()
@@ -37,9 +37,10 @@ def main() -> NoReturn:
     sys.exit(0)
 
 
-def _status() -> int:
+def exit_status(arguments: list[str]) -> int:
+    """Run a command. What is wrong with its input becomes one line on standard error."""
     try:
-        return commands.main(prog_name="mcrel", standalone_mode=False) or 0
+        return commands.main(arguments, prog_name="mcrel", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_INPUT

@@ -12,7 +12,14 @@ import msgspec
 import xarray as xr
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 
 from mcrel.kinds.study import Report
@@ -63,7 +70,7 @@ def progress_display() -> Iterator[Callable[[float], None]]:
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, speed_estimate_period=600) as bar:
         console.show_cursor()  # a signal may end the process before it could be shown again
-        tasks = []
+        tasks: list[TaskID] = []
 
         def show(fraction: float) -> None:
             if not tasks:

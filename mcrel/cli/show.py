@@ -24,7 +24,7 @@ def show(file: Path, as_json: bool) -> None:
         groups = {
             name: {
                 "sizes": dict(node.sizes),
-                "variables": {str(key): node[key].dims for key in node.data_vars},
+                "variables": {str(key): value.dims for key, value in node.data_vars.items()},
             }
             for name, node in tree.children.items()
         }

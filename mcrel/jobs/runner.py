@@ -88,7 +88,7 @@ class Run:
 
     def _work(self) -> bool:
         tasks, identity = commits.tasks_of_shard(self.job, self.shard), self.job.settings.identity
-        waste = 0
+        sequence = waste = 0
 
         def commit(records: dict[str, Record], rows: dict[str, list[Arrays]]) -> None:
             nonlocal sequence, waste

@@ -108,7 +108,7 @@ def _explain(card_type: type[Section], table: dict[str, Any], message: str) -> s
     problem = problem.replace("Object contains unknown field", "unknown key")
     problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")
     value: Any = table
-    path = []
+    path: list[str] = []
     for key, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", place):
         if index == "...":
             key = next(name for name in value if not _converts(card_type, table, path[0], name))

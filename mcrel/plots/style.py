@@ -30,14 +30,14 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def points(index: int) -> dict[str, Any]:
+def points(index: int, **changes: Any) -> dict[str, Any]:
     """The style of one series of unconnected points."""
     return {
         "color": colour(index),
         "marker": MARKERS[index % len(MARKERS)],
         "markersize": 3.5,
         "linestyle": "",
-    }
+    } | changes
 
 
 def literal(text: object) -> str:

@@ -1,11 +1,13 @@
 """Resolution and relevance against β (Fig. 6)."""
 
+from typing import Any
+
 import xarray as xr
 from matplotlib.figure import Figure
 
 from mcrel.plots import style
 
-_FAILED = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
+_FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
 
 
 def figure(tree: xr.DataTree) -> Figure:
@@ -16,7 +18,7 @@ def figure(tree: xr.DataTree) -> Figure:
         series = summary.isel(ensemble=index)
         failed = series.isel(beta=(~series.converged & (series.draws > 0)).values)
         for panel, quantity in zip(axes, ("resolution", "relevance"), strict=True):
-            look = style.points(index) | {"linestyle": ":", "linewidth": 0.8}
+            look = style.points(index, linestyle=":", linewidth=0.8)
             drawn = panel.errorbar(series.beta, series[quantity], series[f"{quantity}_error"], **look)
             if failed.sizes["beta"]:
                 failures = [(panel.plot(failed.beta, failed[quantity], **_FAILED)[0], "not converged")]

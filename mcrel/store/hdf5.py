@@ -130,7 +130,9 @@ def verify(file: h5py.File, path: Path) -> None:
 def save(path: Path | str, tree: xr.DataTree, *, overwrite: bool = False) -> None:
     """Write a finished result: root attributes, and one level of groups."""
     check_writable(Path(path), overwrite=overwrite)
-    with creating(Path(path), {"complete": 1, **provenance(), **tree.attrs}) as file:
+    with creating(
+        Path(path), {"complete": 1, **provenance()} | {str(k): v for k, v in tree.attrs.items()}
+    ) as file:
         write_groups(file, {name: node.to_dataset() for name, node in tree.children.items()})
 
 

@@ -1,0 +1,25 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from mcrel.base.diagnostics import estimate
+
+
+def diagnose(chains):
+    return estimate([lambda start, stop, chain=chain: chain[start:stop] for chain in chains], chains.shape[1])
+
+
+@pytest.mark.parametrize("draws", [20_000, 600_000])
+def test_error_of_a_correlated_series(draws):
+    result = diagnose(lfilter([1], [1, -0.8], np.random.default_rng(1).normal(size=(4, draws))))
+    assert result.error == pytest.approx(1 / 0.2 / math.sqrt(4 * draws), rel=0.1)
+    assert abs(result.mean / result.error) < 4
+    assert result.mixed
+
+
+def test_a_stuck_chain_is_not_mixed():
+    chains = np.random.default_rng(1).normal(size=(4, 2000))
+    chains[3] += 1
+    assert not diagnose(chains).mixed

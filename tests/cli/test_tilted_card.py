@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mcrel
+
+CARD = """
+kind = "tilted"
+seed = 3
+beta = [-0.4, 0.1]
+draws = 600
+[ensembles.small]
+source = "zipf"
+n = 80
+"""
+
+
+@pytest.fixture
+def card(shell):
+    def write(*changes):
+        text = CARD
+        for old, new in changes:
+            text = text.replace(old, new)
+        Path("card.toml").write_text(text)
+
+    write()
+    return write
+
+
+def test_run_show_plot_export_load(shell, card):
+    ran = shell("run card.toml")
+    assert "2 of 2 points have converged" in ran.out
+    assert "100% done" in ran.err
+    assert sorted(path.name for path in Path().iterdir()) == ["card.h5", "card.png", "card.toml"]
+
+    tree = mcrel.load("card.h5")
+    assert (tree.attrs["complete"], tree.attrs["card"]) == (1, CARD)
+    ensemble = mcrel.tilted.Predictive(mcrel.Profile.zipf(80))
+    direct = mcrel.tilted.sample(ensemble, [-0.4, 0.1], draws=600, rng=3, name="small")
+    np.testing.assert_array_equal(tree["posterior"].resolution[0], direct.resolution)
+    np.testing.assert_array_equal(tree["occupancy"].m_k[0], direct.m_k)
+
+    means = tree["summary"].resolution.values
+    assert "/posterior (ensemble: 1, beta: 2, chain: 4, draw: 600)" in shell("show card.h5").out
+    assert json.loads(shell("show card.h5 --json").out)["summary"]["resolution"] == means.tolist()
+    shell("export card.h5 -o card.csv")
+    assert pd.read_csv("card.csv").resolution.tolist() == pytest.approx(means[0])
+    shell.refuses("export card.h5 -o card.csv", "exists")
+    shell("plot card.h5 -o figure.svg")
+    assert "<svg" in Path("figure.svg").read_text()
+
+
+def test_an_unconverged_point_is_marked_everywhere(shell, card):
+    card(("draws = 600", "draws = 20"))
+    assert shell("run card.toml").out.count("NOT CONVERGED") == 3
+    assert not mcrel.load("card.h5")["summary"].converged.any()
+    shell("plot card.h5 -o figure.svg")
+    assert "not converged" in Path("figure.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "text"), [("counts", "word,count\na,3\nb,1\n"), ("labels", "a\nb\na\na\n")]
+)
+def test_a_card_reads_the_users_file(shell, card, source, text):
+    Path("mine.txt").write_text(text)
+    card(('"zipf"', f'"{source}"'), ("n = 80", 'path = "mine.txt"'))
+    assert "mine.txt" in shell("run card.toml").err
+    assert mcrel.load("card.h5")["inputs"].k.values.tolist() == [[1, 3]]
+
+
+def test_a_label_stays_text(shell, card):
+    card(("ensembles.small", "ensembles.'=$a^/[red]$'"))
+    assert "=$a^/[red]$" in shell("run card.toml").out
+    assert "\n'=$a^/[red]$," in shell("export card.h5").out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("draws", "drawz", "drawz"),
+        ("n = 80", "n = 80\nprior = -1", "-1"),
+        ("n = 80", "n = 80\nn_states = 3", "n_states = 3"),
+        ("n = 80", "n = 1e12", "limit"),
+        ("n = 80", "n = 80.5", "80.5"),
+        ("0.1]", "nan]", "nan"),
+        ('"zipf"\nn = 80', '"counts"\npath = "gone.txt"', "gone.txt"),
+        ('"zipf"\nn = 80', '"profile"\nk = [1, -2]\nm = [1, 1]', "-2"),
+        ('"tilted"', '"tilt"', "tilt"),
+        ("seed = 3", "seed = ", "line 3"),
+    ],
+)
+def test_a_bad_card_is_refused_before_any_work(shell, card, old, new, cause):
+    card((old, new))
+    shell.refuses("run card.toml", cause)
+    assert [path.name for path in Path().iterdir()] == ["card.toml"]
+
+
+@pytest.mark.parametrize("name", ["card.h5", "card.png"])
+def test_an_output_is_replaced_only_when_asked(shell, card, name):
+    Path(name).write_text("precious")
+    shell.refuses("run card.toml", name)
+    assert Path(name).read_text() == "precious"
+    shell("run card.toml --overwrite")
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "mcrel", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Commands" in done.stdout
+    assert not any(library in done.stderr for library in ("numba", "xarray", "numpy"))

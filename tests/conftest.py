@@ -1,0 +1,56 @@
+import shlex
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from mcrel import cli
+from mcrel.jobs.stopping import Signals
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Shell:
+    """Runs `mcrel` in an empty folder."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, command, status=0):
+        self._capsys.readouterr()
+        ended = Ended(cli.exit_status(shlex.split(command)), *self._capsys.readouterr())
+        assert ended.status == status, ended
+        return ended
+
+    def refuses(self, command, *causes):
+        ended = self(command, 2)
+        errors = [line for line in ended.err.splitlines() if line.startswith("mcrel: error: ")]
+        assert errors == ended.err.splitlines()[-1:]
+        for cause in causes:
+            assert cause in errors[0]
+
+    @staticmethod
+    def start(command, **options):
+        """A process of its own, for what ends or limits one."""
+        arguments = [sys.executable, "-m", "mcrel", *shlex.split(command)]
+        return subprocess.Popen(
+            arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        )
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Signals, "install", lambda self: None)
+    return Shell(capsys)

@@ -1,0 +1,70 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mcrel import InputError, Profile
+from tests.common import reference, within
+from tests.naive.tilted import entropies
+
+
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=40).filter(any))
+def test_entropies_follow_their_definitions(counts):
+    profile, n = Profile.from_counts(counts), sum(counts)
+    resolution, relevance = entropies(counts)
+    assert (profile.n, profile.n_observed) == (n, np.count_nonzero(counts))
+    assert [profile.resolution, profile.relevance, profile.noise] == within(
+        [resolution, relevance, resolution - relevance], 1e-12
+    )
+    assert profile.max_parameters == within(2 * n * relevance / math.log(n) if n > 1 else 0, 1e-12)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "abab" + "ac",
+        [1, "1", 1, "1", 1, None],
+        np.array([5, 0, 5, 0, 5, 1]),
+        np.array([-5, 2**60, -5, 2**60, -5, 1]),
+        np.array([np.nan, 0.0, np.nan, -0.0, np.nan, 1.0]),
+        np.array([[0, 1], [1, 0], [0, 1], [1, 0], [0, 1], [1, 1]]),
+        [["a", "bc"], ["ab", "c"], ["a", "bc"], ["ab", "c"], ["a", "bc"], ["", "abc"]],
+        pd.DataFrame({"a": list("xyxyxx"), "b": [1, 1, 1, 1, 1, 2]}),
+        pd.Series(list("xyxyxz"), dtype="category"),
+    ],
+)
+def test_labels_of_any_kind(labels):
+    assert Profile.from_labels(labels) == Profile([1, 2, 3], [1, 1, 1])
+
+
+def test_counts_from_a_counter_and_unordered_tables():
+    assert Profile.from_counts(Counter("aabbc")) == Profile([2, 0, 1, 2, 7], [1, 9, 1, 1, 0])
+
+
+def test_zipf_profiles_are_those_of_the_reference():
+    for case in reference("tilted")["predictive"]:
+        if case["sample"] == "zipf":
+            assert Profile.zipf(case["n"]) == Profile(case["k"], case["m"])
+
+
+@pytest.mark.parametrize(("n", "n_states"), [(300, 600), (10**5, 2 * 10**5), (10**6, 10**5), (50, 10**6)])
+def test_uniform_samples_see_as_many_states_as_expected(n, n_states):
+    profiles = [Profile.uniform(n, n_states, rng=seed) for seed in range(200)]
+    assert {profile.n for profile in profiles} == {n}
+    empty, two_empty = (math.exp(n * math.log1p(-states / n_states)) for states in (1, 2))
+    variance = n_states * (empty - two_empty) + n_states**2 * (two_empty - empty**2)
+    deviation = np.mean([profile.n_observed for profile in profiles]) - n_states * (1 - empty)
+    assert abs(deviation) < 4 * math.sqrt(variance / 200) + 1 / 200
+
+
+@pytest.mark.parametrize(
+    ("counts", "cause"),
+    [([3, -1], "-1"), ([2.5], "2.5"), ([np.nan], "nan"), ([], "empty"), ([0], "empty"), ([2**60], "limit")],
+)
+def test_bad_counts_are_named(counts, cause):
+    with pytest.raises(InputError, match=cause):
+        Profile.from_counts(counts)

@@ -1,0 +1,94 @@
+import tomllib
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from mcrel import InputError, Profile, ReliabilityWarning, tilted
+from mcrel.base.tasks import join_rows
+from mcrel.tilted.sampling import make_chains
+from tests.common import ROOT
+from tests.naive import tilted as naive
+from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted
+
+
+def summary_of(ensemble, beta):
+    return tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=1))
+
+
+def assert_meets(summary, exact):
+    assert summary.converged.all()
+    assert (abs(summary.resolution - exact) <= 5 * summary.resolution_error).all()
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_reference_rows(name):
+    ensemble, rows = KNOWN[name]
+    summary = summary_of(ensemble, [row["beta"] for row in rows])
+    assert_meets(summary, [row["resolution"] for row in rows])
+    for row, mean, error in zip(rows, summary.relevance, summary.relevance_error, strict=True):
+        if "relevance_mc" in row:
+            assert abs(mean - row["relevance_mc"]) < 5 * np.hypot(error, row["relevance_mc_se"])
+
+
+def test_moby_dick():
+    section = tomllib.loads((ROOT / "runs" / "moby_dick.toml").read_text())["ensembles"]["moby_dick"]
+    ensemble = tilted.Predictive(Profile(section["k"], section["m"]), n_states=section["n_states"])
+    assert ensemble.n == 209_994
+    assert_meets(summary_of(ensemble, 0), REFERENCE["moby_dick"]["resolution"])
+
+
+@pytest.mark.parametrize("name", UNLIKE)
+def test_unlike_inputs(name):
+    beta = [-3, -1, -0.5, -0.3, -0.15, -0.03, 0, 0.4, 1.5, 5]
+    assert_meets(summary_of(UNLIKE[name], beta), [naive.exact(UNLIKE[name], value)[1] for value in beta])
+
+
+@pytest.mark.filterwarnings("ignore:the chains disagree")
+@pytest.mark.parametrize("method", ["auto", "metropolis"])
+def test_bits_depend_on_neither_workers_nor_other_betas(method):
+    options = {"draws": 200, "method": method, "rng": 7}
+    both = tilted.sample(UNLIKE["tied top"], [0.1, 0.3], workers=1, **options)
+    xr.testing.assert_identical(both, tilted.sample(UNLIKE["tied top"], [0.1, 0.3], workers=3, **options))
+    xr.testing.assert_identical(both.isel(beta=[1]), tilted.sample(UNLIKE["tied top"], 0.3, **options))
+
+
+@pytest.mark.parametrize("method", ["auto", "metropolis"])
+def test_steps_can_be_cut_anywhere(method):
+    options = {"name": "", "seed": 1, "draws": 50, "chains": 1, "thin": 3, "warmup": 40, "method": method}
+    [[chain]] = make_chains(UNLIKE["all distinct"], np.array([-0.38]), **options)
+    whole_state, whole_rows = chain.step(chain.start(), chain.length)
+    state, outputs = chain.start(), []
+    for budget in (1, 30, 10, 2, 100, 47):
+        state, rows = chain.step(state, budget)
+        outputs.append(rows)
+    np.testing.assert_equal((state, join_rows(outputs)), (whole_state, whole_rows))
+
+
+def test_the_textbook_chain_is_caught_in_the_wrong_phase():
+    with pytest.warns(ReliabilityWarning, match="disagree"):
+        draws = tilted.sample(KNOWN["uniform-1338-1.0"][0], -0.29, draws=500, method="metropolis", rng=1)
+    assert not tilted.summarize(draws).converged.item()
+
+
+def test_ten_million_points():
+    ensemble = tilted.Predictive(Profile.uniform(10**7, 2 * 10**7, rng=1))
+    assert_meets(summary_of(ensemble, 0), naive.resolution_at_zero(ensemble))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: counted([2, 1, 1], n_states=2), "n_states = 2 is fewer than the 3"),
+        (lambda: counted([2], prior=0), "prior must be positive, got 0"),
+        (lambda: counted([2], n=10**9), "limit"),
+        (lambda: tilted.NML(0, 3), "n must be at least 1"),
+        (lambda: tilted.sample(tilted.NML(5, 3), np.nan, draws=5), "beta must be finite, got nan"),
+        (lambda: tilted.sample(tilted.NML(5, 3), 0, draws=0), "draws"),
+        (lambda: tilted.sample(tilted.NML(5, 3), 0, draws=10**9), "run card"),
+        (lambda: tilted.sample(tilted.NML(5, 3), 0, draws=5, method="gibbs"), "gibbs"),
+    ],
+)
+def test_bad_input(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
