@@ -6,10 +6,18 @@ _NATS = {
     "resolution": "resolution H[s]",
     "relevance": "relevance",
     "noise": "noise: resolution minus relevance",
+    "resolution_exact": "exact mean resolution",
+    "resolution_low": "resolution on the collapsed side",
+    "resolution_high": "resolution on the disordered side",
+    "rate": "rate function, per point",
     "log_z": "logarithm of the partition function",
 }
 _NUMBERS = {
     "beta": "β",
+    "resolution_var": "variance of the resolution, in nats squared",
+    "deviation": "Monte Carlo minus exact resolution, in standard errors",
+    "n": "size",
+    "probability": "probability",
     "largest": "largest count",
     "n_observed": "number of states seen",
     "k": "count",

@@ -64,6 +64,29 @@ class Task(ABC):
         return None
 
 
+class Calculation(Task):
+    """Work that is done in one step. `function` must pickle, and what it returns is the final state."""
+
+    def __init__(
+        self, key: str, function: Callable[..., Arrays], *arguments: Any, weight: float = 1.0
+    ) -> None:
+        self._key, self._function, self._arguments, self.weight = key, function, arguments, weight
+
+    @property
+    def key(self) -> str:
+        return self._key
+
+    @property
+    def length(self) -> int:
+        return 1
+
+    def start(self) -> Arrays:
+        return {}
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        return {name: np.asarray(value) for name, value in self._function(*self._arguments).items()}, {}
+
+
 def worker_count(workers: int | None) -> int:
     if workers is not None:
         return checks.integer("workers", workers, high=4096)

@@ -1,7 +1,7 @@
 """Reading what a run has committed: its main file, and the parts beside it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -75,6 +75,11 @@ class Work:
 
     def final_state(self, task: Task) -> Arrays | None:
         return self.state(task) if self.done(task) >= task.length else None
+
+    def gather(self, tasks: Iterable[Task], name: str, shape: tuple[int, ...] = ()) -> NDArray[Any]:
+        """One array of each task's final state, stacked, with NaN for the tasks that are unfinished."""
+        states = map(self.final_state, tasks)
+        return np.array([state[name] if state else np.full(shape, np.nan) for state in states])
 
     def row_count(self, task: Task) -> int:
         return self.records[task.key].rows if task.key in self.records else 0

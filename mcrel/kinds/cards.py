@@ -73,6 +73,10 @@ def axis_values(name: str, axis: Axis) -> Floats:
     return values
 
 
+def size_values(name: str, sizes: list[int], *, low: int = 1, high: int) -> list[int]:
+    return [checks.integer(name, size, low=low, high=high) for size in axis_values(name, [*sizes])]
+
+
 def check_keys(section: Section, what: str, required: tuple[str, ...], unused: tuple[str, ...]) -> None:
     """For sections whose keys depend on a choice made in them."""
     for key in required:

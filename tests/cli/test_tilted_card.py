@@ -113,3 +113,35 @@ def test_help_imports_no_numerical_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Commands" in done.stdout
     assert not any(library in done.stderr for library in ("numba", "xarray", "numpy"))
+
+
+def test_a_card_is_held_to_the_exact_solution(shell, card):
+    card(
+        ('"zipf"', '"profile"\nk = [1]\nm = [200]'),
+        ("n = 80", "[spins.five]\nn = 50\nn_spins = 5"),
+        ("-0.4", "-0.6"),
+    )
+    out = shell("run card.toml").out
+    assert "small: first order at β = -0.4014, H from 4.5 to 2.5" in out and "five" in out
+    tree = mcrel.load("card.h5")
+    exact = mcrel.tilted.exact(mcrel.tilted.Predictive(mcrel.Profile([1], [200])), [-0.6, 0.1])
+    np.testing.assert_array_equal(tree["summary"].resolution_exact[0], exact.resolution)
+    assert (abs(tree["summary"].deviation) < 5).all()
+    assert tree["exact"].envelope.any()
+
+
+def test_chains_that_all_stay_in_the_wrong_phase_are_exposed(shell, card):
+    card(
+        ("seed = 3", 'method = "metropolis"\nchains = 1'),
+        ('"zipf"', '"uniform"'),
+        ("n = 80", "n = 3000"),
+        ("-0.4", "-0.27"),
+    )
+    assert "Do not trust the 1 marked OFF EXACT" in shell("run card.toml").out
+
+
+def test_finite_size_card(shell):
+    Path("sizes.toml").write_text('kind = "finite_size"\nn = [30, 60]\n[ensembles.z]\nsource = "zipf"')
+    assert "smooth" in shell("run sizes.toml").out
+    expected = mcrel.tilted.transition(mcrel.tilted.Predictive(mcrel.Profile.zipf(60)))
+    assert mcrel.load("sizes.h5")["summary"].beta_c.sel(n=60).item() == expected.beta

@@ -15,6 +15,8 @@ from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, axis_values
 from mcrel.kinds.study import Sources, Study
 from mcrel.kinds.tilted.ensembles import EnsembleSection, read_ensembles, stored_ensembles
+from mcrel.kinds.tilted.solution import Solution, compared
+from mcrel.kinds.tilted.spins import SpinSamples, SpinSection
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain import Chain
 from mcrel.tilted.ensembles import check_beta
@@ -35,6 +37,8 @@ class TiltedCard(Card, kw_only=True):
     thin: int = 1
     warmup: int | None = None
     method: str = "auto"
+    exact: bool | None = None
+    spins: dict[str, SpinSection] | None = None
     ensembles: dict[str, EnsembleSection]
 
 
@@ -62,7 +66,9 @@ class TiltedStudy(Study[TiltedCard]):
         self._slots = {
             chain.key: Slot(index) for chain, index in zip(chains, np.ndindex(self.shape), strict=True)
         }
-        self.tasks = chains
+        self.solution = Solution(self.ensembles, self.beta, card.exact)
+        self.spins = SpinSamples(card.spins or {}, card.seed)
+        self.tasks = [*chains, *self.solution.tasks, *self.spins.tasks]
         self.coordinates = {"ensemble": list(self.ensembles), "beta": self.beta}
         self.layout = RowLayout(
             "posterior",
@@ -82,8 +88,9 @@ class TiltedStudy(Study[TiltedCard]):
         return len(OBSERVABLES) * begun * seconds_to_estimate(rows // begun) + 1e-3 * len(self.points)
 
     def results(self, work: Work) -> dict[str, xr.Dataset]:
-        groups = {
-            "summary": self._summary(work),
+        groups = self.solution.groups(work) | self.spins.groups(work)
+        groups |= {
+            "summary": compared(self._summary(work), groups["exact"]),
             "occupancy": self._occupancy(work),
             "progress": self._progress(work),
         }

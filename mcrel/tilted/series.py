@@ -1,0 +1,135 @@
+"""Power series in the number of points, trimmed to the coefficients that matter.
+
+Each coefficient carries the first two moments of S = Σ q ln q, from which the resolution follows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import kernel, vector_kernel
+from mcrel.tilted.weights import Window
+
+
+class Series(NamedTuple):
+    first: int  # the power of the first coefficient
+    log_scale: float
+    centre: float  # S at the largest coefficient; moments about it do not cancel
+    terms: Floats  # rows p, p (S - centre) and p (S - centre)², with a largest p of 1
+
+    @property
+    def last(self) -> int:
+        return self.first + self.terms.shape[1] - 1
+
+
+def from_window(window: Window, size: int, log_peak: float) -> Series:
+    first, centre, terms = _scatter(window, size)
+    return Series(first, log_peak, centre, terms)
+
+
+def multiply(a: Series | None, b: Series | None, powers: tuple[int, int], depth: float) -> Series | None:
+    """The coefficients of a·b within `powers` and within e^-depth of the largest. None is zero."""
+    if a is None or b is None:
+        return None
+    origin = a.first + b.first
+    first, last = max(origin, powers[0]), min(a.last + b.last, powers[1])
+    if first > last:
+        return None
+    terms = _convolve(a.terms, b.terms, first - origin, last - first + 1)
+    return _trimmed(Series(first, a.log_scale + b.log_scale, a.centre + b.centre, terms), depth)
+
+
+def add(a: Series | None, b: Series | None, depth: float) -> Series | None:
+    if a is None or b is None:
+        return a or b
+    if a.log_scale < b.log_scale:
+        a, b = b, a
+    if b.log_scale < a.log_scale - depth:
+        return a
+    first = min(a.first, b.first)
+    terms = np.zeros((3, max(a.last, b.last) - first + 1))
+    terms[:, a.first - first : a.last - first + 1] = a.terms
+    scale = math.exp(b.log_scale - a.log_scale)
+    terms[:, b.first - first : b.last - first + 1] += _recentred(b.terms, scale, a.centre - b.centre)
+    return _trimmed(a._replace(first=first, terms=terms), depth)
+
+
+def _trimmed(series: Series, depth: float) -> Series | None:
+    start, peak, shift, terms = _trim(series.terms, math.exp(-depth))
+    if not peak:
+        return None
+    return Series(series.first + start, series.log_scale + math.log(peak), series.centre + shift, terms)
+
+
+@kernel
+def _scatter(window: Window, size: int) -> tuple[int, float, Floats]:
+    first = last = window.counts[0]
+    for i in range(size):
+        first, last = min(first, window.counts[i]), max(last, window.counts[i])
+    centre, terms = x_log_x(window.counts[0]), np.zeros((3, last - first + 1))
+    for i in range(size):
+        count, weight = window.counts[i], window.weights[i]
+        offset = x_log_x(count) - centre
+        terms[0, count - first] = weight
+        terms[1, count - first] = weight * offset
+        terms[2, count - first] = weight * offset * offset
+    return first, centre, terms
+
+
+@kernel
+def _recentred(terms: Floats, scale: float, shift: float) -> Floats:
+    moved = np.empty(terms.shape)
+    for i in range(terms.shape[1]):
+        p, first = terms[0, i], terms[1, i] - shift * terms[0, i]
+        moved[0, i] = scale * p
+        moved[1, i] = scale * first
+        moved[2, i] = scale * (terms[2, i] - shift * (terms[1, i] + first))
+    return moved
+
+
+@kernel
+def _trim(terms: Floats, floor: float) -> tuple[int, float, float, Floats]:
+    top = 0
+    for i in range(terms.shape[1]):
+        top = i if terms[0, i] > terms[0, top] else top
+    peak, start, stop = terms[0, top], 0, terms.shape[1]
+    if peak < 1e-300:
+        return 0, 0.0, 0.0, terms
+    while terms[0, start] <= floor * peak:
+        start += 1
+    while terms[0, stop - 1] <= floor * peak:
+        stop -= 1
+    shift = terms[1, top] / peak
+    kept = _recentred(terms[:, start:stop], 1 / peak, shift)
+    for i in range(stop - start):
+        if kept[0, i] < floor:  # products of such terms would be subnormal, and slow
+            kept[0, i] = kept[1, i] = kept[2, i] = 0.0
+    return start, peak, shift, kept
+
+
+@kernel
+def _convolve(a: Floats, b: Floats, first: int, count: int) -> Floats:
+    length = b.shape[1]
+    backwards, product = np.empty((3, length)), np.empty((3, count))
+    for row in range(3):
+        for i in range(length):
+            backwards[row, i] = b[row, length - 1 - i]
+    _correlate(a, backwards, first, product)
+    return product
+
+
+@vector_kernel
+def _correlate(a: Floats, b: Floats, first: int, product: Floats) -> None:
+    for out in range(product.shape[1]):
+        lag = first + out - (b.shape[1] - 1)
+        start = max(lag, 0)
+        p = mean = square = 0.0
+        for step in range(min(a.shape[1], first + out + 1) - start):
+            i, j = np.uint64(start + step), np.uint64(start - lag + step)
+            p += a[0, i] * b[0, j]
+            mean += a[1, i] * b[0, j] + a[0, i] * b[1, j]
+            square += a[2, i] * b[0, j] + a[0, i] * b[2, j] + 2 * a[1, i] * b[1, j]
+        product[0, out], product[1, out], product[2, out] = p, mean, square
