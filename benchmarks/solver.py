@@ -23,6 +23,8 @@ def multiply(a, b):
         weight = first = second = 0.0
         for i in range(total + 1):
             j = total - i
+            if a[0, i] + b[0, j] < peak - 50:
+                continue
             share = np.exp(a[0, i] + b[0, j] - peak)
             weight += share
             first += share * (a[1, i] + b[1, j])

@@ -46,4 +46,4 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
         frame.to_csv(sys.stdout, index=False)
         return
     with replacing(output) as target:
-        frame.to_csv(target, index=False)
+        frame.to_csv(target, index=False, mode="wb")

@@ -1,10 +1,11 @@
 """Writing a file so that a crash at any moment leaves either the old one or the new one."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 from mcrel.base.errors import InputError
 
@@ -21,14 +22,42 @@ def check_writable(path: Path, *, overwrite: bool = True) -> None:
         raise InputError(f"{path} exists; choose another name, or replace it with --overwrite")
 
 
+class _FailingAtClose(io.FileIO):
+    """Keeps a write error until it is closed. HDF5 also writes from destructors, where errors get lost."""
+
+    def __init__(self, path: Path) -> None:
+        self._error: OSError | None = None
+        super().__init__(path, "w+")
+
+    def write(self, data: Any) -> int:
+        whole = left = memoryview(data).cast("B")
+        try:
+            while left and not self._error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self._error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._error:
+            raise self._error
+
+
 @contextmanager
-def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[io.FileIO]:
     """A file that takes the place of `path` if the block ends well. Until then it is in `scratch`."""
     temporary = (scratch or path.parent) / f".{path.name}.{os.getpid()}.tmp"
     try:
-        with temporary.open("w+b") as file:
+        with _FailingAtClose(temporary) as file:
             yield file
-            file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
         sync_folder(path.parent)

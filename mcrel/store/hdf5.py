@@ -37,7 +37,7 @@ class DamagedFileError(InputError):
 @contextmanager
 def creating(path: Path, attributes: Mapping[str, Any], scratch: Path | None = None) -> Iterator[h5py.File]:
     """A new file that appears at `path`, complete, when the block ends."""
-    # h5py's own driver crashes on a full disk. Through a Python file it raises OSError.
+    # h5py's own driver crashes on a full disk. So it writes through a Python file.
     with replacing(path, scratch) as raw, h5py.File(raw, "w", libver=_LAYOUT, track_order=True) as file:
         file.attrs.update(
             {"format_version": FORMAT_VERSION, "mcrel_version": mcrel.__version__, **attributes}

@@ -1,0 +1,79 @@
+"""What checkpoints, large results and stopping cost."""
+
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.common import Figure, peak_gigabytes, seconds
+from mcrel import kinds
+from mcrel.jobs import commits
+from mcrel.jobs.executors import Threads
+from mcrel.jobs.runner import Run
+
+DEFAULT_INTERVAL = 60
+MCREL = [sys.executable, "-m", "mcrel"]
+
+
+def card(path: Path, draws: int, n: int, more: str = "") -> Path:
+    path.write_text(
+        f'kind = "tilted"\nbeta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\n{more}\n[ensembles.a]\nsource = "zipf"\nn = {n}'
+    )
+    return path
+
+
+def commit_costs(path: Path) -> tuple[list[float], float]:
+    """The seconds that each commit took, and those of the run."""
+    write_part, costs = commits.write_part, []
+    with patch.object(
+        commits, "write_part", lambda *given: costs.append(seconds(lambda: write_part(*given), 1))
+    ):
+        run = Run(kinds.study_from_file(path), path.with_suffix(".h5"), Threads(None))
+        return costs, seconds(run.carry_out, 1)
+
+
+def command_memory(*arguments: object) -> float:
+    return peak_gigabytes(f"from mcrel import cli; assert not cli.exit_status({list(map(str, arguments))})")
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 5_500_000, 8)
+        command_memory("run", small)
+        costs, spent = commit_costs(card(folder / "often.toml", 300_000, 6348, "checkpoint_seconds = 0.25"))
+        detail = f"measured at 0.25 s, {DEFAULT_INTERVAL * 4} times as often as the default"
+        yield Figure(
+            "checkpoints, per cent of the wall time", 100 * sum(costs) / spent, ceiling=2, detail=detail
+        )
+        third = len(costs) // 3
+        ratio = statistics.median(costs[-third:]) / statistics.median(costs[:third])
+        yield Figure("cost of a late checkpoint over an early one", ratio, ceiling=1.25)
+
+        memory = command_memory("run", large)
+        result = large.with_suffix(".h5")
+        yield Figure(
+            f"peak memory of run, {result.stat().st_size / 1e9:.1f} GB result, GB", memory, ceiling=1
+        )
+        yield Figure("peak memory of show, GB", command_memory("show", result), ceiling=1)
+        times = [
+            seconds(lambda path=path: subprocess.run([*MCREL, "show", path], check=True, capture_output=True))
+            for path in (result, small.with_suffix(".h5"))
+        ]
+        yield Figure("time of show, large over small", times[0] / times[1], ceiling=2)
+
+        process = subprocess.Popen([*MCREL, "run", large, "--overwrite"], stderr=subprocess.DEVNULL)
+        time.sleep(8)
+        process.send_signal(signal.SIGTERM)
+        yield Figure("seconds from SIGTERM to exit", seconds(process.wait, 1), ceiling=2)
+        limited = [*MCREL, "run", large, "--walltime", "15s"]
+        yield Figure(
+            "seconds used of a wall time of 15",
+            seconds(lambda: subprocess.run(limited, capture_output=True), 1),
+            ceiling=15,
+        )

@@ -1,0 +1,60 @@
+"""Compiled code in the places where jobs run. Each test works on its own copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.common import ROOT
+from tests.jobs.runs import write_card
+
+# The kernel is in weights.py and its helper in entropy.py.
+PROBE = (
+    "from mcrel.tilted import NML, weights as w; print(w.log_weight(w.weights_of(NML(10**5, 2), 0), 0, 10**5), "
+    "len(w.log_weight.stats.cache_hits))"
+)
+
+
+@pytest.fixture
+def python(tmp_path):
+    shutil.copytree(ROOT / "mcrel", tmp_path / "mcrel", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def start(*arguments, home=tmp_path):
+        environment = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, *arguments]
+        return subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True)
+
+    return start
+
+
+def output(process):
+    text = process.communicate()[0]
+    assert process.returncode == 0
+    return text
+
+
+def test_editing_a_helper_leaves_no_stale_kernel(python, tmp_path):
+    value, hits = output(python("-c", PROBE)).split()
+    assert (hits, output(python("-c", PROBE)).split()) == ("0", [value, "1"])
+    helper = tmp_path / "mcrel/base/entropy.py"
+    helper.write_text(helper.read_text().replace("else x * math.log(x)", "else 2 * x * math.log(x)"))
+    assert output(python("-c", PROBE)).split()[0] != value
+
+
+@pytest.mark.slow
+def test_eight_processes_share_an_empty_cache(python, tmp_path):
+    write_card(tmp_path / "card.toml")
+    processes = [python("-m", "mcrel", "run", "card.toml", "-o", f"{index}.h5") for index in range(8)]
+    assert len({output(process).split("Result")[0] for process in processes}) == 1
+
+
+@pytest.mark.slow
+def test_a_run_needs_no_writable_install_or_home(python, tmp_path):
+    # Files in the place of the folders stop root too, which permissions do not.
+    for folder in [path for path in tmp_path.glob("mcrel/**") if path.is_dir()]:
+        (folder / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    write_card(tmp_path / "card.toml")
+    assert "Figure:" in output(python("-m", "mcrel", "run", "card.toml", home=tmp_path / "home"))

@@ -1,0 +1,58 @@
+import os
+import signal
+import socket
+
+import pytest
+from distributed import Client, LocalCluster
+
+from tests.jobs.runs import assert_same_result, wait_for_commit, write_card
+
+
+def test_shards_merge_to_the_same_bits(shell):
+    write_card(beta=[-0.4, 0, 0.1], exact="true")
+    shell("run card.toml")
+    shards = [f"card.shard-{index}-of-3.h5" for index in (1, 2, 3)]
+    for index in (1, 2, 3):
+        shell(f"run card.toml --shard {index}/3")
+    assert "shard 2/3, 100.0% done" in shell(f"show {shards[1]}").out
+    shell(f"merge {' '.join(shards[::-1])} -o merged.h5")
+    assert_same_result("card.h5", "merged.h5")
+
+    shell.refuses(f"merge {shards[0]} {shards[2]} -o other.h5", "missing shard: 2/3")
+    shell.refuses(f"merge {' '.join(shards)} {shards[0]} -o other.h5", "twice")
+    shell.refuses(f"merge {' '.join(shards)} -o merged.h5", "exists")
+    write_card(beta=[-0.4, 0, 0.1], exact="true", seed=9)
+    shell("run card.toml --shard 2/3 -o foreign.h5")
+    shell.refuses(
+        f"merge {shards[0]} foreign.h5 {shards[2]} -o other.h5", "foreign.h5 is a foreign shard", "seed"
+    )
+
+
+@pytest.mark.parametrize("shard", ["0/2", "3/2", "a"])
+def test_shards_count_from_one(shell, shard):
+    write_card()
+    shell.refuses(f"run card.toml --shard {shard}", shard)
+
+
+def test_dask_gives_the_bits_of_threads_though_a_worker_is_killed(shell):
+    write_card(draws=1500, thin=500, checkpoint_seconds=0.2, exact="true")
+    shell("run card.toml -o threads.h5")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        victim = next(iter(client.run(os.getpid).values()))
+        process = shell.start(f"run card.toml --scheduler {cluster.scheduler_address}")
+        assert wait_for_commit(process, count=2)
+        os.kill(victim, signal.SIGKILL)
+        errors = process.communicate()[1]
+    assert process.returncode == 0, errors
+    assert_same_result("card.h5", "threads.h5")
+
+
+def test_an_absent_scheduler_is_one_error(shell, monkeypatch):
+    monkeypatch.setattr("mcrel.jobs.executors.Cluster._CONNECT_SECONDS", 0.3)
+    write_card()
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        shell.refuses(
+            f"run card.toml --scheduler 127.0.0.1:{unanswered.getsockname()[1]}", "no Dask scheduler"
+        )
