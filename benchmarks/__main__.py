@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("sampler", "solver", "jobs")
+NAMES = ("sampler", "solver", "jobs", "partitions")
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

@@ -16,13 +16,12 @@ from mcrel.jobs import commits
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Run
 
-DEFAULT_INTERVAL = 60
 MCREL = [sys.executable, "-m", "mcrel"]
 
 
-def card(path: Path, draws: int, n: int, more: str = "") -> Path:
+def card(path: Path, draws: int, n: int) -> Path:
     path.write_text(
-        f'kind = "tilted"\nbeta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\n{more}\n[ensembles.a]\nsource = "zipf"\nn = {n}'
+        f'kind = "tilted"\nbeta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\n[ensembles.a]\nsource = "zipf"\nn = {n}'
     )
     return path
 
@@ -44,10 +43,10 @@ def command_memory(*arguments: object) -> float:
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 5_500_000, 8)
+        small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 4_000_000, 8)
         command_memory("run", small)
-        costs, spent = commit_costs(card(folder / "often.toml", 300_000, 6348, "checkpoint_seconds = 0.25"))
-        detail = f"measured at 0.25 s, {DEFAULT_INTERVAL * 4} times as often as the default"
+        costs, spent = commit_costs(card(folder / "default.toml", 2_000_000, 6348))
+        detail = f"{len(costs)} commits in {spent:.0f} s, made beside the sampling"
         yield Figure(
             "checkpoints, per cent of the wall time", 100 * sum(costs) / spent, ceiling=2, detail=detail
         )

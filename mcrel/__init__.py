@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-__all__ = ["InputError", "Profile", "ReliabilityWarning", "load", "readers", "tilted"]
+__all__ = ["InputError", "Profile", "ReliabilityWarning", "load", "partitions", "readers", "tilted"]
 
 _HOMES = {
     "InputError": "base.errors",
@@ -15,7 +15,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from mcrel import readers, tilted
+    from mcrel import partitions, readers, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
     from mcrel.results import load

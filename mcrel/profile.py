@@ -80,7 +80,7 @@ class Profile:
         """`n` independent draws from `n_states` equally likely states."""
         n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
         n_states = checks.integer("n_states", n_states, high=2**62)
-        return cls(*_uniform_occupancy(n, n_states, generator(seed_of(rng), "uniform sample")))
+        return cls(*uniform_occupancy(n, n_states, generator(seed_of(rng), "uniform sample")))
 
     @property
     def n(self) -> int:
@@ -126,7 +126,13 @@ class Profile:
         return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
 
 
-def _uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
+def check_profile(profile: Profile) -> Profile:
+    if not isinstance(profile, Profile):
+        raise InputError(f"profile must be a Profile, got a {type(profile).__name__}")
+    return profile
+
+
+def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
     """The (k, m) table of `n` uniform draws, in time that follows neither `n` nor `n_states`.
 
     Poisson counts with any total are uniform draws of that total. So draw a table that falls a little

@@ -10,6 +10,7 @@ _NATS = {
     "resolution_low": "resolution on the collapsed side",
     "resolution_high": "resolution on the disordered side",
     "rate": "rate function, per point",
+    **{f"log_w_{of}": f"ln W_{of}" for of in ("s", "k", "s_given_k", "m")},
     "log_z": "logarithm of the partition function",
 }
 _NUMBERS = {
@@ -17,6 +18,10 @@ _NUMBERS = {
     "resolution_var": "variance of the resolution, in nats squared",
     "deviation": "Monte Carlo minus exact resolution, in standard errors",
     "n": "size",
+    "mu": "μ",
+    "n_states": "number of states",
+    "n_partitions": "number of partitions",
+    "w_m": "W_m: ways to give the counts to the states seen",
     "probability": "probability",
     "largest": "largest count",
     "n_observed": "number of states seen",

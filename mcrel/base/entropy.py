@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcrel.base.jit import inline
+from mcrel.base.jit import hot_kernel, inline
 
 _TABULATED = 2**14
 _X_LOG_X = np.arange(_TABULATED) * np.log(np.maximum(np.arange(_TABULATED), 1))
@@ -20,3 +20,18 @@ def log_add(a: float, b: float) -> float:
     """ln(e^a + e^b)."""
     larger, smaller = max(a, b), min(a, b)
     return larger if smaller == -math.inf else larger + math.log1p(math.exp(smaller - larger))
+
+
+@inline
+def x_log_x_step(count: int) -> float:
+    """x_log_x(count + 1) - x_log_x(count), without cancellation."""
+    return math.log(count + 1) + count * math.log1p(1 / count) if count else 0.0
+
+
+@hot_kernel
+def log_rising(base: float, terms: int) -> float:
+    """ln Γ(base + terms) - ln Γ(base), without cancellation when `base` is large."""
+    if base < 1e4:
+        return math.lgamma(base + terms) - math.lgamma(base)
+    top = base + terms
+    return (base - 0.5) * math.log1p(terms / base) + terms * (math.log(top) - 1 - 1 / (12 * base * top))

@@ -12,7 +12,7 @@ from mcrel.base.errors import InputError
 from mcrel.kinds.study import Presentation, Sources, Study
 
 # Each names a module here, which has a `STUDY` and a `PRESENTATION`.
-CARD_KINDS = ("tilted", "finite_size")
+CARD_KINDS = ("tilted", "finite_size", "partitions")
 
 
 def study_from_file(path: Path) -> Study[Any]:

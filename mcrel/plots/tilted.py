@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mcrel.plots import style
+from mcrel.plots.plane import draw_backdrop
 
 _FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
 _TRANSITION: dict[str, Any] = {"linestyle": "--", "linewidth": 0.8}
@@ -44,6 +45,7 @@ def figure(tree: xr.DataTree) -> Figure:
             entries.append((_on_plane(axes[2], spins.isel(spin_sample=[index]), look), style.literal(name)))
     axes[0].set(xlabel="tilt β", ylabel=style.RESOLUTION)
     axes[1].set(xlabel="tilt β", ylabel=style.RELEVANCE)
+    entries += draw_backdrop(axes[2], int(tree["inputs"].n.max()))
     axes[2].set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
     style.legend_below(result, entries + [(handle, label) for label, handle in keys.items()])
     return result

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
-from mcrel.profile import Profile
+from mcrel.profile import Profile, check_profile
 
 MAX_SIZE = 10**8
 MAX_STATES = 10**12
@@ -34,8 +34,7 @@ class Predictive:
     def __init__(
         self, profile: Profile, *, n_states: int | None = None, prior: float = 1.0, n: int | None = None
     ) -> None:
-        if not isinstance(profile, Profile):
-            raise InputError(f"profile must be a Profile, got a {type(profile).__name__}")
+        check_profile(profile)
         n = checks.integer("n", profile.n if n is None else n, high=MAX_SIZE)
         n_states = checks.integer(
             "n_states", 2 * profile.n if n_states is None else n_states, high=MAX_STATES

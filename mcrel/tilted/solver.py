@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from mcrel.base import checks
 from mcrel.base.datasets import described
+from mcrel.base.entropy import log_rising
 from mcrel.base.errors import InputError
 from mcrel.base.tasks import parallel_map
 from mcrel.tilted.band_sum import BandSum, sum_band
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
-from mcrel.tilted.weights import log_rising, weights_of
+from mcrel.tilted.weights import weights_of
 
 MAX_EXACT_SIZE = 300_000
 _LOG_TOLERANCE = math.log(1e-14)

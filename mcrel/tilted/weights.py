@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
+from mcrel.base.entropy import log_rising, x_log_x, x_log_x_step
 from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.tilted.ensembles import NML, Ensemble
 
@@ -45,24 +45,10 @@ def empty_window(weights: Weights) -> Window:
 
 
 @hot_kernel
-def log_rising(base: float, terms: int) -> float:
-    """ln Γ(base + terms) - ln Γ(base), without cancellation when `base` is large."""
-    if base < 1e4:
-        return math.lgamma(base + terms) - math.lgamma(base)
-    top = base + terms
-    return (base - 0.5) * math.log1p(terms / base) + terms * (math.log(top) - 1 - 1 / (12 * base * top))
-
-
-@hot_kernel
 def log_weight(weights: Weights, group: int, count: int) -> float:
     alpha = weights.alpha[group]
     from_prior = log_rising(alpha, count) if alpha else 0.0
     return from_prior - math.lgamma(count + 1.0) + weights.tilt * x_log_x(count)
-
-
-@inline
-def _x_log_x_step(count: int) -> float:
-    return math.log(count + 1) + count * math.log1p(1 / count) if count else 0.0
 
 
 @inline
@@ -73,7 +59,7 @@ def _pull(alpha: float, count: int) -> float:
 @hot_kernel
 def slope(weights: Weights, group: int, count: int) -> float:
     """ln w(count + 1) - ln w(count)."""
-    return math.log(_pull(weights.alpha[group], count) / (count + 1)) + weights.tilt * _x_log_x_step(count)
+    return math.log(_pull(weights.alpha[group], count) / (count + 1)) + weights.tilt * x_log_x_step(count)
 
 
 @inline
@@ -83,13 +69,13 @@ def transfer_ratio(weights: Weights, donor: int, donor_count: int, taker: int, t
     pulls = _pull(weights.alpha[taker], taker_count) / _pull(weights.alpha[donor], left)
     if max(left, taker_count) < len(weights.growth):
         return pulls * weights.growth[taker_count] / weights.growth[left]
-    return pulls * math.exp(weights.tilt * (_x_log_x_step(taker_count) - _x_log_x_step(left)))
+    return pulls * math.exp(weights.tilt * (x_log_x_step(taker_count) - x_log_x_step(left)))
 
 
 @hot_kernel
 def _is_concave(alpha: float, tilt: float, count: int) -> bool:
     x = count + 1.0
-    bend = _x_log_x_step(count + 1) - _x_log_x_step(count) if count < 1000 else 1 / x + 1 / (6 * x**3)
+    bend = x_log_x_step(count + 1) - x_log_x_step(count) if count < 1000 else 1 / x + 1 / (6 * x**3)
     return (math.log1p(1 / (alpha + count)) if alpha else 0.0) - math.log1p(1 / x) + tilt * bend < 0
 
 
@@ -108,7 +94,7 @@ def _last_concave(alpha: float, tilt: float, inside: int, outside: int) -> int:
 def _tables(n: int, alpha: Floats, tilt: float, tabulated: int) -> tuple[Floats, Integers]:
     growth = np.empty(tabulated)
     for count in range(tabulated):
-        growth[count] = math.exp(tilt * _x_log_x_step(count))
+        growth[count] = math.exp(tilt * x_log_x_step(count))
     concave = np.zeros((len(alpha), 2), np.int64)
     for group in range(len(alpha)):
         count = 0

@@ -1,0 +1,85 @@
+"""The numbers of samples and of partitions (Eqs. 21-24)."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from mcrel.base import checks
+from mcrel.base.checks import Integers
+from mcrel.base.entropy import log_rising
+from mcrel.profile import Profile, check_profile
+
+MAX_ENUMERATED = 300
+MAX_EXACTLY_COUNTED = 250_000
+
+
+class Counts(NamedTuple):
+    w_s: int  # n! / Π k!^m_k: orders of the sample's points
+    w_k: int  # n! / Π (k m_k)!: orders of their counts
+    w_s_given_k: int
+    w_m: int  # M! / Π m_k!: ways to give the counts to the M states seen
+
+
+class LogCounts(NamedTuple):
+    w_s: float
+    w_k: float
+    w_s_given_k: float
+    w_m: float
+
+
+def counts(profile: Profile) -> Counts:
+    """W_s, W_k, W_s|k and W_m as exact integers.
+
+    >>> counts(Profile.from_counts([2, 1, 1]))
+    Counts(w_s=12, w_k=6, w_s_given_k=2, w_m=3)
+    """
+    checks.integer("n", check_profile(profile).n, high=MAX_EXACTLY_COUNTED, advice="use log_counts")
+    k, m = profile.k.tolist(), profile.m.tolist()
+    w_k = _multinomial((profile.k * profile.m).tolist())
+    given = math.prod(math.factorial(a * b) // math.factorial(a) ** b for a, b in zip(k, m, strict=True))
+    return Counts(w_k * given, w_k, given, _multinomial(m))
+
+
+def log_counts(profile: Profile) -> LogCounts:
+    """Their natural logarithms, at any size."""
+    k, m = check_profile(profile).k, profile.m
+    w_k, given = _log_multinomial(k * m), float(np.sum(gammaln(k * m + 1) - m * gammaln(k + 1)))
+    return LogCounts(w_k + given, w_k, given, _log_multinomial(m))
+
+
+def number_of_partitions(n: int) -> int:
+    """p(n), for n up to 300.
+
+    >>> number_of_partitions(100)
+    190569292
+    """
+    n = check_enumerable(n)
+    return int(bounded_partitions(n)[n, n])
+
+
+def check_enumerable(n: int) -> int:
+    return checks.integer("n", n, high=MAX_ENUMERATED, advice="frontier and most_relevant go much further")
+
+
+@lru_cache(maxsize=4)
+def bounded_partitions(n: int) -> Integers:
+    """[r, k]: the number of partitions of r with no part above k."""
+    table = np.zeros((n + 1, n + 1), np.int64)
+    table[0] = 1
+    for r in range(1, n + 1):
+        k = np.arange(1, r + 1)
+        table[r, 1 : r + 1] = np.cumsum(table[r - k, k])
+        table[r, r:] = table[r, r]
+    return table
+
+
+def _multinomial(sizes: list[int]) -> int:
+    return math.factorial(sum(sizes)) // math.prod(map(math.factorial, sizes))
+
+
+def _log_multinomial(sizes: Integers) -> float:
+    *others, largest = np.sort(sizes).tolist()
+    return log_rising(largest + 1.0, sum(others)) - float(np.sum(gammaln(np.array(others) + 1)))

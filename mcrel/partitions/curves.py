@@ -1,0 +1,113 @@
+"""Two curves to read a sample against (Fig. 4): what sampling can reach, and what no structure gives."""
+
+import math
+from functools import cache
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
+from scipy.optimize import brentq
+from scipy.special import gammaln, xlogy
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.profile import MAX_GENERATED_SIZE, Profile, uniform_occupancy
+
+_SUMMED_ONE_BY_ONE = 3000
+_ASYMPTOTIC_MEAN = 300.0
+
+
+def count_groups(low: int, high: int) -> tuple[Floats, Floats]:
+    """Edges and middles of groups that cover low..high: single counts at first, then a thousandth wide."""
+    steps = np.exp(np.arange(math.log(low), math.log(high + 1), 1e-3)).round()
+    edges = np.unique(
+        np.concatenate([np.arange(low, min(low + _SUMMED_ONE_BY_ONE, high + 1)), steps, [high + 1]])
+    )
+    return edges.astype(float), (edges[1:] + edges[:-1] - 1) / 2
+
+
+def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
+    """The largest mean `relevance` + mu · `resolution` when each m_k is a Poisson variable, over `mu`.
+
+    A sample's m_k fluctuate, so this estimates what sampling can reach; the frontier needs exact m_k.
+
+    >>> round(poisson_estimate(150, 1.0).relevance.item(), 4)
+    1.7683
+    """
+    n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
+    mu = checks.axis("mu", np.geomspace(0.1, 12, 48) - 1 if mu is None else mu, low=-0.999)
+    edges, k = count_groups(1, n)
+    log_k, points, splines = np.log(k), k * np.diff(edges), _poisson_splines()
+
+    def occupied(price: float, steepness: float) -> tuple[Floats, Floats]:
+        """The points held at each count, and the net price there."""
+        net = price - steepness * log_k[: np.searchsorted(log_k, price / steepness)]
+        return points[: len(net)] * np.expm1(splines[0](net)), net
+
+    rows = []
+    for steepness in 1 + mu:
+        price = brentq(lambda x, s: occupied(x, s)[0].sum() - n, 0, math.log(n) + 2, (steepness,), xtol=1e-13)
+        held, net = occupied(price, steepness)
+        resolution = math.log(n) - held @ log_k[: len(net)] / n
+        rows.append((resolution, resolution - held @ splines[1](net) / n))
+    resolution, relevance = np.array(rows).T
+    return described(
+        xr.Dataset({"resolution": ("mu", resolution), "relevance": ("mu", relevance)}, {"mu": mu})
+    )
+
+
+@cache
+def _poisson_splines() -> tuple[CubicSpline, CubicSpline]:
+    """ln(1 + ν) and E[m ln m] / ν for a Poisson m of mean ν, as functions of d E[m ln m] / dν."""
+    mean = np.expm1(np.linspace(0, math.sqrt(25), 1500) ** 2)
+    small, large = mean[mean < _ASYMPTOTIC_MEAN, None], mean[mean >= _ASYMPTOTIC_MEAN]
+    m = np.arange(2 * _ASYMPTOTIC_MEAN)
+    chances = np.exp(xlogy(m, small) - small - gammaln(m + 1))
+    slope = np.append(
+        chances @ (xlogy(m + 1, m + 1) - xlogy(m, m)), 1 + np.log(large) - (1 + 2 / large) / (12 * large**2)
+    )
+    log_m = np.append(
+        chances @ np.log1p(m), np.log(large) + 1 / (2 * large) + (1 + 1 / large) / (12 * large**2)
+    )
+    return CubicSpline(slope, np.log1p(mean)), CubicSpline(slope, log_m)
+
+
+def structureless(
+    n: int, n_states: ArrayLike | None = None, *, draws: int | None = None, rng: Seed = None
+) -> xr.Dataset:
+    """The mean `resolution` (exact) and `relevance` (simulated) of `n` draws from equally likely states.
+
+    By default `n_states` runs from 1 to 100 n, and small samples, which scatter most, get the most `draws`.
+    """
+    n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
+    spread = np.unique(np.geomspace(1, 100 * n, 60).round())
+    sizes = checks.counts(
+        "n_states", checks.axis("n_states", spread if n_states is None else n_states, low=1)
+    )
+    draws = checks.integer(
+        "draws", min(max(10**5 // n, 6), 100) if draws is None else draws, low=2, high=10**7
+    )
+    seed, rows = seed_of(rng), []
+    for size in sizes.tolist():
+        random = generator(seed, f"structureless/{n}/{size}")
+        relevances = [Profile(*uniform_occupancy(n, size, random)).relevance for _ in range(draws)]
+        rows.append(
+            (uniform_resolution(n, size), np.mean(relevances), np.std(relevances, ddof=1) / math.sqrt(draws))
+        )
+    names = ("resolution", "relevance", "relevance_error")
+    columns = {name: ("n_states", values) for name, values in zip(names, np.array(rows).T, strict=True)}
+    return described(xr.Dataset(columns, {"n_states": sizes}, {"n": n}))
+
+
+def uniform_resolution(n: int, n_states: float) -> float:
+    """The mean of ln(n / k), where k - 1 other points share a point's state."""
+    from scipy.stats import binom
+
+    mean = (n - 1) / n_states
+    spread = math.sqrt(mean * (1 - 1 / n_states))
+    reach, stride = 10 * spread + 20, max(1, int(spread / 4))  # a smooth sum needs few terms
+    others = np.arange(max(0, int(mean - reach)), min(n, int(mean + reach)), stride)
+    return float(np.average(np.log(n / (others + 1)), weights=binom.pmf(others, n - 1, 1 / n_states)))

@@ -1,0 +1,193 @@
+"""The profile that maximises H[k] + μ H[s]: a knapsack, solved exactly.
+
+It minimises Σ_k k m (ln m + (1 + μ) ln k) at fixed n. A price λ on points frees the terms from each other and
+gives a lower bound. Any profile costs that bound plus what its deviations from the freed optimum cost, and
+none of those is negative. So only deviations that cost less than a known profile need to be searched.
+"""
+
+import math
+
+import numpy as np
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.entropy import x_log_x, x_log_x_step
+from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.profile import Profile
+
+MAX_SOLVED = 10**7
+_FLATTEST = 1e-9  # every smaller 1 + μ above 0 has the same optimum: the most even distinct counts
+
+
+def most_relevant(n: int, mu: float) -> Profile:
+    """The profile of size `n` with the largest relevance + `mu` · resolution. Its m_k follows k^(-1-mu).
+
+    >>> most_relevant(40, 1.0)
+    Profile(k=[1, 2, 3, 4, 5, 6], m=[13, 3, 2, 1, 1, 1])
+    """
+    n = checks.integer("n", n, high=MAX_SOLVED, advice="frontier gives an upper bound there")
+    mu = checks.real("mu", mu)
+    if mu <= -1:
+        return Profile([n], [1])
+    m = _solve(n, min(max(1 + mu, _FLATTEST), 1e3))
+    return Profile(np.arange(len(m)), m)
+
+
+def relaxed_optimum(n: int, mu: float) -> tuple[float, float]:
+    """Resolution and relevance when a state may be split between two profiles. No profile does better."""
+    if mu <= -1:
+        return 0.0, 0.0
+    steepness = max(1 + mu, _FLATTEST)
+    low, high = _bracket(n, steepness, 1e-11 * n * min(steepness, 1.0))
+    sums = []
+    for price in (low, high):
+        m = _freed_profile(n, steepness, price)
+        k = np.flatnonzero(m)
+        sums.append((k * m[k]) @ np.array([np.ones(len(k)), np.log(k), np.log(k * m[k])]).T)
+    share = (n - sums[0][0]) / (sums[1][0] - sums[0][0])
+    _, resolution, relevance = math.log(n) - (sums[0] + share * (sums[1] - sums[0])) / n
+    return resolution, relevance
+
+
+@inline
+def _freed(net_price: float) -> int:
+    """The m that minimises m ln m - net_price · m."""
+    if net_price <= 0:
+        return 0
+    m = int(math.exp(net_price - 1) + 0.5) + 1
+    while x_log_x_step(m - 1) >= net_price:
+        m -= 1
+    return m
+
+
+@hot_kernel
+def _points_bought(n: int, steepness: float, price: float) -> int:
+    """It stops counting above 2n."""
+    total = 0
+    for k in range(1, n + 1):
+        m = _freed(price - steepness * x_log_x(k) / k)
+        total += k * m
+        if m == 0 or total > 2 * n:
+            break
+    return total
+
+
+@hot_kernel
+def _bracket(n: int, steepness: float, slack: float) -> tuple[float, float]:
+    """Prices that buy at most n points and more than n, so close that the bound is within `slack` of its best."""
+    low, high, few, many = 0.0, math.log(n) + 2.0, 0, 3 * n
+    while (high - low) * (many - few) > slack and low < (low + high) / 2 < high:
+        middle = (low + high) / 2
+        total = _points_bought(n, steepness, middle)
+        if total <= n:
+            low, few = middle, total
+        else:
+            high, many = middle, total
+    return low, high
+
+
+@kernel
+def _freed_profile(n: int, steepness: float, price: float) -> Integers:
+    """m by k, with room for every count that a good profile can hold."""
+    m = np.zeros(min(n, 8 * int(math.sqrt(n)) + 16) + 1, np.int64)
+    for k in range(1, len(m)):
+        m[k] = _freed(price - steepness * x_log_x(k) / k)
+        if m[k] == 0:
+            break
+    return m
+
+
+@inline
+def _cost(k: int, m: int, change: int, steepness: float, price: float) -> float:
+    if m + change < 0:
+        return math.inf
+    return max(k * (x_log_x(m + change) - x_log_x(m) - change * price) + change * steepness * x_log_x(k), 0.0)
+
+
+@kernel
+def _solve(n: int, steepness: float) -> Integers:
+    allowance = 1e-3 * min(steepness, 1.0)
+    price, _ = _bracket(n, steepness, allowance)
+    m = _freed_profile(n, steepness, price)
+    missing = n
+    for k in range(1, len(m)):
+        missing -= k * m[k]
+    while True:
+        cost, node, nodes = _search(m, missing, steepness, price, allowance)
+        if cost <= allowance:
+            break
+        allowance = min(cost * (1 + 1e-9), 3 * allowance)
+    while node >= 0:
+        node, k, change = nodes[node]
+        m[k] += change
+        missing -= k * change
+    m[1] += missing
+    return m
+
+
+@kernel
+def _search(
+    m: Integers, missing: int, steepness: float, price: float, allowance: float
+) -> tuple[float, int, list[tuple[int, int, int]]]:
+    """The cheapest changes that add `missing` points, if they cost at most `allowance`.
+
+    `costs` is indexed by the points added, from `origin` on. Singletons take up whatever is left at the end. A
+    node is one change, (previous node, k, change of m_k), and the last node of the best chain is returned.
+    """
+    nodes = [(-1, 1, 0)]
+    costs, last_nodes, origin = np.zeros(1), np.zeros(1, np.int64), 0
+    for k in range(len(m) - 1, 1, -1):
+        down = up = 0
+        while _cost(k, m[k], down - 1, steepness, price) <= allowance:
+            down -= 1
+        while _cost(k, m[k], up + 1, steepness, price) <= allowance:
+            up += 1
+        if down == up:
+            continue
+        size = len(costs) + k * (up - down)
+        new_costs, new_nodes, changes = (
+            np.full(size, np.inf),
+            np.empty(size, np.int64),
+            np.zeros(size, np.int64),
+        )
+        for change in range(down, up + 1):
+            _relax(
+                costs,
+                _cost(k, m[k], change, steepness, price),
+                k * (change - down),
+                change,
+                new_costs,
+                changes,
+            )
+        first, last = size, 0
+        for i in range(size):
+            if new_costs[i] > allowance:
+                new_costs[i] = math.inf
+                continue
+            first, last = min(first, i), i
+            new_nodes[i] = last_nodes[i - k * (changes[i] - down)]
+            if changes[i]:
+                nodes.append((new_nodes[i], k, changes[i]))
+                new_nodes[i] = len(nodes) - 1
+        costs, last_nodes, origin = (
+            new_costs[first : last + 1],
+            new_nodes[first : last + 1],
+            origin + k * down + first,
+        )
+    best, best_node = math.inf, 0
+    for i in range(len(costs)):
+        total = costs[i] + _cost(1, m[1], missing - origin - i, steepness, price)
+        if total < best:
+            best, best_node = total, last_nodes[i]
+    return best, best_node, nodes
+
+
+@hot_kernel
+def _relax(
+    costs: Floats, extra: float, shift: int, change: int, new_costs: Floats, changes: Integers
+) -> None:
+    for i in range(len(costs)):
+        place = np.uint64(i + shift)
+        better = costs[i] + extra < new_costs[place]
+        new_costs[place] = costs[i] + extra if better else new_costs[place]
+        changes[place] = change if better else changes[place]

@@ -1,0 +1,130 @@
+"""Every partition in turn, from the single part n to n ones, in reverse lexicographic order."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.datasets import described
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import hot_kernel, kernel
+from mcrel.base.tasks import Arrays, run_tasks
+from mcrel.partitions.counting import bounded_partitions, check_enumerable
+from mcrel.partitions.ranks import RankRange, split_ranks
+from mcrel.profile import Profile
+
+MAX_TABLE_IN_MEMORY = 80
+COLUMNS = dict.fromkeys(
+    ("resolution", "relevance", "log_w_s", "log_w_k", "log_w_s_given_k", "log_w_m"), "float64"
+) | dict.fromkeys(("largest", "n_observed"), "int16")
+
+
+def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
+    """Every Profile of size `n`, in the order of the rows of `table`, from row `start` on.
+
+    >>> [profile.n_observed for profile in profiles(4)]
+    [1, 2, 2, 3, 4]
+    """
+    n = check_enumerable(n)
+    bounded, parts = bounded_partitions(n), np.zeros((2, n), np.int64)
+    start = checks.integer("start", start, low=0, high=int(bounded[n, n]) - 1)
+
+    def walk(used: int) -> Iterator[Profile]:
+        while used:
+            yield Profile(*parts[:, :used])
+            used = _advance(parts, used)
+
+    return walk(_unrank(n, start, bounded, parts))
+
+
+def table(n: int, *, workers: int | None = None) -> xr.Dataset:
+    """`resolution`, `relevance`, `log_w_s`, `log_w_k`, `log_w_s_given_k`, `log_w_m`, `largest` and
+    `n_observed` of every `partition`. Past n = 80, a card streams the table to disk instead.
+    """
+    advice = 'a card of kind "partitions" with table_n writes larger tables to disk'
+    n = checks.integer("n", n, high=MAX_TABLE_IN_MEMORY, advice=advice)
+    blocks = [rows for _, rows in run_tasks(table_tasks(n), workers)]
+    columns = {name: ("partition", np.concatenate([rows.pop(name) for rows in blocks])) for name in COLUMNS}
+    return described(xr.Dataset(columns, attrs={"n": n}))
+
+
+@dataclass(frozen=True)
+class TableBlock(RankRange):
+    def start(self) -> Arrays:
+        return {"rank": np.array(self.first)}
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        values = _score(self.n, int(state["rank"]), budget, bounded_partitions(self.n))
+        rows = {name: values[row].astype(dtype) for row, (name, dtype) in enumerate(COLUMNS.items())}
+        return {"rank": np.array(state["rank"] + budget)}, rows
+
+
+def table_tasks(n: int) -> list[TableBlock]:
+    return [TableBlock(n, *ranks) for ranks in split_ranks(n, most=64, least_length=2**16)]
+
+
+@hot_kernel
+def _unrank(n: int, rank: int, bounded: Integers, parts: Integers) -> int:
+    """Fill `parts` with the sizes, largest first, and their multiplicities. Gives the number of sizes."""
+    used, left, size = 0, n, n
+    while left:
+        size = min(size, left)
+        if rank >= bounded[left - size, size]:
+            rank -= bounded[left - size, size]
+            size -= 1
+            continue
+        if used == 0 or parts[0, used - 1] != size:
+            parts[0, used], parts[1, used] = size, 0
+            used += 1
+        parts[1, used - 1] += 1
+        left -= size
+    return used
+
+
+@hot_kernel
+def _advance(parts: Integers, used: int) -> int:
+    """Break up the smallest part above 1. Gives the new number of sizes, or 0 after the last partition."""
+    loose = 0
+    if parts[0, used - 1] == 1:
+        used, loose = used - 1, parts[1, used - 1]
+    if used == 0:
+        return 0
+    size = parts[0, used - 1]
+    parts[1, used - 1] -= 1
+    used -= parts[1, used - 1] == 0
+    loose += size
+    while loose:
+        size = min(size - 1, loose)
+        parts[0, used], parts[1, used] = size, loose // size
+        used, loose = used + 1, loose % size
+    return used
+
+
+@kernel
+def _score(n: int, rank: int, count: int, bounded: Integers) -> Floats:
+    log_factorial, parts, values = np.empty(n + 1), np.empty((2, n), np.int64), np.empty((8, count))
+    for i in range(n + 1):
+        log_factorial[i] = math.lgamma(i + 1.0)
+    used = _unrank(n, rank, bounded, parts)
+    for row in range(count):
+        by_state = by_count = x_log_x(n)
+        w_s = w_k = log_factorial[n]
+        w_m, states = 0.0, 0
+        for i in range(used):
+            k, m = parts[0, i], parts[1, i]
+            by_state -= m * x_log_x(k)
+            by_count -= x_log_x(k * m)
+            w_s -= m * log_factorial[k]
+            w_k -= log_factorial[k * m]
+            w_m -= log_factorial[m]
+            states += m
+        scores = (by_state / n, by_count / n, w_s, w_k, w_s - w_k, w_m + log_factorial[states])
+        for column in range(6):
+            values[column, row] = scores[column]
+        values[6, row], values[7, row] = parts[0, 0], states
+        used = _advance(parts, used)
+    return values

@@ -1,0 +1,95 @@
+"""Where one profile stands: its power law, and its place between no structure and the frontier."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import softmax
+from scipy.stats import kstwo, linregress
+
+from mcrel.base import checks
+from mcrel.base.streams import Seed
+from mcrel.partitions.curves import count_groups, structureless, uniform_resolution
+from mcrel.partitions.envelope import frontier_at
+from mcrel.partitions.knapsack import MAX_SOLVED
+from mcrel.profile import MAX_GENERATED_SIZE, Profile, check_profile
+
+
+class Exponent(NamedTuple):
+    mu: float
+    error: float
+    is_power_law: bool  # if not, the counts reject the law at the 1% level, and mu is only a description
+
+
+class Placement(NamedTuple):
+    """Relevances at the profile's own resolution."""
+
+    relevance: float
+    frontier: float
+    frontier_is_exact: bool  # past n = 10^7 it is a relaxed upper bound
+    frontier_mu: float  # minus the frontier's slope
+    structureless: float
+    structureless_error: float
+    closeness: float  # relevance / frontier
+    position: (
+        float  # 0 on the structureless curve and 1 on the frontier; NaN where the two are too close to tell
+    )
+
+
+def exponent(profile: Profile, *, k_min: int = 1, method: str = "likelihood") -> Exponent:
+    """μ in m_k ~ k^(-1-μ), from the counts of at least `k_min`. It is NaN if they are all alike.
+
+    The default maximises the likelihood of a discrete power law on k_min..n. `method="line"` is the paper's
+    straight line through ln(k m_k) against ln k, which the tail of m_k = 1 biases.
+    """
+    checks.choice("method", method, ("likelihood", "line"))
+    k_min = checks.integer("k_min", k_min)
+    kept = check_profile(profile).k >= k_min
+    k, m = profile.k[kept], profile.m[kept]
+    if len(k) < 2:
+        return Exponent(math.nan, math.nan, False)
+    edges, middles = count_groups(k_min, profile.n)
+    log_k, log_width, states = np.log(middles), np.log(np.diff(edges)), int(m.sum())
+    mean_log = m @ np.log(k) / states
+    if method == "line":
+        line = linregress(np.log(k), np.log(k * m))
+        mu, error = -line.slope, line.stderr if len(k) > 2 else math.nan
+    else:
+        mu = brentq(
+            lambda mu: softmax(log_width - (1 + mu) * log_k) @ log_k - mean_log, -1e9, 1e9, maxiter=500
+        )
+    law = softmax(log_width - (1 + mu) * log_k)
+    if method == "likelihood":
+        error = 1 / math.sqrt(states * law @ (log_k - mean_log) ** 2)
+    seen, expected = np.cumsum(m) / states, np.append(0, np.cumsum(law))
+    distances = np.interp([k + 1, k], edges, expected) - [seen, seen - m / states]
+    return Exponent(float(mu), float(error), bool(kstwo.sf(np.abs(distances).max(), states) > 0.01))
+
+
+def place(profile: Profile, *, rng: Seed = 0) -> Placement:
+    """Compare a profile with the frontier, and with uniform draws of the same mean resolution.
+
+    >>> round(place(Profile.zipf(10_000)).closeness, 2)
+    0.78
+    """
+    n = checks.integer("n", check_profile(profile).n, high=MAX_GENERATED_SIZE)
+    top, mu = frontier_at(n, profile.resolution)
+    top = max(top, profile.relevance)  # against rounding
+
+    def excess(log_states: float) -> float:
+        return uniform_resolution(n, math.exp(log_states)) - profile.resolution
+
+    most = math.log(min(100.0 * n * n, 1e15))
+    states = 1.0 if excess(0) >= 0 else math.exp(brentq(excess, 0, most) if excess(most) > 0 else most)
+    curve = structureless(n, [int(states), int(states) + 1], draws=min(max(10**6 // n, 20), 400), rng=rng)
+    share = np.array([1 - states % 1, states % 1])
+    floor, error = (
+        float(share @ curve.relevance.values),
+        float(np.linalg.norm(share * curve.relevance_error.values)),
+    )
+    position = (
+        (profile.relevance - floor) / (top - floor) if top - floor > max(10 * error, 1e-6) else math.nan
+    )
+    closeness = profile.relevance / top if top > 1e-12 else 1.0
+    return Placement(profile.relevance, top, n <= MAX_SOLVED, mu, floor, error, closeness, position)
