@@ -29,7 +29,7 @@ def frontier(n: int, *, vertices: int | None = None) -> xr.Dataset:
 
     Up to n = 10^4 it has every vertex; above, or if `vertices` is given, at most that many (128), placed where
     the frontier bends. The attribute `gap` bounds how far the frontier can rise above the line through them.
-    Past n = 10^7 the points are those of a relaxed upper bound, and the attribute `method` says so.
+    Past n = 2·10^6 the points are those of a relaxed upper bound, and the attribute `method` says so.
 
     >>> frontier(9).sizes["vertex"]
     5

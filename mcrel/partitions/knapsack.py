@@ -15,7 +15,7 @@ from mcrel.base.entropy import x_log_x, x_log_x_step
 from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.profile import Profile
 
-MAX_SOLVED = 10**7
+MAX_SOLVED = 2 * 10**6
 _FLATTEST = 1e-9  # every smaller 1 + μ above 0 has the same optimum: the most even distinct counts
 
 
@@ -46,7 +46,7 @@ def relaxed_optimum(n: int, mu: float) -> tuple[float, float]:
         sums.append((k * m[k]) @ np.array([np.ones(len(k)), np.log(k), np.log(k * m[k])]).T)
     share = (n - sums[0][0]) / (sums[1][0] - sums[0][0])
     _, resolution, relevance = math.log(n) - (sums[0] + share * (sums[1] - sums[0])) / n
-    return resolution, relevance
+    return float(resolution), float(relevance)
 
 
 @inline
@@ -136,14 +136,13 @@ def _search(
     """
     nodes = [(-1, 1, 0)]
     costs, last_nodes, origin = np.zeros(1), np.zeros(1, np.int64), 0
-    for k in range(len(m) - 1, 1, -1):
+    order, rates = _cheapest_first(m, steepness, price, allowance)
+    for turn, k in enumerate(order):
         down = up = 0
         while _cost(k, m[k], down - 1, steepness, price) <= allowance:
             down -= 1
         while _cost(k, m[k], up + 1, steepness, price) <= allowance:
             up += 1
-        if down == up:
-            continue
         size = len(costs) + k * (up - down)
         new_costs, new_nodes, changes = (
             np.full(size, np.inf),
@@ -161,7 +160,8 @@ def _search(
             )
         first, last = size, 0
         for i in range(size):
-            if new_costs[i] > allowance:
+            short = missing - (origin + k * down + i)
+            if new_costs[i] + abs(short) * rates[turn + 1, int(short > 0)] > allowance:
                 new_costs[i] = math.inf
                 continue
             first, last = min(first, i), i
@@ -169,6 +169,8 @@ def _search(
             if changes[i]:
                 nodes.append((new_nodes[i], k, changes[i]))
                 new_nodes[i] = len(nodes) - 1
+        if first > last:
+            return math.inf, 0, nodes
         costs, last_nodes, origin = (
             new_costs[first : last + 1],
             new_nodes[first : last + 1],
@@ -180,6 +182,22 @@ def _search(
         if total < best:
             best, best_node = total, last_nodes[i]
     return best, best_node, nodes
+
+
+@kernel
+def _cheapest_first(m: Integers, steepness: float, price: float, allowance: float) -> tuple[Integers, Floats]:
+    """The counts above 1 that can change, and the least that a point costs to remove or add from each on."""
+    affordable, keys, size = np.empty(len(m), np.int64), np.empty(len(m)), 0
+    for k in range(2, len(m)):
+        cheaper = min(_cost(k, m[k], -1, steepness, price), _cost(k, m[k], 1, steepness, price))
+        affordable[size], keys[size] = k, cheaper / k
+        size += cheaper <= allowance
+    order, rates = affordable[np.argsort(keys[:size])], np.full((size + 2, 2), 1e100)
+    for turn in range(size, -1, -1):
+        k = order[turn] if turn < size else 1
+        for side in range(2):
+            rates[turn, side] = min(rates[turn + 1, side], _cost(k, m[k], 2 * side - 1, steepness, price) / k)
+    return order, rates
 
 
 @hot_kernel

@@ -27,7 +27,7 @@ class Placement(NamedTuple):
 
     relevance: float
     frontier: float
-    frontier_is_exact: bool  # past n = 10^7 it is a relaxed upper bound
+    frontier_is_exact: bool  # past n = 2·10^6 it is a relaxed upper bound
     frontier_mu: float  # minus the frontier's slope
     structureless: float
     structureless_error: float
