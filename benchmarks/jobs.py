@@ -26,14 +26,21 @@ def card(path: Path, draws: int, n: int) -> Path:
     return path
 
 
-def commit_costs(path: Path) -> tuple[list[float], float]:
-    """The seconds that each commit took, and those of the run."""
-    write_part, costs = commits.write_part, []
-    with patch.object(
-        commits, "write_part", lambda *given: costs.append(seconds(lambda: write_part(*given), 1))
-    ):
-        run = Run(kinds.study_from_file(path), path.with_suffix(".h5"), Threads(None))
-        return costs, seconds(run.carry_out, 1)
+def commit_costs(path: Path) -> tuple[list[float], float, float]:
+    """The CPU seconds of each commit, the seconds that all were under way, and those of the run.
+
+    Sampling goes on while a commit waits for the disk, so only its CPU time is lost.
+    """
+    write_part, costs, elapsed = commits.write_part, [], []
+
+    def timed(*given: object) -> None:
+        began = time.perf_counter()
+        costs.append(seconds(lambda: write_part(*given), 1, time.thread_time))
+        elapsed.append(time.perf_counter() - began)
+
+    with patch.object(commits, "write_part", timed):
+        spent = seconds(Run(kinds.study_from_file(path), path.with_suffix(".h5"), Threads(None)).carry_out, 1)
+    return costs, sum(elapsed), spent
 
 
 def command_memory(*arguments: object) -> float:
@@ -45,10 +52,13 @@ def figures() -> Iterator[Figure]:
         folder = Path(name)
         small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 4_000_000, 8)
         command_memory("run", small)
-        costs, spent = commit_costs(card(folder / "default.toml", 2_000_000, 6348))
-        detail = f"{len(costs)} commits in {spent:.0f} s, made beside the sampling"
+        costs, elapsed, spent = commit_costs(card(folder / "default.toml", 1_000_000, 6348))
+        detail = f"{len(costs)} commits in {spent:.0f} s, under way for {elapsed:.1f} s"
         yield Figure(
-            "checkpoints, per cent of the wall time", 100 * sum(costs) / spent, ceiling=2, detail=detail
+            "CPU time of checkpoints, per cent of the wall time",
+            100 * sum(costs) / spent,
+            ceiling=2,
+            detail=detail,
         )
         third = len(costs) // 3
         ratio = statistics.median(costs[-third:]) / statistics.median(costs[:third])

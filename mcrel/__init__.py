@@ -5,20 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-__all__ = ["InputError", "Profile", "ReliabilityWarning", "load", "partitions", "readers", "tilted"]
+__all__ = [
+    "InputError",
+    "Profile",
+    "ReliabilityWarning",
+    "Spectrum",
+    "load",
+    "load_spectrum",
+    "machines",
+    "partitions",
+    "readers",
+    "save_spectrum",
+    "spins",
+    "tilted",
+]
 
 _HOMES = {
     "InputError": "base.errors",
     "ReliabilityWarning": "base.errors",
     "Profile": "profile",
+    "Spectrum": "spectrum",
     "load": "results",
+    "load_spectrum": "results",
+    "save_spectrum": "results",
 }
 
 if TYPE_CHECKING:
-    from mcrel import partitions, readers, tilted
+    from mcrel import machines, partitions, readers, spins, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
-    from mcrel.results import load
+    from mcrel.results import load, load_spectrum, save_spectrum
+    from mcrel.spectrum import Spectrum
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Reading a result, finished or not."""
+"""Reading a result, finished or not, and saving a Spectrum."""
 
 from os import PathLike
 from pathlib import Path
@@ -7,10 +7,12 @@ from typing import Any
 import xarray as xr
 
 from mcrel import kinds
+from mcrel.base import checks
 from mcrel.base.errors import InputError
 from mcrel.jobs import commits, ledger
 from mcrel.jobs.work import StoredRun, read_run
 from mcrel.kinds.study import Study
+from mcrel.spectrum import Spectrum
 from mcrel.store import hdf5
 
 # A file this small is checked whole even when only its summary is wanted.
@@ -32,6 +34,30 @@ def load(path: str | PathLike[str], *, draws: bool = True) -> xr.DataTree:
         if ledger.GROUP not in list(file):
             return hdf5.as_tree(hdf5.read_attributes(file, path), hdf5.read_groups(file, path, list(file)))
     return read_run(path, lambda run: _tree(run, draws))
+
+
+def save_spectrum(spectrum: Spectrum, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a Spectrum to HDF5."""
+    hdf5.save(
+        Path(path),
+        hdf5.as_tree({"kind": "spectrum"}, {"summary": spectrum.to_dataset()}),
+        overwrite=overwrite,
+    )
+
+
+def load_spectrum(path: str | PathLike[str], model: str | None = None) -> Spectrum:
+    """Read what `save_spectrum` wrote, or one `model` of a spins run."""
+    tree = load(path)
+    if tree.attrs["kind"] == "spectrum":
+        return Spectrum.from_dataset(tree["summary"].to_dataset())
+    if "spectra" not in tree.children:
+        raise InputError(f"{path} is of kind {tree.attrs['kind']}, and holds no spectrum")
+    names = tree["spectra"].model.values.tolist()
+    model = checks.choice("model", names[0] if model is None and len(names) == 1 else model, names)
+    levels = tree["spectra"].to_dataset().sel(model=model)
+    if levels.energy.isnull().all():
+        raise InputError(f"the model {model!r} of {path} is unfinished")
+    return Spectrum.from_dataset(levels)
 
 
 def study_of(run: StoredRun) -> Study[Any]:

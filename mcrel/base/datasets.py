@@ -1,5 +1,7 @@
 """Names and units of the quantities that results hold."""
 
+from collections.abc import Mapping
+
 import xarray as xr
 
 _NATS = {
@@ -11,6 +13,7 @@ _NATS = {
     "resolution_high": "resolution on the disordered side",
     "rate": "rate function, per point",
     **{f"log_w_{of}": f"ln W_{of}" for of in ("s", "k", "s_given_k", "m")},
+    "log_degeneracy": "logarithm of the number of states",
     "log_z": "logarithm of the partition function",
 }
 _NUMBERS = {
@@ -18,6 +21,10 @@ _NUMBERS = {
     "resolution_var": "variance of the resolution, in nats squared",
     "deviation": "Monte Carlo minus exact resolution, in standard errors",
     "n": "size",
+    "energy": "energy",
+    "mean_energy": "mean energy",
+    "energy_var": "variance of the energy",
+    "specific_heat": "specific heat: β² times the variance of the energy",
     "mu": "μ",
     "n_states": "number of states",
     "n_partitions": "number of partitions",
@@ -49,3 +56,14 @@ def described(dataset: xr.Dataset) -> xr.Dataset:
     for name, variable in dataset.variables.items():
         variable.attrs = description(str(name)) | variable.attrs
     return dataset
+
+
+def stacked(rows: Mapping[str, xr.Dataset], dimension: str) -> xr.Dataset:
+    """Join Datasets along a new dimension. NaN fills what one lacks, and pads its shorter dimensions."""
+    numbered = [
+        row.assign_coords({name: range(size) for name, size in row.sizes.items() if name not in row.coords})
+        for row in rows.values()
+    ]
+    return xr.concat(numbered, dimension, data_vars="all", join="outer").assign_coords(
+        {dimension: list(rows)}
+    )

@@ -12,7 +12,9 @@ from mcrel.base.errors import InputError
 from mcrel.kinds.study import Presentation, Sources, Study
 
 # Each names a module here, which has a `STUDY` and a `PRESENTATION`.
-CARD_KINDS = ("tilted", "finite_size", "partitions")
+CARD_KINDS = ("tilted", "finite_size", "partitions", "spins", "spin_scaling", "optimal_machine")
+# These have no card, and so a `PRESENTATION` only.
+OTHER_KINDS = ("spectrum",)
 
 
 def study_from_file(path: Path) -> Study[Any]:
@@ -32,7 +34,7 @@ def study_from_stored(text: str, inputs: xr.Dataset) -> Study[Any]:
 
 
 def presentation_of(kind: str) -> Presentation:
-    return import_module(f"{__name__}.{checks.choice('kind', kind, CARD_KINDS)}").PRESENTATION
+    return import_module(f"{__name__}.{checks.choice('kind', kind, CARD_KINDS + OTHER_KINDS)}").PRESENTATION
 
 
 def _parse(text: str) -> tuple[type[Study[Any]], Any]:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "<", ">")
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 GREY = "#777777"
 RESOLUTION = "resolution H[s] (nats)"
 RELEVANCE = "relevance H[k] (nats)"
@@ -38,6 +39,11 @@ def points(index: int, **changes: Any) -> dict[str, Any]:
         "markersize": 3.5,
         "linestyle": "",
     } | changes
+
+
+def line(index: int, **changes: Any) -> dict[str, Any]:
+    """The style of one curve. Dashes tell curves apart without their colours."""
+    return {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5} | changes
 
 
 def literal(text: object) -> str:

@@ -1,0 +1,19 @@
+"""The toy optimal learning machine (Marsili & Roudi, Section 4.2.1)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from mcrel.base import checks
+from mcrel.spectrum import Spectrum
+
+
+def optimal(class_sizes: ArrayLike, mu: float) -> Spectrum:
+    """The coding costs E_c = E_0 + ln(W_c) / mu of classes of W_c states. The machine itself is at β = 1.
+
+    >>> optimal(2 ** np.arange(20), 1.0).curve(1).relevance.round(6).item()  # ln 20
+    2.995732
+    """
+    log_sizes = np.log(checks.axis("class_sizes", class_sizes, low=1))
+    costs = log_sizes / checks.real("mu", mu, positive=True, low=1e-100)
+    return Spectrum(costs + logsumexp(log_sizes - costs), log_sizes, generic=False)

@@ -1,0 +1,85 @@
+"""Curves of spectra (Figs. 1 and 10)."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from mcrel.plots import style
+
+_RELEVANCE = "relevance H[E] (nats)"
+_HEAT = "specific heat β² Var E"
+
+
+def curves(tree: xr.DataTree) -> Figure:
+    summary = tree["summary"].to_dataset()
+    result, axes = style.panels(3)
+    entries, hottest, coldest = [], [], []
+    for index, name in enumerate(summary.model.values):
+        curve = summary.isel(model=index).dropna("node", subset=["tilt"]).sortby("tilt")
+        n = int(curve.n_spins)
+        views = (
+            (curve.resolution / n, "relevance", 1),
+            (curve.tilt, "relevance", 1),
+            (curve.tilt, "specific_heat", n),
+        )
+        for panel, (x, quantity, scale) in zip(axes, views, strict=True):
+            y = curve[quantity] / scale
+            (line,) = panel.plot(x, y, **style.line(index))
+            if curve.method == "estimated":
+                panel.errorbar(x, y, curve[f"{quantity}_error"] / scale, **style.points(index, markersize=2))
+        doubt = " (NOT CONVERGED)" if curve.method == "estimated" and not curve.trusted else ""
+        entries.append((line, style.literal(name) + doubt))
+        if curve.sizes["node"]:
+            lively = curve.tilt[curve.specific_heat >= 0.01 * curve.specific_heat.max()]
+            hottest.append(float(curve.tilt[0]))
+            coldest.append(float(lively[-1]))
+    axes[0].set(xlabel="resolution H[s] / n (nats a spin)", ylabel=_RELEVANCE)
+    for panel, label in zip(axes[1:], (_RELEVANCE, f"{_HEAT} / n"), strict=True):
+        panel.set(xlabel="inverse temperature β", ylabel=label)
+        if coldest and max(coldest) > min(hottest):
+            panel.set_xlim(min(hottest), max(coldest))
+    style.legend_below(result, entries)
+    return result
+
+
+def scaling(tree: xr.DataTree) -> Figure:
+    summary = tree["summary"].to_dataset()
+    result, axes = style.panels(2)
+    entries = []
+    for index, name in enumerate(summary.series.values):
+        series = summary.isel(series=index)
+        for panel, values in zip(axes, (series.relevance, series.h_e), strict=True):
+            (line,) = panel.plot(series.n, values, **style.points(index, linestyle="-"))
+        entries.append((line, style.literal(name)))
+    axes[0].set(xlabel="number of spins n", ylabel=_RELEVANCE, xscale="log")
+    axes[1].set(xlabel="number of spins n", ylabel="h_E = d H[E] / d ln n (nats)", xscale="log")
+    style.legend_below(result, entries)
+    return result
+
+
+def optimal_machine(tree: xr.DataTree) -> Figure:
+    summary, by_beta = (tree[name].to_dataset().sortby("mu") for name in ("summary", "curves"))
+    result, axes = style.panels(3)
+    entries = []
+    for panel, quantity in zip(axes, ("noise", "relevance"), strict=False):
+        panel.plot(summary.resolution, summary[quantity], color=style.GREY, marker=".")
+    for index, position in enumerate(
+        np.unique(np.abs(np.subtract.outer([0.5, 1, 2], summary.mu.values)).argmin(axis=1))
+    ):
+        machine, curve = summary.isel(mu=position), by_beta.isel(mu=position).sortby("beta")
+        for panel, quantity in zip(axes, ("noise", "relevance"), strict=False):
+            (dot,) = panel.plot(machine.resolution, machine[quantity], **style.points(index, markersize=8))
+        axes[2].plot(curve.beta, curve.specific_heat, **style.line(index))
+        entries.append((dot, f"μ = {float(machine.mu):g}"))
+    axes[0].set(xlabel=style.RESOLUTION, ylabel="noise H[s|E] (nats)")
+    axes[1].set(xlabel=style.RESOLUTION, ylabel=_RELEVANCE)
+    axes[2].set(xlabel="inverse temperature β", ylabel=_HEAT)
+    style.legend_below(result, entries)
+    return result
+
+
+def levels(tree: xr.DataTree) -> Figure:
+    result, (panel,) = style.panels(1, width=6)
+    panel.plot(tree["summary"].energy, tree["summary"].log_degeneracy, **style.points(0, rasterized=True))
+    panel.set(xlabel="energy E", ylabel="ln W(E) (nats)")
+    return result

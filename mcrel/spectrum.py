@@ -1,0 +1,242 @@
+"""A model, reduced to its energy levels and their degeneracies."""
+
+import math
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.lattice import common_unit
+
+QUANTITIES = ("log_z", "resolution", "relevance", "noise", "specific_heat", "mean_energy", "energy_var")
+_UNDERFLOW = -740.0
+
+
+class Replicas(NamedTuple):
+    """What a Monte Carlo spectrum knows about its own errors."""
+
+    jackknife: Floats  # by replica and level, ln W without that replica; -inf where it alone saw the level
+    converged: bool
+
+
+class _Law(NamedTuple):
+    """The levels that have any probability at one β."""
+
+    levels: Any
+    log_probability: Floats
+    log_z: float
+
+
+class Spectrum:
+    """`exp(log_degeneracy[i])` states have the energy `energy[i]`. Equal energies are merged, and sorted.
+
+    If the energies are `generic` reals, each state is a level of its own, and the relevance H[E] means nothing
+    without a precision. By default that is so if nearly all levels are single or double and share no unit.
+
+    >>> Spectrum([0, 1], np.log([1, 3])).curve(0).relevance.round(4).item()
+    0.5623
+    """
+
+    def __init__(
+        self,
+        energy: ArrayLike,
+        log_degeneracy: ArrayLike,
+        *,
+        generic: bool | None = None,
+        energy_bin: float | None = None,
+        replicas: Replicas | None = None,
+    ) -> None:
+        energy, log_degeneracy = checks.axis("energy", energy), checks.axis("log_degeneracy", log_degeneracy)
+        if len(energy) != len(log_degeneracy):
+            raise InputError(f"there are {len(energy)} energies but {len(log_degeneracy)} log degeneracies")
+        self.energy, self.log_degeneracy = merge_levels(energy, log_degeneracy)
+        self.energy.flags.writeable = self.log_degeneracy.flags.writeable = False
+        self.generic = self._looks_generic() if generic is None else generic
+        self.energy_bin, self.replicas = energy_bin, replicas
+
+    @property
+    def approximate(self) -> bool:
+        """Whether the energies were binned, or the degeneracies estimated."""
+        return self.energy_bin is not None or self.replicas is not None
+
+    def curve(self, beta: ArrayLike, *, bin_width: float | None = None) -> xr.Dataset:
+        """`log_z`, `resolution`, `relevance`, `noise`, `specific_heat`, `mean_energy` and `energy_var` over `beta`.
+
+        With `bin_width`, relevance is the entropy of floor(-ln p(s) / bin_width); add ln(bin_width) for the
+        differential entropy. A Monte Carlo spectrum adds the `_error` of each quantity.
+        """
+        beta = checks.axis("beta", beta)
+        bin_width = self._checked_width(bin_width)
+
+        def table(log_degeneracy: Floats) -> Floats:
+            return np.array([self._quantities(log_degeneracy, value, bin_width) for value in beta.tolist()]).T
+
+        columns = dict(zip(QUANTITIES, table(self.log_degeneracy), strict=True))
+        attributes: dict[str, float] = {"approximate": int(self.approximate)}
+        if self.replicas:
+            errors = jackknife_error(np.array([table(logs) for logs in self.replicas.jackknife]))
+            columns |= {f"{name}_error": error for name, error in zip(QUANTITIES, errors, strict=True)}
+            attributes["converged"] = int(self.replicas.converged)
+        return described(
+            xr.Dataset({name: ("beta", v) for name, v in columns.items()}, {"beta": beta}, attributes)
+        )
+
+    def probability(self, beta: ArrayLike) -> xr.Dataset:
+        """P(E), as `probability` over (beta, energy)."""
+        beta = checks.axis("beta", beta)
+        table = np.zeros((len(beta), len(self.energy)))
+        for row, value in zip(table, beta.tolist(), strict=True):
+            law = self._law(self.log_degeneracy, value)
+            row[law.levels] = np.exp(law.log_probability)
+        return described(
+            xr.Dataset({"probability": (("beta", "energy"), table)}, {"beta": beta, "energy": self.energy})
+        )
+
+    def beta_grid(self, steps: int = 100) -> Floats:
+        """Values from 0 to the ground state, between which the resolution falls by at most 1/steps of its range."""
+        steps = checks.integer("steps", steps, high=10**5)
+        if len(self.energy) == 1:
+            return np.array([0.0, 1.0])
+        first = 1 / (self.energy[-1] - self.energy[0])
+        last = np.max(
+            (30 + np.abs(self.log_degeneracy[1:] - self.log_degeneracy[0]))
+            / (self.energy[1:] - self.energy[0])
+        )
+        waiting = [0.0, *np.geomspace(first / 4, last, 2 + int(3 * math.log(4 * last / first)))]
+        found: dict[float, float] = {}
+        while waiting:
+            found |= {beta: self._quantities(self.log_degeneracy, beta, None)[1] for beta in waiting}
+            grid, resolution = np.array(sorted(found.items())).T
+            steep = np.abs(np.diff(resolution)) > np.ptp(resolution) / steps + 1e-12
+            waiting = [beta for beta in ((grid[1:] + grid[:-1]) / 2)[steep] if beta not in found]
+        return grid
+
+    def peak(self, quantity: str = "relevance", *, bin_width: float | None = None) -> xr.Dataset:
+        """The curve at the `beta` ≥ 0 where "relevance", "specific_heat" or "energy_var" is largest.
+
+        A Monte Carlo spectrum adds `beta_error`.
+        """
+        from scipy.optimize import minimize_scalar
+
+        column = QUANTITIES.index(
+            checks.choice("quantity", quantity, ("relevance", "specific_heat", "energy_var"))
+        )
+        if quantity == "relevance" and self.generic and bin_width is None:
+            raise InputError("the energies are generic reals, so their relevance needs a bin_width")
+        width = self._checked_width(bin_width) if quantity == "relevance" else None
+        grid = self.beta_grid(40)
+
+        def locate(log_degeneracy: Floats) -> float:
+            def drop(beta: float) -> float:
+                return -self._quantities(log_degeneracy, beta, width)[column]
+
+            top = int(np.argmin([drop(beta) for beta in grid]))
+            bounds = grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]
+            refined = minimize_scalar(drop, bounds=bounds, options={"xatol": 1e-9 * bounds[1]})
+            return float(min(grid[top], refined.x, key=drop))
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the energies are generic")  # another quantity was asked for
+            row = self.curve(locate(self.log_degeneracy), bin_width=bin_width).isel(beta=0)
+        if self.replicas:
+            row["beta_error"] = jackknife_error(np.array([locate(logs) for logs in self.replicas.jackknife]))
+        return row
+
+    def to_dataset(self) -> xr.Dataset:
+        """All that `from_dataset` needs."""
+        dataset = xr.Dataset(
+            {
+                "energy": ("level", self.energy),
+                "log_degeneracy": ("level", self.log_degeneracy),
+                "generic": self.generic,
+                "energy_bin": self.energy_bin or math.nan,
+            }
+        )
+        if self.replicas:
+            dataset["jackknife"] = ("replica", "level"), self.replicas.jackknife
+            dataset["converged"] = self.replicas.converged
+        return described(dataset)
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        """Levels and replicas that are NaN are padding."""
+        dataset, replicas = dataset.dropna("level", subset=["energy"]), None
+        if "jackknife" in dataset and (jackknife := dataset.jackknife.dropna("replica")).size:
+            replicas = Replicas(jackknife.values, bool(dataset.converged))
+        energy_bin = float(dataset.energy_bin) if dataset.energy_bin.notnull() else None
+        levels = dataset.energy.values, dataset.log_degeneracy.values
+        return cls(*levels, generic=bool(dataset.generic), energy_bin=energy_bin, replicas=replicas)
+
+    def __repr__(self) -> str:
+        kind = "approximate" if self.approximate else "exact"
+        return (
+            f"<Spectrum: {len(self.energy):,} {kind} levels from {self.energy[0]:g} to {self.energy[-1]:g}>"
+        )
+
+    def _looks_generic(self) -> bool:
+        bare = np.isclose(self.log_degeneracy, 0) | np.isclose(self.log_degeneracy, math.log(2))
+        if len(self.energy) < 3 or bare.mean() < 0.9:
+            return False
+        rounding = 1e-15 * np.abs(self.energy).max() / np.ptp(self.energy)
+        return common_unit(self.energy - self.energy[0], 1e-13 + rounding) is None
+
+    def _checked_width(self, bin_width: float | None) -> float | None:
+        doubts = {
+            "the energies are generic reals, so relevance is NaN: give a bin_width": self.generic
+            and bin_width is None,
+            "the replicas have not converged, so errors may be too small": self.replicas
+            and not self.replicas.converged,
+        }
+        for doubt in filter(doubts.get, doubts):
+            warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
+        return None if bin_width is None else checks.real("bin_width", bin_width, positive=True)
+
+    def _law(self, log_degeneracy: Floats, beta: float) -> _Law:
+        # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
+        with np.errstate(over="ignore"):
+            ground = self.energy[np.isfinite(log_degeneracy)][0 if beta >= 0 else -1]
+            top = int(np.argmax(log_degeneracy - np.abs(beta * (self.energy - ground))))
+            logs = log_degeneracy - log_degeneracy[top] - beta * (self.energy - self.energy[top])
+        levels = np.flatnonzero(logs > _UNDERFLOW)
+        log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
+        return _Law(
+            levels, logs[levels] - log_total, log_degeneracy[top] - beta * self.energy[top] + log_total
+        )
+
+    def _quantities(self, log_degeneracy: Floats, beta: float, bin_width: float | None) -> tuple[float, ...]:
+        levels, log_probability, log_z = self._law(log_degeneracy, beta)
+        probability, energy = np.exp(log_probability), self.energy[levels]
+        cost = log_degeneracy[levels] - log_probability
+        resolution, relevance = np.sum(probability * cost), float(-np.sum(probability * log_probability))
+        if bin_width:
+            bins = np.floor(cost / bin_width)
+            masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
+            relevance = max(-np.sum(masses * np.log(masses)), 0.0)
+        elif self.generic:
+            relevance = math.nan
+        offsets = energy - energy[probability.argmax()]
+        shift = np.sum(probability * offsets)
+        variance = np.sum(probability * (offsets - shift) ** 2)
+        mean = energy[probability.argmax()] + shift
+        return log_z, resolution, relevance, resolution - relevance, beta * (beta * variance), mean, variance
+
+
+def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats]:
+    """Sort, and add up the degeneracies of equal energies."""
+    if not (energy[1:] > energy[:-1]).all():
+        order = np.argsort(energy, kind="stable")
+        energy, log_degeneracy = energy[order], log_degeneracy[order]
+        starts = np.flatnonzero(np.append(True, energy[1:] > energy[:-1]))
+        return energy[starts], np.logaddexp.reduceat(log_degeneracy, starts)
+    return energy, log_degeneracy
+
+
+def jackknife_error(values: Floats) -> Floats:
+    """From estimates that each leave out one replica, along the first axis."""
+    return np.sqrt((len(values) - 1) * np.var(values, axis=0))

@@ -1,0 +1,62 @@
+"""A user's couplings and fields, checked, and in whole units where they have one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.errors import InputError
+from mcrel.base.lattice import common_unit
+
+MAX_SPINS = 10**6
+
+
+class Couplings(NamedTuple):
+    """If there is a `unit`, the matrix and the fields are whole numbers of it."""
+
+    matrix: sparse.csr_array  # symmetric, with no diagonal
+    fields: Floats
+    unit: float | None
+
+    @property
+    def n(self) -> int:
+        return len(self.fields)
+
+
+def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
+    """From a dense or sparse matrix. Its diagonal is no part of the energy, and is ignored."""
+    given = couplings if sparse.issparse(couplings) else checks.numbers("couplings", couplings)
+    if given.ndim != 2 or given.shape[0] != given.shape[1] or not given.shape[0]:
+        raise InputError(f"couplings must be a square matrix, got shape {given.shape}")
+    n = checks.integer("the number of spins", given.shape[0], high=MAX_SPINS)
+    matrix = sparse.csr_array(given)
+    matrix = sparse.csr_array(
+        (checks.numbers("couplings", matrix.data), matrix.indices, matrix.indptr), (n, n)
+    )
+    single = any(np.float32 == getattr(values, "dtype", None) for values in (couplings, fields))
+    tolerance = 2e-7 if single else 1e-13
+    skew = abs(matrix - matrix.T).tocoo()
+    if skew.nnz and skew.data.max() > tolerance * abs(matrix).max():
+        i, j = (int(axis[skew.data.argmax()]) for axis in skew.coords)
+        raise InputError(
+            f"couplings must be symmetric, but [{i}, {j}] = {matrix[i, j]} and [{j}, {i}] = {matrix[j, i]}"
+        )
+    upper = sparse.triu(matrix, 1, "csr")
+    fields = checks.numbers("fields", 0 if fields is None else fields)
+    if fields.shape not in ((), (n,)):
+        raise InputError(f"fields must be one number or {n} of them, got shape {fields.shape}")
+    fields = np.broadcast_to(fields, n).copy()
+    unit = common_unit(np.append(upper.data, fields), tolerance)
+    if unit:
+        upper.data, fields = np.rint(upper.data / unit), np.rint(fields / unit)
+    return Couplings(sparse.csr_array(upper + upper.T), fields, unit)
+
+
+def square_lattice(side: int) -> sparse.csr_array:
+    """The couplings of the periodic square ferromagnet."""
+    side = checks.integer("side", side, low=2, high=1000)
+    step = sparse.eye_array(side, k=1) + sparse.eye_array(side, k=1 - side)
+    return sparse.csr_array(sparse.kronsum(step + step.T, step + step.T))

@@ -1,0 +1,199 @@
+"""Counting all states of a general matrix.
+
+With x = 1 for a spin that is down, E = E_up + 2d, where d sums the couplings of the pairs whose x differ. A few
+spins are left out: the others are counted by d and by their pull on each of those, which is put back afterwards.
+The cell of that histogram is a quadratic form in x, tabulated for ten spins and Gray-walked over the rest.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.errors import InputError
+from mcrel.base.jit import hot_kernel, kernel
+from mcrel.base.tasks import Arrays, Task
+from mcrel.spectrum import Spectrum
+from mcrel.spins.couplings import Couplings
+from mcrel.spins.recipe import Recipe
+
+MAX_ENUMERATED = 42
+MAX_LEVELS = 2**23
+_TABULATED = 10
+_MOST_CELLS = 2**21
+_FRACTION_BITS = 36
+_MOST_ROUNDS_AT_ONCE = 2**21  # so that a cell fits 32 bits
+
+
+class _Form(NamedTuple):
+    """cell = (constant + Σ linear_i x_i + Σ_(i<j) pairs_ij x_i x_j) >> shift"""
+
+    constant: int
+    linear: Integers
+    pairs: Integers
+    shift: int
+
+
+class _Fold(NamedTuple):
+    """The histogram has `width` values of d in each row. A row goes to the levels once for each of its `starts`."""
+
+    width: int
+    starts: Integers
+    levels: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch(Task):
+    """One iteration is one round: all states of the tabulated spins."""
+
+    name: str
+    form: _Form
+    fold: _Fold
+    first: int
+    stop: int
+
+    first_budget = 2**15
+
+    @property
+    def key(self) -> str:
+        return f"states/{self.name}/{self.first}-{self.stop}"
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.first
+
+    def start(self) -> Arrays:
+        return {"round": np.array(self.first), "counts": np.zeros(self.fold.levels, np.int64)}
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        counts, stop = state["counts"].copy(), int(state["round"]) + budget
+        for first in range(stop - budget, stop, _MOST_ROUNDS_AT_ONCE):
+            cells = np.zeros(len(self.fold.starts) * self.fold.width, np.uint32)
+            _walk(self.form, first, min(first + _MOST_ROUNDS_AT_ONCE, stop), cells)
+            _put_back(cells, self.fold, counts)
+        return {"round": np.array(stop), "counts": counts}, {}
+
+
+def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str) -> Recipe:
+    # The last spin is held up. It stands for the fields, or else halves the work by symmetry.
+    matrix, copies = couplings.matrix.toarray(), 2
+    if couplings.fields.any():
+        matrix, copies = np.block([[matrix, couplings.fields[:, None]], [couplings.fields, 0]]), 1
+    unit = couplings.unit or 1.0
+    if (levels := np.abs(matrix).sum() / 2 * (2 * unit / energy_bin if energy_bin else 1)) > MAX_LEVELS:
+        raise InputError(
+            f"there could be {levels:.2g} levels, past the limit of {MAX_LEVELS:,}; "
+            f"give an energy_bin of {np.abs(matrix).sum() * unit / MAX_LEVELS * 1.1:.2g} or more"
+        )
+    form, fold, energy = (
+        _binned(matrix * unit, energy_bin) if energy_bin else _whole(matrix.astype(np.int64), unit)
+    )
+
+    def finish(states: Sequence[Arrays]) -> Spectrum:
+        counts = copies * sum((state["counts"] for state in states), np.zeros(fold.levels))
+        return Spectrum(energy[counts > 0], np.log(counts[counts > 0]), generic=False, energy_bin=energy_bin)
+
+    rounds = 2 ** max(len(form.linear) - _TABULATED, 0)
+    count = max(1, min(rounds // 2**12, max(4, rounds // 2**19), max(4, 2**24 // fold.levels), 256))
+    edges = [rounds * index // count for index in range(count + 1)]
+    return Recipe([_Stretch(name, form, fold, *ends) for ends in itertools.pairwise(edges)], finish)
+
+
+def _extremes(couplings: NDArray[np.generic]) -> tuple[int, int]:
+    return int(np.minimum(couplings, 0).sum()), int(np.maximum(couplings, 0).sum())
+
+
+def _broken_bonds(matrix: Integers) -> tuple[Integers, Integers]:
+    """The linear and pair terms of d."""
+    return matrix.sum(axis=1)[:-1], -2 * matrix[:-1, :-1]
+
+
+def _binned(matrix: Floats, energy_bin: float) -> tuple[_Form, _Fold, Floats]:
+    """Energies in fixed point, so that no rounding builds up along the walk."""
+    scaled = np.rint(matrix / energy_bin * 2**_FRACTION_BITS).astype(np.int64)
+    reach = (int(np.abs(scaled).sum()) // 2 >> _FRACTION_BITS) + 2
+    constant = ((2 * reach + 1) << _FRACTION_BITS - 1) - int(scaled.sum()) // 2
+    form = _Form(constant, *_broken_bonds(2 * scaled), _FRACTION_BITS)
+    levels = 2 * reach + 1
+    return (
+        form,
+        _Fold(levels, np.zeros((1, 1), np.int64), levels),
+        energy_bin * np.arange(-reach, reach + 1, dtype=np.float64),
+    )
+
+
+def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Floats]:
+    order = np.append(np.argsort(np.abs(matrix[:-1]).sum(axis=1), kind="stable"), len(matrix) - 1)
+    matrix = matrix[np.ix_(order, order)]
+
+    def ranges(out: int) -> list[tuple[int, int]]:
+        """Of d among the others, and of their pull on each spin that is left out."""
+        return [_extremes(np.triu(matrix[out:, out:])), *(_extremes(row[out:-1]) for row in matrix[:out])]
+
+    def affordable(out: int) -> bool:
+        cells = math.prod(high - low + 1 for low, high in ranges(out))
+        return cells <= _MOST_CELLS and cells << out <= 2 ** (len(matrix) - out - 4)
+
+    out = len(list(itertools.takewhile(affordable, range(1, 8))))
+    lows, highs = np.array(ranges(out)).T
+    sizes = highs - lows + 1
+    strides = np.cumprod([1, *sizes[:-1]])
+    linear, pairs = _broken_bonds(matrix[out:, out:])
+    form = _Form(int(-strides @ lows), linear + strides[1:] @ matrix[:out, out:-1], pairs, 0)
+
+    least, most = _extremes(np.triu(matrix))
+    down = np.arange(2**out)[:, None] >> np.arange(out) & 1
+    own = down @ matrix[:out].sum(axis=1) - ((down @ matrix[:out, :out]) * down).sum(axis=1)
+    pulls = np.arange(math.prod(sizes[1:]))[:, None] * sizes[0] // strides[1:] % sizes[1:] + lows[1:]
+    fold = _Fold(int(sizes[0]), lows[0] - least + own + pulls @ (1 - 2 * down.T), most - least + 1)
+    return form, fold, unit * (2.0 * np.arange(least, most + 1) - matrix.sum() // 2)
+
+
+@kernel
+def _walk(form: _Form, first: int, stop: int, cells: NDArray[np.uint32]) -> None:
+    spins, low = len(form.linear), min(len(form.linear), _TABULATED)
+    # Row i of `pulls` is what spin i adds to the form when it goes down, for each state of the tabulated spins.
+    values, pulls = np.empty(1 << low, np.int64), np.empty((spins, 1 << low), np.int64)
+    values[0] = form.constant
+    for i in range(spins):
+        pulls[i, 0] = form.linear[i]
+        for j in range(low):
+            for x in range(1 << j):
+                pulls[i, x + (1 << j)] = pulls[i, x] + form.pairs[i, j]
+        for x in range(1 << i if i < low else 0):
+            values[x + (1 << i)] = values[x] + pulls[i, x]
+    code = 0
+    for turn in range(first, stop):
+        for i in range(low, spins):
+            if ((code ^ turn ^ turn >> 1) >> i - low) & 1:
+                code ^= 1 << i - low
+                mutual = 0
+                for j in range(low, spins):
+                    mutual += form.pairs[i, j] * ((code >> j - low) & 1)
+                _shift(values, pulls[i], mutual, (code >> i - low) & 1)
+        _count(values, form.shift, cells)
+
+
+@hot_kernel
+def _shift(values: Integers, pulls: Integers, mutual: int, goes_down: int) -> None:
+    for x in range(len(values)):
+        values[x] += pulls[x] + mutual if goes_down else -pulls[x] - mutual
+
+
+@hot_kernel
+def _count(values: Integers, shift: int, cells: NDArray[np.uint32]) -> None:
+    for x in range(len(values)):
+        cells[np.uint64(values[x] >> shift)] += np.uint32(1)
+
+
+@hot_kernel
+def _put_back(cells: NDArray[np.uint32], fold: _Fold, counts: Integers) -> None:
+    for row in range(len(fold.starts)):
+        for start in fold.starts[row]:
+            for d in range(fold.width):
+                counts[np.uint64(start + d)] += cells[np.uint64(row * fold.width + d)]

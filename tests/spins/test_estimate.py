@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mcrel
+from mcrel import ReliabilityWarning, spins
+from mcrel.spins.couplings import read_couplings
+from mcrel.spins.flat_histogram import estimate_recipe, fit_degeneracies
+from tests.jobs.runs import assert_same_result
+from tests.naive import spins as naive
+from tests.spins.test_exact import symmetric
+
+GLASS = symmetric(np.random.default_rng(0).integers(-2, 3, (10, 10))), np.arange(10) % 3 - 1
+
+
+def scores(estimated, exact, beta):
+    found, truth = estimated.curve(beta), exact.curve(beta)
+    return np.array(
+        [(found[q] - truth[q]) / found[f"{q}_error"] for q in ("log_z", "relevance", "specific_heat")]
+    )
+
+
+def test_the_star_of_forty_spins():
+    estimated = spins.estimate(naive.star(40, 20), sweeps=10**5, rng=0)
+    assert estimated.replicas.converged and estimated.approximate
+    np.testing.assert_array_equal(estimated.energy, spins.star(40, 20).energy)
+    assert np.abs(scores(estimated, spins.star(40, 20), np.array([0.5, 1, 2]) / 40)).max() < 5
+
+
+def test_errors_have_unit_variance_with_fields():
+    exact, seeds = spins.from_couplings(GLASS[0], fields=GLASS[1]), 40
+    runs = [spins.estimate(GLASS[0], fields=GLASS[1], sweeps=40_000, rng=seed) for seed in range(seeds)]
+    z = np.array([scores(run, exact, 0.3)[0] for run in runs])
+    # Errors from 16 replicas make these Student variables of variance 15/13.
+    assert abs(z.mean()) < 4 / seeds**0.5 and abs(z.var() * 13 / 15 - 1) < 4 * (2.5 / seeds) ** 0.5
+
+
+def test_exact_flip_counts_give_exact_degeneracies():
+    steps = (naive.energies(*GLASS) - naive.energies(*GLASS).min()) // 2
+    flips = np.zeros((steps.max() + 1, 41), np.int64)
+    for spin in range(10):
+        np.add.at(flips, (steps, 20 + steps[np.arange(1024) ^ 1 << spin] - steps), 1)
+    np.testing.assert_allclose(np.exp(fit_degeneracies(flips, 10)), np.bincount(steps), atol=1e-9)
+
+
+def test_a_walker_keeps_its_books_and_can_be_cut_anywhere():
+    walker = estimate_recipe(read_couplings(*GLASS), None, 4, 0, "").tasks[0]
+    whole, cut = walker.step(walker.start(), 30)[0], walker.step(walker.step(walker.start(), 7)[0], 23)[0]
+    np.testing.assert_equal(whole, cut)
+    energies, state = naive.energies(*GLASS), (whole["spins"] < 0) @ 2 ** np.arange(10)
+    np.testing.assert_array_equal(2 * whole["steps"], energies[state ^ 2 ** np.arange(10)] - energies[state])
+
+
+def test_too_short_a_run_says_so():
+    with pytest.warns(ReliabilityWarning, match="raise sweeps"):
+        spectrum = spins.estimate(spins.square_lattice(100), sweeps=20, replicas=4, rng=0)
+    with pytest.warns(ReliabilityWarning, match="not converged"):
+        assert not spectrum.curve(0.4).converged
+
+
+def test_a_card_can_be_extended(shell):
+    card = 'kind="spins"\nbeta=[0.2, 0.4]\nsweeps={}\n[models.a]\nmodel="square_lattice"\nside=4\nmethod="estimate"'
+    Path("card.toml").write_text(card.format(100))
+    assert "NOT CONVERGED" in shell("run card.toml").out
+    Path("card.toml").write_text(card.format(50_000))
+    assert "NOT CONVERGED" not in shell("run card.toml").out
+    shell("run card.toml -o fresh.h5 --workers 1")
+    assert_same_result("card.h5", "fresh.h5")
+    direct = spins.estimate(spins.square_lattice(4), sweeps=50_000, rng=0, name="a")
+    assert mcrel.load_spectrum("card.h5").to_dataset().equals(direct.to_dataset())

@@ -1,0 +1,71 @@
+import math
+
+import numpy as np
+import pytest
+
+import mcrel
+from mcrel import InputError, ReliabilityWarning, Spectrum, machines, spins
+from tests.common import reference, within
+from tests.naive import spins as naive
+
+NAMES = ["log_z", "resolution", "relevance", "specific_heat"]
+
+
+@pytest.mark.parametrize("beta", [-2, 0, 0.3, 9])
+@pytest.mark.parametrize("bin_width", [None, 0.7])
+def test_curve_equals_a_sum_over_states(beta, bin_width):
+    energy = np.random.default_rng(0).integers(-9, 9, 200) / 2
+    row = Spectrum(energy, np.zeros(200)).curve(beta, bin_width=bin_width).isel(beta=0)
+    assert [float(row[name]) for name in NAMES] == within(naive.curve(energy, beta, bin_width), 1e-12)
+    assert float(row.noise) == within(float(row.resolution - row.relevance), 1e-12)
+
+
+def test_the_ground_state_is_reached_without_rounding():
+    spectrum = spins.ferromagnet(1000)
+    curve = spectrum.curve([10, 1e12, 1e300])
+    assert curve.resolution.values == within([math.log(2)] * 3, 1e-12)
+    assert not curve.relevance.any() and not curve.specific_heat.any()
+    assert spectrum.probability([0, 1e-3, 10]).probability.sum("energy").values == within([1] * 3, 1e-12)
+
+
+def test_generic_energies_need_a_bin_width():
+    spectrum = Spectrum(np.random.default_rng(0).normal(size=50), np.zeros(50))
+    with pytest.warns(ReliabilityWarning, match="bin_width"):
+        assert np.isnan(spectrum.curve(1).relevance)
+    assert 0 < spectrum.curve(1, bin_width=0.5).relevance < math.log(50)
+    with pytest.raises(InputError, match="bin_width"):
+        spectrum.peak()
+    assert not Spectrum([0.1, 0.2, 0.7], [0, 0, 0]).generic
+
+
+@pytest.mark.parametrize("row", reference("spectra")["optimal_machine"])
+def test_optimal_machine(row):
+    machine = machines.optimal(2 ** np.arange(20), row["mu"])
+    found = machine.curve(1)
+    for name in ("resolution", "noise", "relevance"):
+        assert found[name].item() == within(row[name], 1e-9)
+    assert found.log_z.item() == within(0, 1e-12)
+    assert machine.peak("specific_heat").beta.item() == within(row["beta_of_largest_specific_heat"], 1e-5)
+    assert machine.peak("energy_var").beta.item() == within(row["beta_of_largest_variance"], 1e-5)
+
+
+def test_a_spectrum_survives_hdf5(shell):
+    real = naive.star(6, 3) * np.sqrt(np.add.outer(np.arange(6), np.arange(6)))
+    kinds = (
+        spins.star(9, 3),
+        spins.from_couplings(real, energy_bin=0.5),
+        spins.estimate(naive.star(6, 3), sweeps=10**5, rng=0),
+    )
+    for spectrum in (*kinds, Spectrum([0, 1], [0, 0], generic=True)):
+        mcrel.save_spectrum(spectrum, "s.h5", overwrite=True)
+        assert mcrel.load_spectrum("s.h5").to_dataset().identical(spectrum.to_dataset())
+    assert "2 exact levels" in shell("show s.h5").out
+    shell("plot s.h5")
+    with pytest.raises(InputError, match="exists"):
+        mcrel.save_spectrum(spectrum, "s.h5")
+
+
+@pytest.mark.parametrize("levels", [([], []), ([0, 1], [0]), ([math.nan], [0]), ([0], [math.inf])])
+def test_bad_levels(levels):
+    with pytest.raises(InputError):
+        Spectrum(*levels)
