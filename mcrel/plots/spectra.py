@@ -30,7 +30,7 @@ def curves(tree: xr.DataTree) -> Figure:
         doubt = " (NOT CONVERGED)" if curve.method == "estimated" and not curve.trusted else ""
         entries.append((line, style.literal(name) + doubt))
         if curve.sizes["node"]:
-            lively = curve.tilt[curve.specific_heat >= 0.01 * curve.specific_heat.max()]
+            lively = curve.tilt[curve.specific_heat >= 0.05 * curve.specific_heat.max()]
             hottest.append(float(curve.tilt[0]))
             coldest.append(float(lively[-1]))
     axes[0].set(xlabel="resolution H[s] / n (nats a spin)", ylabel=_RELEVANCE)

@@ -29,7 +29,7 @@ NOT_CONVERGED = (
     f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, so levels may be missing "
     "and errors too small; raise sweeps"
 )
-_DEFAULT_WORK = 2.4e9
+_DEFAULT_WORK = 1.4e9
 
 
 def estimate(

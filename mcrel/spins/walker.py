@@ -37,7 +37,7 @@ class _State(NamedTuple):
     spins: NDArray[np.int32]
     steps: NDArray[np.int32]  # what flipping each spin would add to the level
     tally: Integers  # spins by their step, from -reach
-    log_weights: Floats  # 0 for a level not yet seen
+    log_weights: Floats
     flips: Integers  # (level, step): Σ over time of the tally
     seen: Integers  # the number of halvings when each level was last visited, plus one
     marks: Integers
@@ -118,6 +118,14 @@ def _leave(state: _State, level: int, stay: int) -> None:
         state.flips[np.uint64(level), step] += stay * state.tally[step]
 
 
+@hot_kernel
+def _log_ratio(state: _State, left: int, step: int) -> float:
+    """A first guess at ln W of a new level less that of the one just left. Late increments could not build it up."""
+    reach = len(state.tally) // 2
+    forth = len(state.spins) * state.flips[left, reach + step] / state.flips[left].sum()
+    return math.log(forth / state.tally[reach - step])
+
+
 @inline
 def _note_end(marks: Integers, level: int) -> None:
     """Count the crossings between the lowest and highest levels known. A new extreme starts them anew."""
@@ -141,7 +149,9 @@ def _increment(state: _State) -> float:
         again += state.seen[level] > marks[_HALVINGS]
     marks[_ITERATION] += 1
     floor = max(known, 1) / (marks[_ITERATION] * TRIALS_AN_ITERATION)
-    if not marks[_SETTLED] and known and again == known:
+    # The first increment is kept until it could have filled the whole range of ln W many times.
+    explored = marks[_HALVINGS] or floor * len(state.spins) < 1 / 30
+    if not marks[_SETTLED] and explored and known and again == known:
         marks[_HALVINGS] += 1
         marks[_SETTLED], marks[CROSSINGS] = 0.5 ** marks[_HALVINGS] <= floor, 0
         state.flips[:] = 0
@@ -170,7 +180,10 @@ def _walk(graph: Graph, state: _State, iterations: int) -> None:
             _flip(graph, state, int(site))
             log_weights[np.uint64(level)] = here
             level, stay = level + step, 0
-            here = log_weights[np.uint64(level)] or here  # a new level starts at its neighbour's weight
+            if state.seen[np.uint64(level)]:
+                here = log_weights[np.uint64(level)]
+            else:
+                here += _log_ratio(state, level - step, step)
             state.seen[np.uint64(level)] = marks[_HALVINGS] + 1
             if level <= marks[LOWEST] or level >= marks[HIGHEST]:
                 _note_end(marks, level)

@@ -98,7 +98,7 @@ def write_groups(file: h5py.File, groups: Mapping[str, xr.Dataset]) -> None:
 
 def read_groups(file: h5py.File, path: Path, names: list[str]) -> dict[str, xr.Dataset]:
     groups = {}
-    with noticing_damage(path), h5netcdf.File(file, "r") as netcdf:
+    with noticing_damage(path), h5netcdf.File(file, "r", decode_vlen_strings=True) as netcdf:
         for name in names:
             store = H5NetCDFStore(netcdf, group=name, mode="r")
             dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False).load()

@@ -74,9 +74,9 @@ def test_a_card_reads_the_users_file(shell, card, source, text):
 
 
 def test_a_label_stays_text(shell, card):
-    card(("ensembles.small", "ensembles.'=$a^/[red]$'"))
+    card(("ensembles.small", "ensembles.'=$a^/[red]$β'"))
     assert "=$a^/[red]$" in shell("run card.toml").out
-    assert "\n'=$a^/[red]$," in shell("export card.h5").out
+    assert "\n'=$a^/[red]$β," in shell("export card.h5").out
 
 
 @pytest.mark.parametrize(
