@@ -10,6 +10,7 @@ __all__ = [
     "Profile",
     "ReliabilityWarning",
     "Spectrum",
+    "analysis",
     "load",
     "load_spectrum",
     "machines",
@@ -31,7 +32,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from mcrel import machines, partitions, readers, spins, tilted
+    from mcrel import analysis, machines, partitions, readers, spins, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
     from mcrel.results import load, load_spectrum, save_spectrum

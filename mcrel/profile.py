@@ -183,4 +183,6 @@ def _count_labels(labels: Iterable[Any]) -> ArrayLike:
         return list(Counter(rows.tolist()).values())
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= len(array):
         return np.bincount(array.astype(np.intp, copy=False))
+    if array.dtype.kind in "iu":
+        return np.unique(array, return_counts=True)[1]
     return pd.Series(array, copy=False).value_counts(dropna=False, sort=False).to_numpy()

@@ -14,6 +14,9 @@ _NATS = {
     "rate": "rate function, per point",
     **{f"log_w_{of}": f"ln W_{of}" for of in ("s", "k", "s_given_k", "m")},
     "log_degeneracy": "logarithm of the number of states",
+    "peak": "largest resolution plus relevance",
+    "frontier": "relevance of the frontier at this resolution",
+    "structureless": "relevance of uniform draws at this resolution",
     "log_z": "logarithm of the partition function",
 }
 _NUMBERS = {
@@ -21,6 +24,10 @@ _NUMBERS = {
     "resolution_var": "variance of the resolution, in nats squared",
     "deviation": "Monte Carlo minus exact resolution, in standard errors",
     "n": "size",
+    "m": "number of states seen k times",
+    "msr": "multiscale relevance",
+    "n_clusters": "number of clusters",
+    "max_parameters": "most parameters that the sample supports",
     "energy": "energy",
     "mean_energy": "mean energy",
     "energy_var": "variance of the energy",

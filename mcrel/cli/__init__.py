@@ -10,13 +10,23 @@ import click
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.cli import export, merge, plot, run, show
+from mcrel.cli import cluster, export, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
 
 
 @click.group(
-    commands=[run.run, show.show, plot.plot, export.export, merge.merge],
+    commands=[
+        run.run,
+        show.show,
+        plot.plot,
+        export.export,
+        merge.merge,
+        measure.measure,
+        msr.msr,
+        select.select,
+        cluster.cluster,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(mcrel.__version__)
@@ -40,7 +50,7 @@ def main() -> NoReturn:
 def exit_status(arguments: list[str]) -> int:
     """Run a command. What is wrong with its input becomes one line on standard error."""
     try:
-        return commands.main(arguments, prog_name="mcrel", standalone_mode=False) or 0
+        return commands.main(arguments, prog_name="mcrel", standalone_mode=False, obj=arguments) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_INPUT

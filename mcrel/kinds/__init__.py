@@ -14,7 +14,7 @@ from mcrel.kinds.study import Presentation, Sources, Study
 # Each names a module here, which has a `STUDY` and a `PRESENTATION`.
 CARD_KINDS = ("tilted", "finite_size", "partitions", "spins", "spin_scaling", "optimal_machine")
 # These have no card, and so a `PRESENTATION` only.
-OTHER_KINDS = ("spectrum",)
+OTHER_KINDS = ("spectrum", "measure", "msr", "select", "cluster")
 
 
 def study_from_file(path: Path) -> Study[Any]:

@@ -2,7 +2,23 @@
 
 from mcrel.readers.arrays import read_array
 from mcrel.readers.options import TableOptions
-from mcrel.readers.samples import Sample, read_counts, read_labels
+from mcrel.readers.samples import Sample, read_counts, read_labels, read_words
+from mcrel.readers.spikes import Recording, read_positions, read_spikes
 from mcrel.readers.table import Table, read_table
+from mcrel.readers.variables import read_points, read_variables
 
-__all__ = ["Sample", "Table", "TableOptions", "read_array", "read_counts", "read_labels", "read_table"]
+__all__ = [
+    "Recording",
+    "Sample",
+    "Table",
+    "TableOptions",
+    "read_array",
+    "read_counts",
+    "read_labels",
+    "read_points",
+    "read_positions",
+    "read_spikes",
+    "read_table",
+    "read_variables",
+    "read_words",
+]

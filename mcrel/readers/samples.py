@@ -1,9 +1,13 @@
-"""A file of counts or of labels as a Profile."""
+"""A file of counts, labels or words as a Profile."""
 
+import unicodedata
+from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 
 from mcrel.base.checks import LARGEST_EXACT_INTEGER, Floats
 from mcrel.base.errors import InputError
@@ -11,8 +15,9 @@ from mcrel.profile import Profile
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import SAMPLE_ROWS, Table, read_table
-from mcrel.readers.text import FilePath, naming, shown
+from mcrel.readers.text import FilePath, naming, open_text, shown
 
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:'[\p{L}\p{M}\p{N}]+)*")
 COUNT_NAMES = {"count", "counts", "freq", "frequency", "occurrences"}
 TOTAL_NAMES = {"total", "grand total", "sum", "all"}
 
@@ -45,6 +50,20 @@ def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:
         _check_states(table, column, counts)
     note = f"; counts from column {shown(table.names[column])}" if len(table.names) > 1 else ""
     return Sample(profile, table.description + note)
+
+
+def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
+    """A word is a run of letters or digits, with any apostrophes inside it. Case is ignored."""
+    counts: Counter[str] = Counter()
+    with naming(path), open_text(path, options.encoding) as file:
+        for line in islice(file, options.skip_rows, None):
+            counts.update(_WORD.findall(unicodedata.normalize("NFC", line).casefold().replace("’", "'")))
+        if not counts:
+            raise InputError("there are no words")
+    commonest = ", ".join(shown(word) for word, _ in counts.most_common(3))
+    return Sample(
+        Profile.from_counts(counts), f"{counts.total():,} words, in any case; the commonest are {commonest}"
+    )
 
 
 def _count_column(table: Table) -> int:

@@ -1,0 +1,154 @@
+"""Critical variable selection: the columns whose rows are most relevant (Fig. 2)."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcrel.analysis.subsets import MAX_ROWS, Annealing, Letters, letters_of, relevances
+from mcrel.base import checks
+from mcrel.base.checks import Integers
+from mcrel.base.datasets import described
+from mcrel.base.errors import InputError
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.tasks import parallel_map, run_tasks
+from mcrel.profile import Profile
+
+_SUBSETS_AT_ONCE = 1024
+_RANDOM_SUBSETS = 20
+_CHOICES = ("selected", "most conserved", "least conserved", "random", "selected after shuffling")
+
+
+def select_variables(
+    table: Any,
+    size: int,
+    *,
+    restarts: int = 8,
+    steps: int | None = None,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> xr.Dataset:
+    """The `columns`, counted from 0, of the subset of largest `relevance`, and its `resolution` and `noise`.
+
+    `table` is an array or data frame of labels, or a list of equally long strings. The search is `exhaustive` if
+    that costs less than annealing `restarts` times for `steps` swaps. `chosen` is each column's share of the
+    restarts' winners, or of the `restarts` best subsets, and `agreement` the number of them that tie with the best.
+
+    >>> select_variables(["aab", "aab", "abb", "aba"], 2).columns.values
+    array([1, 2])
+    """
+    codes, names = _encode(table)
+    size, restarts = _checked_size(size, len(codes)), checks.integer("restarts", restarts, high=10**4)
+    steps = _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=10**10)
+    subsets, exhaustive = _best_subsets(letters_of(codes), size, restarts, steps, seed_of(rng), workers)
+    profiles = [Profile.from_labels(codes[subset].T) for subset in subsets]  # without hashing
+    scores = np.round([profile.relevance for profile in profiles], 12)
+    best = profiles[scores.argmax()]
+    result = {
+        "columns": ("member", subsets[scores.argmax()], {"long_name": "positions, counted from 0"}),
+        **{name: getattr(best, name) for name in ("resolution", "relevance", "noise", "n")},
+        "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(codes)) / len(subsets)),
+        "exhaustive": exhaustive,
+        "candidates": len(subsets),
+        "agreement": np.count_nonzero(scores == scores.max()),
+    }
+    return described(xr.Dataset(result, {"column": np.arange(len(codes)), "column_name": ("column", names)}))
+
+
+def compare_subsets(
+    table: Any,
+    sizes: ArrayLike,
+    *,
+    known: ArrayLike | None = None,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> xr.Dataset:
+    """`resolution`, `relevance` and `noise`, with `_error`s for random columns, over (`choice`, `size`).
+
+    The choices are the selected columns, the most and least conserved ones, random ones, and those selected after
+    each column is shuffled. The searches are short ones; `known` columns stand in for the search of their size.
+    """
+    codes, seed = _encode(table)[0], seed_of(rng)
+    sizes = sorted({_checked_size(size, len(codes)) for size in checks.axis("sizes", sizes)})
+    shuffled = generator(seed, "shuffled").permuted(codes, axis=1)
+    by_entropy = np.argsort([Profile.from_labels(column).resolution for column in codes], kind="stable")
+
+    def selected(codes: Integers, size: int) -> Integers:
+        letters = letters_of(codes)
+        subsets, _ = _best_subsets(letters, size, 2, _default_steps(size, len(codes)) // 10, seed, workers)
+        return codes[subsets[relevances(letters, subsets).argmax()]]
+
+    values = np.zeros((2, 3, len(_CHOICES), len(sizes)))
+    for at, size in enumerate(sizes):
+        random = generator(seed, f"random/{size}")
+        tables = (
+            [
+                codes[np.asarray(known)]
+                if known is not None and np.size(known) == size
+                else selected(codes, size)
+            ],
+            [codes[by_entropy[:size]]],
+            [codes[by_entropy[-size:]]],
+            [codes[random.permutation(len(codes))[:size]] for _ in range(_RANDOM_SUBSETS)],
+            [selected(shuffled, size)],
+        )
+        for choice, columns in enumerate(tables):
+            rows = [
+                (p.resolution, p.relevance, p.noise)
+                for p in (Profile.from_labels(part.T) for part in columns)
+            ]
+            values[:, :, choice, at] = (
+                np.mean(rows, axis=0),
+                np.std(rows, axis=0) / math.sqrt(max(len(rows) - 1, 1)),
+            )
+    names = [f"{name}{ending}" for ending in ("", "_error") for name in ("resolution", "relevance", "noise")]
+    result = {
+        name: (("choice", "size"), part) for name, part in zip(names, np.concatenate(values), strict=True)
+    }
+    return described(xr.Dataset(result, {"choice": list(_CHOICES), "size": sizes}))
+
+
+def _encode(table: Any) -> tuple[Integers, list[str]]:
+    """Codes of shape (column, row), and the columns' names."""
+    if not isinstance(table, pd.DataFrame | np.ndarray) or table.ndim == 1:
+        rows = list(table)
+        if not all(hasattr(row, "__len__") for row in rows):
+            raise InputError("the table must have rows and columns")
+        if ragged := [index for index, row in enumerate(rows) if len(row) != len(rows[0])]:
+            raise InputError(
+                f"row {ragged[0]} has {len(rows[ragged[0]])} columns, but row 0 has {len(rows[0])}"
+            )
+        table = pd.DataFrame(list(map(list, rows)))
+    if table.ndim != 2 or not table.size:
+        raise InputError(f"the table must have rows and columns, got shape {table.shape}")
+    checks.integer("the number of rows", len(table), high=MAX_ROWS)
+    columns = list(table.items() if isinstance(table, pd.DataFrame) else enumerate(table.T))
+    codes = np.array([pd.factorize(column, use_na_sentinel=False)[0] for _, column in columns])
+    return codes, [str(name) for name, _ in columns]
+
+
+def _checked_size(size: int, n_columns: int) -> int:
+    if (size := checks.integer("size", size)) > n_columns:
+        raise InputError(f"size = {size} is more than the table's {n_columns} columns")
+    return size
+
+
+def _default_steps(size: int, n_columns: int) -> int:
+    return min(max(40 * size * (n_columns - size), 5000), 200_000)
+
+
+def _best_subsets(
+    letters: Letters, size: int, restarts: int, steps: int, seed: int, workers: int | None
+) -> tuple[Integers, bool]:
+    n_columns = len(letters.codes)
+    if math.comb(n_columns, size) > min(restarts * steps, 10**7):
+        tasks = [Annealing(letters, size, steps, seed, index) for index in range(restarts)]
+        return np.sort([state["orders"][1, :size] for state, _ in run_tasks(tasks, workers)]), False
+    subsets: Any = np.fromiter(itertools.combinations(range(n_columns), size), np.dtype((np.int64, (size,))))
+    blocks = np.array_split(subsets, -(-len(subsets) // _SUBSETS_AT_ONCE))
+    scores = np.concatenate(parallel_map(lambda block: relevances(letters, block), blocks, workers))
+    return subsets[np.argsort(-scores.round(12), kind="stable")[:restarts]], True

@@ -1,0 +1,162 @@
+"""The relevance of subsets of columns, fast.
+
+A row's key is the sum of one random word for each (column, letter), so swapping a column is one pass.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import variates
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.base.streams import Stream, generator, stream
+from mcrel.base.tasks import Arrays, Task, copy_state
+
+MAX_ROWS = 10**7
+_HOT, _COLD = 0.12, 0.004
+# A slot holds the top 40 bits of a key, and its count. The key's other bits choose the slot.
+_COUNT = np.uint64(2**24 - 1)
+
+Words = NDArray[np.uint64]
+
+
+class Letters(NamedTuple):
+    codes: NDArray[np.uint32]  # (column, row), numbered across the whole table
+    words: Words
+
+
+class _Scratch(NamedTuple):
+    slots: Words
+    used: NDArray[np.uint32]
+    m: Integers
+
+
+def letters_of(codes: NDArray[np.integer]) -> Letters:
+    """From codes of shape (column, row) that count from 0 in each column."""
+    ends = np.cumsum(codes.max(axis=1) + 1)
+    words = generator(0, "letters").integers(2**64, size=ends[-1], dtype=np.uint64)
+    return Letters(np.ascontiguousarray(codes + np.append(0, ends[:-1])[:, None], np.uint32), words)
+
+
+def _scratch(rows: int) -> _Scratch:
+    slots = np.zeros(min(2 ** (3 * rows).bit_length(), 2**24), np.uint64)
+    return _Scratch(slots, np.empty(rows, np.uint32), np.zeros(rows + 1, np.int64))
+
+
+def relevances(letters: Letters, subsets: Integers) -> Floats:
+    """Of each row of `subsets`. It is fastest if neighbours share most columns."""
+    return _score(letters, subsets, _scratch(letters.codes.shape[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Annealing(Task):
+    """One iteration tries one swap. The first `size` entries of the state's `order` are the subset."""
+
+    letters: Letters
+    size: int
+    steps: int
+    seed: int
+    index: int
+
+    @property
+    def key(self) -> str:
+        return f"annealing/{self.size}/{self.index}"
+
+    @property
+    def length(self) -> int:
+        return self.steps
+
+    def start(self) -> Arrays:
+        order = generator(self.seed, f"{self.key}/start").permutation(len(self.letters.codes))
+        return {
+            "orders": np.array([order, order]),
+            "stream": stream(self.seed, self.key),
+            "step": np.array(0),
+        }
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        state = copy_state(state)
+        temperatures = _HOT * (_COLD / _HOT) ** ((state["step"] + np.arange(budget)) / self.steps)
+        scratch = _scratch(self.letters.codes.shape[1])
+        _anneal(self.letters, state["orders"], self.size, temperatures, state["stream"], scratch)
+        state["step"] += budget
+        return state, {}
+
+
+@kernel
+def _keys(letters: Letters, subset: Integers) -> Words:
+    keys = np.zeros(letters.codes.shape[1], np.uint64)
+    for column in subset:
+        for row in range(len(keys)):
+            keys[row] += letters.words[letters.codes[column, row]]
+    return keys
+
+
+@inline
+def _swap(letters: Letters, keys: Words, leaving: int, entering: int, swapped: Words) -> None:
+    for row in range(len(keys)):
+        swapped[row] = (
+            keys[row]
+            - letters.words[letters.codes[leaving, row]]
+            + letters.words[letters.codes[entering, row]]
+        )
+
+
+@hot_kernel
+def _relevance(keys: Words, scratch: _Scratch) -> float:
+    slots, used, m = scratch
+    mask, distinct = np.uint64(len(slots) - 1), np.uint64(0)
+    for key in keys:
+        slot, tag = key & mask, key & ~_COUNT
+        # Zero if the slot is empty or is this key's, so that only a collision makes the branch jump.
+        while min(slots[slot], (slots[slot] ^ tag) & ~_COUNT):
+            slot = (slot + np.uint64(1)) & mask
+        used[distinct] = slot
+        distinct += np.uint64(slots[slot] == 0)
+        slots[slot] = (slots[slot] | tag) + np.uint64(1)
+    largest, total = np.uint64(0), 0.0
+    for i in range(distinct):
+        count, slots[used[i]] = slots[used[i]] & _COUNT, 0
+        m[count] += 1
+        largest = max(largest, count)
+    for k in range(1, int(largest) + 1):
+        if m[k]:
+            total += x_log_x(k * m[k])
+            m[k] = 0
+    return (x_log_x(len(keys)) - total) / len(keys)
+
+
+@kernel
+def _score(letters: Letters, subsets: Integers, scratch: _Scratch) -> Floats:
+    keys, scores = _keys(letters, subsets[0]), np.empty(len(subsets))
+    for index in range(len(subsets)):
+        for place in range(subsets.shape[1] if index else 0):
+            if subsets[index, place] != subsets[index - 1, place]:
+                _swap(letters, keys, subsets[index - 1, place], subsets[index, place], keys)
+        scores[index] = _relevance(keys, scratch)
+    return scores
+
+
+@kernel
+def _anneal(
+    letters: Letters, orders: Integers, size: int, temperatures: Floats, random: Stream, scratch: _Scratch
+) -> None:
+    """`orders` holds the current order of the columns, and the best so far."""
+    order, trial, keys = orders[0], _keys(letters, orders[1, :size]), _keys(letters, orders[0, :size])
+    best, current = _relevance(trial, scratch), _relevance(keys, scratch)
+    for temperature in temperatures:
+        out, into = variates.below(random, size), size + variates.below(random, len(order) - size)
+        _swap(letters, keys, order[out], order[into], trial)
+        offered = _relevance(trial, scratch)
+        if variates.uniform(random) < math.exp((offered - current) / temperature):
+            keys, trial, current = trial, keys, offered
+            order[out], order[into] = order[into], order[out]
+            if current > best:
+                best = current
+                for column in range(len(order)):
+                    orders[1, column] = order[column]

@@ -1,0 +1,118 @@
+"""Resolution and relevance of a spike train at every time scale, at a cost that follows its spikes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import hot_kernel, kernel
+
+_SPIKES_A_BIN_FOR_LOOK_UP = 4
+
+
+class Grid(NamedTuple):
+    """Base bins from `start`; the last one ends at `stop` and is closed. Each scale joins them into `n_bins`."""
+
+    start: float
+    stop: float
+    width: float
+    base_bins: int
+    n_bins: Integers
+
+
+def grid_of(start: float, stop: float, width: float) -> Grid:
+    """The scales of Cubero, Marsili and Roudi's program, so that values compare with published ones."""
+    base_bins = math.ceil((stop - start) / width)
+    exponents = np.linspace(0.4, round(math.log10(0.99 * base_bins), 2), 100)
+    n_bins = np.unique(np.append((10**exponents).astype(np.int64), base_bins).clip(1, base_bins))
+    return Grid(start, stop, (start + width) - start, base_bins, n_bins)
+
+
+def area(curve: Floats) -> float:
+    """Under the points and (0, 0) and (1, 0), in their order of resolution."""
+    x, y = np.append(curve, [[0, 1], [0, 0]], axis=1)
+    order = np.lexsort((y, x))
+    return float(np.trapezoid(y[order], x[order]))
+
+
+@kernel
+def entropies_by_scale(times: Floats, grid: Grid) -> Floats:
+    """Both entropies over ln(spikes), for two or more sorted times within the grid."""
+    n = len(times)
+    labels, curve = np.empty(n + 1, np.int64), np.empty((2, len(grid.n_bins)))
+    for i in range(n):
+        label = int((times[i] - grid.start) / grid.width)
+        label += times[i] >= grid.start + (label + 1) * grid.width
+        label -= times[i] < grid.start + label * grid.width
+        labels[i] = min(label, grid.base_bins - 1)
+    labels[n] = 2**62
+    shift = 0
+    while grid.base_bins >> shift > 4 * n:
+        shift += 1
+    firsts = np.zeros(
+        (grid.base_bins >> shift) + 2, np.int64
+    )  # spikes before each stretch of 2^shift base bins
+    for i in range(n):
+        firsts[(labels[i] >> shift) + 1] += 1
+    for i in range(1, len(firsts)):
+        firsts[i] += firsts[i - 1]
+    counts, m = np.empty(n + 1, np.int64), np.zeros(n + 1, np.int64)
+    for scale, n_bins in enumerate(grid.n_bins):
+        width, longer = divmod(grid.base_bins, n_bins)
+        if n_bins * _SPIKES_A_BIN_FOR_LOOK_UP < n:
+            used = _count_by_bin(labels, firsts, shift, (n_bins, width, longer), counts)
+        else:
+            used = _count_by_spike(labels, width, longer, counts)
+        by_state, by_count = _sums(counts, used, m)
+        curve[0, scale], curve[1, scale] = 1 - by_state / x_log_x(n), 1 - by_count / x_log_x(n)
+    return curve
+
+
+@hot_kernel
+def _count_by_bin(
+    labels: Integers, firsts: Integers, shift: int, bins: tuple[int, int, int], counts: Integers
+) -> int:
+    """Puts the number of spikes up to the end of each bin in `counts`. The first `longer` bins are one wider."""
+    n_bins, width, longer = bins
+    for index in range(n_bins):
+        edge = (index + 1) * width + min(index + 1, longer)
+        before = firsts[np.uint64(edge >> shift)]
+        while labels[np.uint64(before)] < edge:
+            before += 1
+        counts[index] = before
+    return n_bins
+
+
+@hot_kernel
+def _count_by_spike(labels: Integers, width: int, longer: int, counts: Integers) -> int:
+    """The same for the bins that hold a spike."""
+    n, per_long, per_short = len(labels) - 1, 1 / (width + 1), 1 / width
+    for i in range(n):
+        counts[i] = np.int64(max((labels[i] + 0.5) * per_long, (labels[i] - longer + 0.5) * per_short))
+    used, current = np.uint64(0), counts[0]
+    for i in range(1, n):
+        following = counts[i]
+        counts[used] = i
+        used += np.uint64(following != current)
+        current = following
+    counts[used] = n
+    return int(used) + 1
+
+
+@hot_kernel
+def _sums(totals: Integers, used: int, m: Integers) -> tuple[float, float]:
+    """Σ m k ln k and Σ k m ln(k m), from running totals. `m` is all zero before and after."""
+    before = largest = 0
+    for i in range(used):
+        k, before = totals[i] - before, totals[i]
+        m[np.uint64(k)] += 1
+        largest = max(largest, k)
+    by_state = by_count = 0.0
+    for k in range(largest + 1):
+        if m[k]:
+            by_state += m[k] * x_log_x(k)
+            by_count += x_log_x(k * m[k])
+            m[k] = 0
+    return by_state, by_count

@@ -1,0 +1,73 @@
+"""What the commands that analyse a file do with their result."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mcrel.base.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass
+class Outputs:
+    """Paths are checked when it is made, before any work."""
+
+    file: Path
+    as_json: bool
+    output: Path | None
+    figure: Path | None
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        from mcrel.plots.files import check_image_path
+        from mcrel.store.atomic import check_writable
+
+        self._read: list[str] = []
+        if self.output:
+            check_writable(self.output, overwrite=self.overwrite)
+            self.figure = self.figure or self.output.with_suffix(".png")
+            if self.output.resolve() in (self.file.resolve(), self.figure.resolve()):
+                raise InputError(
+                    f"{self.output} cannot hold the result; give it another name that ends in .h5"
+                )
+        if self.figure:
+            check_image_path(self.figure, overwrite=self.overwrite)
+
+    def note(self, path: Path, description: str) -> None:
+        self._read.append(f"{path}: {description}")
+        click.echo(self._read[-1], err=True)
+
+    def deliver(self, kind: str, summary: "xr.Dataset", **more: "xr.Dataset") -> None:
+        import xarray as xr
+
+        from mcrel import kinds
+        from mcrel.cli.printing import plain, print_json, print_report
+        from mcrel.plots.files import save_figure
+        from mcrel.store import hdf5
+
+        command = shlex.join(["mcrel", *click.get_current_context().obj])
+        groups = {"summary": summary, **more, "inputs": xr.Dataset(attrs={"read": "\n".join(self._read)})}
+        tree, presentation = (
+            hdf5.as_tree({"kind": kind, "command": command}, groups),
+            kinds.presentation_of(kind),
+        )
+        report = presentation.report(tree, True)
+        if self.as_json:
+            print_json(
+                plain(summary)
+                | {name: plain(group) for name, group in more.items()}
+                | {"findings": report.findings}
+            )
+        else:
+            print_report(report)
+        if self.output:
+            hdf5.save(self.output, tree, overwrite=self.overwrite)
+            click.echo(f"Result: {self.output}", err=True)
+        if self.figure:
+            save_figure(presentation.figure(tree), self.figure)
+            click.echo(f"Figure: {self.figure}", err=True)

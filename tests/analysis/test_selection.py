@@ -1,0 +1,80 @@
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mcrel import InputError, analysis, readers
+from mcrel.analysis.subsets import Annealing, letters_of, relevances
+from tests.common import real_data, reference, within
+from tests.naive.tilted import entropies
+
+TABLE = np.random.default_rng(0).poisson(np.linspace(0.1, 1, 12), (300, 12))
+
+
+def plain_relevance(rows):
+    return entropies(np.unique(rows, axis=0, return_counts=True)[1].tolist())[1]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 300), st.integers(1, 5))
+def test_hashed_relevance_equals_counting_rows(seed, rows, size):
+    table = np.random.default_rng(seed).poisson(1, (rows, 5))
+    subsets = np.array(list(itertools.combinations(range(5), size)))
+    expected = [plain_relevance(table[:, subset]) for subset in subsets]
+    assert relevances(letters_of(table.T), subsets) == within(expected, 1e-12)
+    assert analysis.select_variables(table, size).relevance.item() == within(max(expected), 1e-12)
+
+
+def test_annealing_finds_the_exhaustive_optimum_with_any_workers():
+    annealed = [analysis.select_variables(TABLE, 6, restarts=2, steps=450, rng=0, workers=w) for w in (1, 2)]
+    assert annealed[0].identical(annealed[1]) and not annealed[0].exhaustive
+    task = Annealing(letters_of(TABLE.T), 6, 5000, 0, 0)
+    state = task.step(task.start(), 5000)[0]
+    np.testing.assert_equal(state, task.step(task.step(task.start(), 77)[0], 4923)[0])
+    assert sorted(state["orders"][1, :6]) == analysis.select_variables(TABLE, 6)["columns"].values.tolist()
+
+
+@pytest.mark.parametrize("index", [0, 1, pytest.param(2, marks=pytest.mark.slow)])
+def test_reference_subsets(index):
+    case = reference("samples")["selection"][index]
+    found = analysis.select_variables(
+        readers.read_variables(real_data(case["file"]))[0], len(case["columns"]), rng=0
+    )
+    assert found["columns"].values.tolist() == case["columns"]
+    assert found.relevance.item() == pytest.approx(case["relevance"], abs=1e-6)
+
+
+def test_the_selected_columns_beat_the_other_choices():
+    relevance = analysis.compare_subsets(TABLE, [2, 4], rng=0).relevance
+    assert (relevance.sel(choice="selected") >= relevance.drop_sel(choice="selected after shuffling")).all()
+
+
+ALIGNMENTS = {
+    "a.fa": ">a\nAC-\nD\n>b\nac.E\n\n>c\nWCWE\n",
+    "a.sto": "# STOCKHOLM 1.0\n#=GF ID x\na AC\nb AC\nc WC\n\na .D\n#=GR a SS ..\nb -E\nc WE\n//\n",
+    "a.txt": "AC-D\nAC-E\nWCWE\n",
+}
+
+
+@pytest.mark.parametrize("name", ALIGNMENTS)
+def test_alignments(shell, name):
+    Path(name).write_text(ALIGNMENTS[name])
+    assert ["".join(map(chr, row)) for row in readers.read_variables(name)[0].values] == [
+        "AC-D",
+        "AC-E",
+        "WCWE",
+    ]
+    assert json.loads(shell(f"select {name} --size 2 --json -o a.h5").out)["columns"] == [0, 1]
+    assert "counted from 0" in shell("show a.h5").out
+    shell.refuses(f"select {name} --size 5", "4 columns")
+    Path(name).write_text(ALIGNMENTS[name].replace("WE", "W"))
+    shell.refuses(f"select {name} --size 2", "line 3" if name == "a.txt" else "sequence 'c'", "3 letters")
+
+
+@pytest.mark.parametrize("table", [[], [1, 2], ["ab", "a"], np.zeros((2, 2, 2))])
+def test_bad_tables(table):
+    with pytest.raises(InputError, match="columns"):
+        analysis.select_variables(table, 1)
