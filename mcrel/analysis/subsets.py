@@ -20,7 +20,7 @@ from mcrel.base.tasks import Arrays, Task, copy_state
 MAX_ROWS = 10**7
 _HOT, _COLD = 0.12, 0.004
 # A slot holds the top 40 bits of a key, and its count. The key's other bits choose the slot.
-_COUNT = np.uint64(2**24 - 1)
+_COUNT, _SLOT_BITS = np.uint64(2**24 - 1), np.uint64(16)
 
 Words = NDArray[np.uint64]
 
@@ -34,6 +34,8 @@ class _Scratch(NamedTuple):
     slots: Words
     used: NDArray[np.uint32]
     m: Integers
+    ends: Integers
+    dealt: Words
 
 
 def letters_of(codes: NDArray[np.integer]) -> Letters:
@@ -44,8 +46,11 @@ def letters_of(codes: NDArray[np.integer]) -> Letters:
 
 
 def _scratch(rows: int) -> _Scratch:
-    slots = np.zeros(min(2 ** (3 * rows).bit_length(), 2**24), np.uint64)
-    return _Scratch(slots, np.empty(rows, np.uint32), np.zeros(rows + 1, np.int64))
+    slots = np.zeros(min(2 ** (3 * rows).bit_length(), 2**16), np.uint64)
+    ends = np.zeros(1 if rows < 30_000 else 2 ** (rows // 12_000).bit_length(), np.int64)
+    return _Scratch(
+        slots, np.empty(rows, np.uint32), np.zeros(rows + 1, np.int64), ends, np.empty(rows, np.uint64)
+    )
 
 
 def relevances(letters: Letters, subsets: Integers) -> Floats:
@@ -109,7 +114,38 @@ def _swap(letters: Letters, keys: Words, leaving: int, entering: int, swapped: W
 
 @hot_kernel
 def _relevance(keys: Words, scratch: _Scratch) -> float:
-    slots, used, m = scratch
+    ends, m, largest, total = scratch.ends, scratch.m, 0, 0.0
+    if len(ends) == 1:
+        largest = _count(keys, scratch)
+    else:
+        _deal(keys, ends, scratch.dealt)
+        for part in range(len(ends)):
+            largest = max(largest, _count(scratch.dealt[ends[part - 1] if part else 0 : ends[part]], scratch))
+    for k in range(1, largest + 1):
+        if m[k]:
+            total += x_log_x(k * m[k])
+            m[k] = 0
+    return (x_log_x(len(keys)) - total) / len(keys)
+
+
+@hot_kernel
+def _deal(keys: Words, ends: Integers, dealt: Words) -> None:
+    """Sort many keys into parts whose slots fit the processor's cache."""
+    mask, start = np.uint64(len(ends) - 1), 0
+    ends[:] = 0
+    for key in keys:
+        ends[key >> _SLOT_BITS & mask] += 1
+    for part in range(len(ends)):
+        ends[part], start = start, start + ends[part]
+    for key in keys:
+        dealt[np.uint64(ends[key >> _SLOT_BITS & mask])] = key
+        ends[key >> _SLOT_BITS & mask] += 1
+
+
+@hot_kernel
+def _count(keys: Words, scratch: _Scratch) -> int:
+    """Add the counts of the distinct keys to `m`, and give the largest."""
+    slots, used, m = scratch.slots, scratch.used, scratch.m
     mask, distinct = np.uint64(len(slots) - 1), np.uint64(0)
     for key in keys:
         slot, tag = key & mask, key & ~_COUNT
@@ -119,16 +155,12 @@ def _relevance(keys: Words, scratch: _Scratch) -> float:
         used[distinct] = slot
         distinct += np.uint64(slots[slot] == 0)
         slots[slot] = (slots[slot] | tag) + np.uint64(1)
-    largest, total = np.uint64(0), 0.0
+    largest = np.uint64(0)
     for i in range(distinct):
         count, slots[used[i]] = slots[used[i]] & _COUNT, 0
         m[count] += 1
         largest = max(largest, count)
-    for k in range(1, int(largest) + 1):
-        if m[k]:
-            total += x_log_x(k * m[k])
-            m[k] = 0
-    return (x_log_x(len(keys)) - total) / len(keys)
+    return int(largest)
 
 
 @kernel

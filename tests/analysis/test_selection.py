@@ -28,6 +28,11 @@ def test_hashed_relevance_equals_counting_rows(seed, rows, size):
     assert analysis.select_variables(table, size).relevance.item() == within(max(expected), 1e-12)
 
 
+def test_a_table_that_is_counted_in_parts():
+    table = np.random.default_rng(0).zipf(1.5, (100_000, 3)) % 500
+    assert relevances(letters_of(table.T), np.array([[0, 1, 2]])) == within([plain_relevance(table)], 1e-12)
+
+
 def test_annealing_finds_the_exhaustive_optimum_with_any_workers():
     annealed = [analysis.select_variables(TABLE, 6, restarts=2, steps=450, rng=0, workers=w) for w in (1, 2)]
     assert annealed[0].identical(annealed[1]) and not annealed[0].exhaustive
