@@ -16,6 +16,7 @@ __all__ = [
     "machines",
     "partitions",
     "readers",
+    "rem",
     "save_spectrum",
     "spins",
     "tilted",
@@ -32,7 +33,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from mcrel import analysis, machines, partitions, readers, spins, tilted
+    from mcrel import analysis, machines, partitions, readers, rem, spins, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
     from mcrel.results import load, load_spectrum, save_spectrum

@@ -18,6 +18,7 @@ _NATS = {
     "frontier": "relevance of the frontier at this resolution",
     "structureless": "relevance of uniform draws at this resolution",
     "log_z": "logarithm of the partition function",
+    "level_entropy": "differential entropy of z",
 }
 _NUMBERS = {
     "beta": "β",
@@ -33,6 +34,12 @@ _NUMBERS = {
     "energy_var": "variance of the energy",
     "specific_heat": "specific heat: β² times the variance of the energy",
     "mu": "μ",
+    "gamma": "γ",
+    "delta": "Δ",
+    "delta_over_critical": "Δ/Δ*",
+    "nu": "ν = n_t/n_s",
+    "ratio": "Δ_s/Δ_t",
+    "entropy_fraction": "entropy of the clamped states over n_s ln 2",
     "n_states": "number of states",
     "n_partitions": "number of partitions",
     "w_m": "W_m: ways to give the counts to the states seen",

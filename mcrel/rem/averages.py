@@ -1,0 +1,117 @@
+"""Averages over the disorder at finite n, and the values of Δ that they single out."""
+
+import math
+import warnings
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq, minimize_scalar
+
+from mcrel.base import checks
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.tasks import parallel_map
+from mcrel.rem.model import QUANTITIES, Model
+from mcrel.rem.quadrature import bulk, disorder_average
+
+
+def quenched(n: int, gamma: float, delta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
+    """The exact means of `log_z`, `resolution` and `specific_heat` over the disorder, by quadrature.
+
+    >>> quenched(5, 1, 1.0).resolution.round(6).item()
+    2.485494
+    """
+    model = Model.checked(n, gamma)
+    deltas = model.deltas(delta)
+    return model.result(deltas, parallel_map(lambda value: _average(model, value), deltas, workers))
+
+
+def annealed(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
+    """The papers' approximation, for comparison only: Z = 2^n ∫ f(z) e^(Δz) dz, up to the typical ground state.
+
+    It is too high near Δ*, and negative deep in the frozen phase. It adds the `level_entropy` of Fig. 14,
+    the differential entropy of z.
+    """
+    model = Model.checked(n, gamma)
+    deltas, rows = model.deltas(delta), []
+    for value in deltas:
+        level = bulk(model.log_states, value, model.gamma)
+        log_z = model.log_states + level.log_weight
+        rows.append(
+            (log_z, log_z - level.mean, level.variance, level.log_weight - level.mean + level.surprise)
+        )
+    return model.result(deltas, rows, (*QUANTITIES, "level_entropy"))
+
+
+def specific_heat_peak(n: int, gamma: float) -> float:
+    """The Δ at which the quenched specific heat is largest. It reaches Δ* only slowly as n grows.
+
+    >>> round(specific_heat_peak(25, 1), 4)
+    1.0187
+    """
+    model = Model.checked(n, gamma)
+
+    def drop(log_ratio: float) -> float:
+        return -_average(model, model.deltas(model.freezing_delta * math.exp(log_ratio))[0])[2]
+
+    grid = np.arange(-8, 9) / 2
+    while (top := int(np.argmin([drop(point) for point in grid]))) in (0, len(grid) - 1):
+        grid = grid + (grid[top] - grid[len(grid) // 2])
+    found = minimize_scalar(drop, bounds=(grid[top - 1], grid[top + 1]), options={"xatol": 1e-8})
+    return model.freezing_delta * math.exp(found.x)
+
+
+def fit(resolution: float, n: int, gamma: float, *, sample_size: int | None = None) -> float:
+    """The Δ at which the quenched entropy is `resolution`. An entropy of 0 gives infinity, with a warning.
+
+    An entropy from a sample cannot pass ln(sample_size). Near that ceiling any wide layer gives Δ ≈ Δ*, so give
+    `sample_size` to be warned.
+
+    >>> round(fit(5.0, 25, 1), 4)
+    1.215
+    """
+    model = Model.checked(n, gamma)
+    resolution = checks.real("resolution", resolution, low=0)
+    if resolution > model.log_states * (1 + 1e-12):
+        raise InputError(
+            f"resolution = {resolution:g} is above n ln 2 = {model.log_states:.6g}, "
+            f"the most that {model.n} binary units can have, in nats"
+        )
+    if resolution == 0:
+        warnings.warn("an entropy of 0 fits no finite delta", ReliabilityWarning, stacklevel=2)
+    elif sample_size is not None and is_saturated(resolution, checks.integer("sample_size", sample_size)):
+        message = "the entropy has saturated at ln(sample size), so the fitted delta is only an upper bound"
+        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+    return matching_delta(model, resolution)
+
+
+def is_saturated(resolution: float, sample_size: int) -> bool:
+    """Whether the effective number of states, e^H, is over half the sample's size."""
+    return resolution > math.log(sample_size / 2)
+
+
+def matching_delta(model: Model, resolution: float) -> float:
+    if resolution == 0:
+        return math.inf
+    if resolution >= model.log_states:
+        return 0.0
+
+    def excess(delta: float) -> float:
+        return _average(model, delta)[1] - resolution
+
+    low, high = 0.0, min(1.25 * model.freezing_delta, model.largest_delta)
+    while excess(high) > 0:
+        if high == model.largest_delta:
+            raise InputError(f"resolution = {resolution:g} is too close to 0: delta is above {high:.3g}")
+        low, high = high, min(4 * high, model.largest_delta)
+    return brentq(excess, low, high, xtol=1e-12 * high, rtol=1e-10)
+
+
+def _average(model: Model, delta: float) -> tuple[float, float, float]:
+    if delta == 0:
+        return model.log_states, model.log_states, 0.0
+    log_z, resolution, specific_heat, norm = disorder_average(model.log_states, delta, model.gamma)
+    if not abs(norm - 1) < 1e-8:
+        message = f"the quadrature at delta = {delta:g} is accurate only to about {abs(norm - 1):.0e}"
+        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+    return log_z, min(max(resolution, 0.0), model.log_states), specific_heat

@@ -1,0 +1,102 @@
+"""Clamped states: the s that wins the maximum of u_s + v_(t|s) over s and t (Eqs. 60-71, Fig. 13).
+
+Results come in two labelled forms. "gumbel" is the paper's: it takes the best v of each s to be Gumbel, so that
+q(s) ∝ p(s)^β. "argmax" is the maximisation itself. The two part when both sides are large, unless γ = 1.
+"""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.integrate import quad_vec
+from scipy.special import softmax
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
+from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, Model, check_gamma
+
+FORMS = ["gumbel", "argmax"]
+MAX_STATES = 2**20
+
+
+def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
+    """The `probability` that each state wins, over (form, state), and `beta` = Δ_t*/Δ_t.
+
+    `u` is ln p(s), up to a constant. Each state has 2^n_t values of v, drawn with `gamma` and `delta_t`.
+
+    >>> law = clamped(-np.log(np.arange(1, 17)), 5, 2, 2 * (5 * np.log(2)) ** 0.5)
+    >>> law.probability.isel(state=0).round(4).values
+    array([0.2958, 0.3697])
+    """
+    model, u = Model.checked(n_t, gamma, "n_t"), checks.axis("u", u)
+    checks.integer("the number of states", len(u), high=MAX_STATES)
+    delta_t = checks.real("delta_t", delta_t, positive=True)
+    beta = model.critical_delta / delta_t
+    laws = [softmax(beta * u), _winning_chances((u.max() - u) / delta_t, model)]
+    variables = {"probability": (("form", "state"), np.array(laws)), "beta": beta}
+    return described(xr.Dataset(variables, {"form": FORMS, "state": range(len(u))}))
+
+
+def phase_boundary(gamma: ArrayLike, nu: ArrayLike) -> xr.Dataset:
+    """The `ratio` Δ_s/Δ_t above which clamped states localise, over (form, nu, gamma), with ν = n_t/n_s.
+
+    The transition is `continuous` for γ > 1.
+
+    >>> phase_boundary(0.5, 1).ratio.values.ravel()
+    array([2., 3.])
+    """
+    gammas, nus = checks.axis("gamma", gamma, low=LOWEST_GAMMA, high=HIGHEST_GAMMA), _sizes(nu)
+    variables = {
+        "ratio": (("form", "nu", "gamma"), _boundary(gammas, nus[:, None])),
+        "continuous": ("gamma", gammas > 1),
+    }
+    return described(xr.Dataset(variables, {"form": FORMS, "nu": nus, "gamma": gammas}))
+
+
+def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:
+    """`entropy_fraction`, H[s*] / (n_s ln 2) at large n_s, over (form, nu). On a jump itself it is NaN.
+
+    >>> clamped_entropy(2, 1, 0.5).entropy_fraction.values.ravel()
+    array([0.5 , 0.25])
+    """
+    gamma, ratio, nus = check_gamma(gamma), checks.real("ratio", ratio, positive=True), _sizes(nu)
+    if gamma > 1:
+        with np.errstate(over="ignore"):
+            inverse_critical_nu = np.float64(ratio) ** (gamma / (gamma - 1))
+        paper = np.maximum(1 - nus * inverse_critical_nu, 0)
+        fractions = np.array([paper, paper / (1 + inverse_critical_nu)])
+    else:
+        fractions = np.heaviside(_boundary(np.array(gamma), nus) - ratio, math.nan)
+    return described(
+        xr.Dataset({"entropy_fraction": (("form", "nu"), fractions)}, {"form": FORMS, "nu": nus})
+    )
+
+
+def _sizes(nu: ArrayLike) -> Floats:
+    nus = checks.axis("nu", nu, high=1e12)
+    checks.real("nu", nus.min(), positive=True)
+    return nus
+
+
+def _boundary(gamma: Floats, nu: Floats) -> Floats:
+    smooth = nu ** (1 / gamma - 1)
+    jump = nu ** (1 / gamma) * np.expm1(np.log1p(1 / nu) / gamma)
+    return np.where(gamma < 1, [smooth / gamma, jump], smooth)
+
+
+def _winning_chances(gaps: Floats, model: Model) -> Floats:
+    """q(s) = ∫ (F'/F)(y - u_s) Π F(y - u_s') dy, integrated over t = z^γ of the likeliest state."""
+    size, gamma = model.log_states, model.gamma
+    gaps, position, times = np.unique(gaps, return_inverse=True, return_counts=True)
+
+    def density(leader: float) -> Floats:
+        stretch = 1 + gaps / leader ** (1 / gamma)
+        t = leader * stretch**gamma
+        tail = np.exp(-np.minimum(t, 700))
+        log_all_below = np.exp(size - t) * np.log1p(-tail) / tail @ times
+        return np.exp(size - t + log_all_below) / -np.expm1(-t) * stretch ** (gamma - 1)
+
+    start, stop = max(size - 4, 0), size + math.log(times.sum()) + 40
+    return quad_vec(density, start, stop, epsrel=1e-11, points=np.arange(start, stop, 4)[1:])[0][position]

@@ -1,0 +1,71 @@
+"""Single realisations of the disorder, at any n."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.jit import kernel
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.tasks import parallel_map
+from mcrel.rem.model import Model
+from mcrel.rem.quadrature import bulk
+
+MAX_REALISATIONS = 10**6
+_LEVELS = 2**12
+_LARGEST_COUNTED_N = 120  # past it, the sum of 2^n exponentials is 2^n to rounding
+
+
+def sample(
+    n: int,
+    gamma: float,
+    delta: ArrayLike,
+    *,
+    realisations: int = 20,
+    levels: int = _LEVELS,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> xr.Dataset:
+    """`log_z`, `resolution` and `specific_heat` over (realisation, delta). One draw serves every Δ.
+
+    The lowest `levels` energies are drawn exactly, as order statistics. The rest, if any, are replaced by their
+    density, which moves the mean entropy by less than 1/levels.
+    """
+    model, seed = Model.checked(n, gamma), seed_of(rng)
+    deltas = model.deltas(delta)
+    count = checks.integer("realisations", realisations, high=MAX_REALISATIONS)
+    levels = checks.integer("levels", levels, high=2**26)
+    rows = parallel_map(lambda index: realisation(model, deltas, seed, index, levels), range(count), workers)
+    return model.result(deltas, rows, over=("realisation",)).assign_coords(realisation=range(count))
+
+
+def realisation(model: Model, deltas: Floats, seed: int, index: int, levels: int = _LEVELS) -> Floats:
+    """By delta, the three quantities."""
+    rng, states = generator(seed, f"rem/{model.n}/{index}"), 2 ** min(model.n, _LARGEST_COUNTED_N)
+    sums = np.cumsum(rng.standard_exponential(min(levels, states)))
+    undrawn = states - len(sums)
+    uncounted = model.log_states - math.log(states)
+    t = math.log(sums[-1] + rng.gamma(undrawn + 1.0)) + uncounted - np.log(sums)
+    log_rest = math.log(undrawn / -math.expm1(-t[-1])) + uncounted if undrawn else -math.inf
+    return _thermodynamics(t ** (1 / model.gamma), t[-1], log_rest, deltas, model.gamma)
+
+
+@kernel
+def _thermodynamics(z: Floats, edge: float, log_rest: float, deltas: Floats, gamma: float) -> Floats:
+    """`z` falls. The other levels have the density exp(log_rest - t) on t < `edge`."""
+    rows = np.empty((len(deltas), 3))
+    for row, delta in enumerate(deltas):
+        rest, ground = bulk(edge, delta, gamma), delta * z[0]
+        log_rest_weight = log_rest + rest.log_weight - ground
+        shift = max(log_rest_weight, 0.0)
+        u, rest_u = delta * (z - z[0]), rest.mean - ground
+        weights, rest_weight = np.exp(u - shift), math.exp(log_rest_weight - shift)
+        total = weights.sum() + rest_weight
+        mean = ((weights * u).sum() + rest_weight * rest_u) / total
+        spread = (weights * (u - mean) ** 2).sum() + rest_weight * (rest.variance + (rest_u - mean) ** 2)
+        log_total = math.log(total) + shift
+        rows[row] = ground + log_total, log_total - mean, spread / total
+    return rows
