@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("sampler", "solver", "jobs", "partitions", "spins", "analysis")
+NAMES = ("sampler", "solver", "jobs", "partitions", "spins", "analysis", "machines")
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

@@ -19,6 +19,11 @@ class Figure(NamedTuple):
     ceiling: float | None = None
     detail: str = ""
 
+    @classmethod
+    def ratio(cls, name: str, baseline_seconds: float, our_seconds: float, floor: float) -> "Figure":
+        detail = f"{our_seconds:.3g} s against {baseline_seconds:.3g} s"
+        return cls(name, baseline_seconds / our_seconds, floor, detail=detail)
+
     @property
     def passes(self) -> bool:
         return (self.floor is None or self.value >= self.floor) and (

@@ -1,6 +1,7 @@
 """Users' files, as people save them. Readers never print; each problem is one `InputError` line."""
 
 from mcrel.readers.arrays import read_array
+from mcrel.readers.images import read_images
 from mcrel.readers.options import TableOptions
 from mcrel.readers.samples import Sample, read_counts, read_labels, read_words
 from mcrel.readers.spikes import Recording, read_positions, read_spikes
@@ -14,6 +15,7 @@ __all__ = [
     "TableOptions",
     "read_array",
     "read_counts",
+    "read_images",
     "read_labels",
     "read_points",
     "read_positions",

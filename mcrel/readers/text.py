@@ -37,15 +37,16 @@ def shown(text: str) -> str:
 
 def open_text(path: FilePath, encoding: str | None = None) -> io.TextIOWrapper:
     """The decoded file, gzipped or not, with any style of line ending."""
-    text = _decode(_read_bytes(Path(path)), encoding).removeprefix("\ufeff")
+    text = _decode(read_bytes(Path(path)), encoding).removeprefix("\ufeff")
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise InputError(f"the file is past the limit of {MAX_LINES:,} lines")
     # StringIO would take four bytes for each character.
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
 
 
-def _read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"the file is past the limit of {MAX_BYTES / 10**6:g} MB of text")
+def read_bytes(path: Path) -> bytes:
+    """A file, gzipped or not."""
+    too_large = InputError(f"the file is past the limit of {MAX_BYTES / 10**6:g} MB")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise too_large

@@ -1,0 +1,70 @@
+"""Updates of one layer by persistent contrastive divergence (Tieleman 2008), in float32."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import variates
+from mcrel.base.jit import hot_kernel
+from mcrel.base.streams import Stream
+
+Singles = NDArray[np.float32]
+
+
+class Layer(NamedTuple):
+    weights: Singles
+    visible_bias: Singles
+    hidden_bias: Singles
+    chains: Singles  # the hidden state of each persistent chain
+    stream: Stream
+
+
+def initial_layer(n_visible: int, n_hidden: int, chains: int, rng: np.random.Generator) -> Layer:
+    """As Xie and Marsili start: no biases, and normal weights of deviation 4 √(6 / (visible + hidden))."""
+    weights = rng.standard_normal((n_visible, n_hidden), np.float32)
+    weights *= 4 * (6 / (n_visible + n_hidden)) ** 0.5
+    biases = np.zeros(n_visible, np.float32), np.zeros(n_hidden, np.float32)
+    states = rng.integers(2, size=(chains, n_hidden)).astype(np.float32)
+    return Layer(weights, *biases, states, rng.integers(1, 2**64, 4, np.uint64))
+
+
+def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int) -> None:
+    """In place. The data and the chains share their matrix products, which BLAS does faster than two."""
+    weights, visible_bias, hidden_bias, chains, stream = layer
+    size = len(batch)
+    visible = np.empty((size + len(chains), len(weights)), np.float32)
+    visible[:size], fantasies = batch, visible[size:]
+    for step in range(gibbs_steps):
+        if step:
+            draw(_sigmoid(np.matmul(fantasies, weights, out=chains), hidden_bias), chains, stream)
+        draw(_sigmoid(np.matmul(chains, weights.T, out=fantasies), visible_bias), fantasies, stream)
+    hidden = _sigmoid(visible @ weights, hidden_bias)
+    draw(hidden[size:], chains, stream)
+    shares = np.full(len(visible), -rate / len(chains), np.float32)
+    shares[:size] = rate / size
+    visible_bias += shares @ visible
+    hidden_bias += shares @ hidden
+    hidden *= shares[:, None]
+    weights += visible.T @ hidden
+
+
+def _sigmoid(fields: Singles, bias: Singles) -> Singles:
+    """In place, through tanh: it is vectorised, and never gives the subnormal numbers that slow BLAS down."""
+    fields += bias
+    fields *= 0.5
+    np.tanh(fields, out=fields)
+    fields *= 0.5
+    fields += 0.5
+    return fields
+
+
+@hot_kernel
+def draw(chances: Singles, states: Singles, stream: Stream) -> None:
+    """Each state becomes 1 with its chance. The two arrays may be one."""
+    words = variates.load(stream)
+    for row in range(chances.shape[0]):
+        for unit in range(chances.shape[1]):
+            words, value = variates.next_uniform(words)
+            states[row, unit] = value < chances[row, unit]
+    variates.store(stream, words)

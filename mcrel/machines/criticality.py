@@ -1,0 +1,63 @@
+"""How near each layer of a network is to the freezing point of a random energy model."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.machines.boltzmann import check_units
+from mcrel.profile import Profile
+from mcrel.rem.averages import is_saturated, matching_delta
+from mcrel.rem.model import Model
+
+
+def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2)) -> xr.Dataset:
+    """`delta_over_critical` over (layer, gamma), from the binary activations of any network: one array a layer.
+
+    It also gives each layer's `units`, `resolution`, `relevance` and share of `singletons`. A fit means little
+    where the entropy is `saturated` at the logarithm of the number of rows, and is infinite where it is `zero`.
+
+    >>> fit_layers([np.eye(8).repeat(10, axis=0)], 1).delta_over_critical.round(3).item()
+    1.54
+    """
+    layers: Any = [activations] if getattr(activations, "ndim", None) == 2 else activations
+    arrays = [check_units("each layer of activations", layer) for layer in layers]
+    if not arrays or any(((array != 0) & (array != 1)).any() for array in arrays):
+        raise InputError("activations must be one or more arrays of 0 and 1; threshold them first")
+    profiles = [Profile.from_labels(array.astype(bool)) for array in arrays]
+    fits = fit_profiles(profiles, [array.shape[1] for array in arrays], checks.axis("gamma", gamma))
+    for flag in ("saturated", "zero"):
+        if flagged := fits.layer.values[fits[flag]].tolist():
+            message = f"the entropy of layers {flagged} is {flag}, so their fits mean little"
+            warnings.warn(message, ReliabilityWarning, stacklevel=2)
+    return fits
+
+
+def fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Floats) -> xr.Dataset:
+    def ratio(profile: Profile, model: Model) -> float:
+        return matching_delta(model, profile.resolution) / model.critical_delta
+
+    by_layer = {
+        "units": list(units),
+        "resolution": [profile.resolution for profile in profiles],
+        "relevance": [profile.relevance for profile in profiles],
+        "singletons": [profile.m[profile.k == 1].sum() / profile.n for profile in profiles],
+        "saturated": [is_saturated(profile.resolution, profile.n) for profile in profiles],
+        "zero": [profile.n_observed == 1 for profile in profiles],
+    }
+    ratios = [
+        [ratio(profile, Model.checked(n, gamma)) for gamma in gammas]
+        for profile, n in zip(profiles, units, strict=True)
+    ]
+    fits = xr.Dataset(
+        {name: ("layer", values) for name, values in by_layer.items()},
+        {"layer": np.arange(1, len(profiles) + 1), "gamma": gammas},
+    )
+    return described(fits.assign(delta_over_critical=(("layer", "gamma"), ratios)))

@@ -1,0 +1,196 @@
+"""Greedy training of a stack of RBMs, as a task that can be cut between any two updates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mcrel.base import checks
+from mcrel.base.errors import InputError
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.tasks import Arrays, Task, run_tasks
+from mcrel.machines.blas import blas_threads
+from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
+from mcrel.machines.contrastive import Layer, initial_layer, update
+
+MAX_UNITS = 20_000
+MAX_LAYERS = 100
+MAX_WEIGHTS = 10**8
+MAX_EPOCHS = 10**6
+_PARAMETERS = Layer._fields[:3]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How each layer is trained. The defaults are the protocol of Xie and Marsili.
+
+    Refinement follows the `epochs`, with more Gibbs steps and a rate that falls to 0. It brings the model's own
+    distribution nearer the data's, which matters to `RBM.spectrum`.
+    """
+
+    epochs: int = 64
+    batch: int = 100
+    rate: float = 0.1
+    chains: int = 100
+    gibbs_steps: int = 1
+    refine_epochs: int = 0
+    refine_rate: float = 0.02
+    refine_gibbs_steps: int = 10
+    passing: str = "probabilities"
+    threads: int = 1  # of BLAS; another number rounds differently
+
+    def __post_init__(self) -> None:
+        for name in (
+            "epochs",
+            "refine_epochs",
+            "batch",
+            "chains",
+            "gibbs_steps",
+            "refine_gibbs_steps",
+            "threads",
+        ):
+            whole = checks.integer(name, getattr(self, name), low=int("epochs" not in name), high=MAX_EPOCHS)
+            object.__setattr__(self, name, whole)
+        for name in ("rate", "refine_rate"):
+            checks.real(name, getattr(self, name), positive=True, high=100)
+        checks.choice("passing", self.passing, PASSING)
+
+
+class _Phase(NamedTuple):
+    """An iteration is a unit of cost, not an update, so that progress is even across layers of any size."""
+
+    depth: int
+    refining: bool
+    updates: int
+    gibbs_steps: int
+    cost: int  # iterations an update
+    start: int
+
+    def updates_within(self, iterations: int) -> int:
+        return min(max(iterations - self.start, 0) // self.cost, self.updates)
+
+
+class Training(Task):
+    """`data` gives an array of `shape`. It is called only while the task runs, so that tasks stay small."""
+
+    def __init__(
+        self,
+        key: str,
+        data: Callable[[], NDArray[Any]],
+        shape: tuple[int, ...],
+        layers: Sequence[int],
+        schedule: Schedule,
+        seed: int,
+        stream_key: str = "",
+    ) -> None:
+        hidden = [
+            checks.integer("the size of a layer", size, high=MAX_UNITS)
+            for size in checks.axis("layers", layers)
+        ]
+        checks.integer("the number of layers", len(hidden), high=MAX_LAYERS)
+        self._shapes = list(pairwise([shape[1], *hidden]))
+        checks.integer("the number of weights", sum(v * h for v, h in self._shapes), high=MAX_WEIGHTS)
+        self._key, self.data, self.schedule, self.layers = key, data, schedule, hidden
+        self._seed, self._stream_key, self._batches = seed, stream_key, -(-shape[0] // schedule.batch)
+        self._phases: list[_Phase] = []
+        self._inputs: dict[int, NDArray[Any]] = {}
+        self._length = 1  # the last iteration concludes
+        for depth, (n_visible, n_hidden) in enumerate(self._shapes):
+            for refining, epochs, steps in (
+                (False, schedule.epochs, schedule.gibbs_steps),
+                (True, schedule.refine_epochs, schedule.refine_gibbs_steps),
+            ):
+                cost = 1 + (n_visible + 60) * (n_hidden + 60) * (2 * steps + 3) // 20_000
+                self._phases.append(
+                    _Phase(depth, refining, epochs * self._batches, steps, cost, self._length - 1)
+                )
+                self._length += epochs * self._batches * cost
+        self.weight = float(self._length + 10 * self._batches)
+
+    @property
+    def key(self) -> str:
+        return self._key
+
+    @property
+    def length(self) -> int:
+        return self._length
+
+    def start(self) -> Arrays:
+        state = {"done": np.array(0)}
+        for depth, shape in enumerate(self._shapes):
+            layer = initial_layer(*shape, self.schedule.chains, self._generator(depth, "start"))
+            state |= {f"{name}/{depth}": array for name, array in layer._asdict().items()}
+        return state
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        done = int(state["done"])
+        state = state | {"done": np.array(done + budget)}
+        with blas_threads(self.schedule.threads):
+            for phase in self._phases:
+                if updates := range(phase.updates_within(done), phase.updates_within(done + budget)):
+                    state |= self._train(state, phase, updates)
+            if done + budget >= self.length:
+                self._inputs = {}
+                state |= self.conclude(self.network(state))
+        return state, {}
+
+    def conclude(self, network: DBN) -> Arrays:
+        """What to add to the final state."""
+        return {}
+
+    def network(self, state: Arrays, depth: int | None = None) -> DBN:
+        """The lowest `depth` layers, or all."""
+        layers = [
+            RBM(*(state[f"{name}/{at}"] for name in _PARAMETERS)) for at in range(depth or len(self.layers))
+        ]
+        return DBN(layers, passing=self.schedule.passing)
+
+    def _train(self, state: Arrays, phase: _Phase, updates: range) -> Arrays:
+        schedule, depth, epoch = self.schedule, phase.depth, None
+        if (data := self._inputs.get(depth)) is None:
+            data = self.network(state, depth).output(self.data()) if depth else self.data()
+            self._inputs = {depth: data}
+        layer = Layer(*(state[f"{name}/{depth}"].copy() for name in Layer._fields))
+        for count in updates:
+            if epoch != count // self._batches:
+                epoch = count // self._batches
+                order = self._generator(depth, f"order/{phase.refining}/{epoch}").permutation(len(data))
+            first = count % self._batches * schedule.batch
+            rate = schedule.refine_rate * (1 - count / phase.updates) if phase.refining else schedule.rate
+            update(layer, data[order[first : first + schedule.batch]], rate, phase.gibbs_steps)
+        return {f"{name}/{depth}": array for name, array in layer._asdict().items()}
+
+    def _generator(self, depth: int, purpose: str) -> np.random.Generator:
+        return generator(self._seed, f"machine/{self._stream_key}/{depth}/{purpose}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_inputs": {}}
+
+
+def train_dbn(data: ArrayLike, layers: Sequence[int], *, rng: Seed = None, **schedule: Any) -> DBN:
+    """Train layers of these sizes, one after another, on rows of values in [0, 1]. Keywords are `Schedule`'s.
+
+    >>> train_dbn(np.eye(6), [4, 2], epochs=3, rng=0)
+    <DBN: 6 → 4 → 2>
+    """
+    if unknown := schedule.keys() - Schedule.__dataclass_fields__.keys():
+        raise InputError(
+            f"unknown setting {min(unknown)}; there are {', '.join(Schedule.__dataclass_fields__)}"
+        )
+    data = check_units("data", data)
+    task = Training("", partial(np.asarray, data), data.shape, layers, Schedule(**schedule), seed_of(rng))
+    return task.network(run_tasks([task], 1)[0][0])
+
+
+def train_rbm(data: ArrayLike, n_hidden: int, *, rng: Seed = None, **schedule: Any) -> RBM:
+    """`train_dbn` for one layer."""
+    return train_dbn(data, [n_hidden], rng=rng, **schedule).layers[0]
+
+
+def shuffle_pixels(images: ArrayLike, *, rng: Seed = None) -> NDArray[Any]:
+    """The control without structure: each row's pixels in an order of its own."""
+    return generator(seed_of(rng), "shuffled pixels").permuted(check_units("images", images), axis=1)

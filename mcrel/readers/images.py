@@ -1,0 +1,102 @@
+"""Images, as rows of black and white pixels."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mcrel.base import checks
+from mcrel.base.errors import InputError
+from mcrel.readers.arrays import read_array
+from mcrel.readers.options import DETECT, TableOptions
+from mcrel.readers.table import read_table
+from mcrel.readers.text import FilePath, naming, read_bytes
+
+_IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_LABEL_NAMES = ("label", "class", "target")
+
+
+def read_images(
+    path: FilePath,
+    options: TableOptions = DETECT,
+    *,
+    threshold: float | None = None,
+    label_column: int | None = None,
+) -> tuple[NDArray[np.bool_], str]:
+    """One row for each image of an IDX file (gzipped or not), a .npy file or a table, and a line about them.
+
+    Pixels above `threshold` are on. It defaults to 0.5 for pixels in [0, 1], and to 127 for pixels in [0, 255].
+    A table's `label_column`, or one named label, class or target, is left out.
+    """
+    if Path(path).suffix.lower() in (".npy", ".npz"):
+        array = read_array(path)[0]
+        pixels, source = array.toarray() if sparse.issparse(array) else array, "an array"
+    elif (idx := _read_idx(path)) is not None:
+        pixels, source = idx, "an IDX file"
+    else:
+        pixels, source = _read_pixel_table(path, options, label_column)
+    with naming(path):
+        if pixels.ndim < 2 or pixels.size == 0:
+            raise InputError(
+                f"images need an axis of pixels, but the shape is {pixels.shape}; are these labels?"
+            )
+        low, high = float(pixels.min()), float(pixels.max())
+        if not math.isfinite(high - low) or (threshold is None and not 0 <= low <= high <= 255):
+            raise InputError(
+                f"the pixels are out of range: they run from {low:g} to {high:g}, "
+                "and must lie in [0, 1] or [0, 255] unless a threshold is set"
+            )
+        threshold = (0.5 if high <= 1 else 127) if threshold is None else checks.real("threshold", threshold)
+        if not low <= threshold < high:
+            raise InputError(
+                f"the pixels run from {low:g} to {high:g}, all on one side of {threshold:g}; set threshold"
+            )
+    images = pixels.reshape(len(pixels), -1) > threshold
+    count = f"{len(images):,} images of {images.shape[1]:,} pixels"
+    return images, f"{count} from {source}; {images.mean():.1%} of the pixels are above {threshold:g}"
+
+
+def _read_idx(path: FilePath) -> NDArray[Any] | None:
+    """Two zero bytes, a type, a rank, then the sizes and the values, all big-endian."""
+    with naming(path):
+        data = read_bytes(Path(path))
+        if not data.startswith(b"\0\0"):
+            return None
+        if len(data) < 4 or len(data) < (start := 4 + 4 * data[3]):
+            raise InputError("the IDX file is truncated within its header")
+        if data[2] not in _IDX_TYPES:
+            raise InputError(f"the IDX file has the unknown type {data[2]:#04x}")
+        shape, dtype = np.frombuffer(data[4:start], ">u4").tolist(), np.dtype(_IDX_TYPES[data[2]])
+        if (expected := start + math.prod(shape) * dtype.itemsize) != len(data):
+            raise InputError(
+                f"the IDX file is {'truncated' if len(data) < expected else 'too long'}: "
+                f"its shape {tuple(shape)} takes {expected:,} bytes, and it has {len(data):,}"
+            )
+    return np.frombuffer(data, dtype, offset=start).reshape(shape)
+
+
+def _read_pixel_table(
+    path: FilePath, options: TableOptions, label_column: int | None
+) -> tuple[NDArray[Any], str]:
+    table = read_table(path, options)
+    width = len(table.names)
+    labels = [at for at, name in enumerate(table.names) if name.lower() in _LABEL_NAMES]
+    with naming(path):
+        if label_column is not None:
+            labels = [checks.integer("label_column", label_column, low=-width, high=width - 1) % width]
+        elif (
+            not labels and options.columns is None and width > 64 and math.isqrt(width - 1) ** 2 == width - 1
+        ):
+            raise InputError(
+                f"{width} columns are a square image and one more, which may be a label; "
+                "set label_column to 0 for the first or -1 for the last, or list the columns"
+            )
+        if len(labels) == width:
+            raise InputError("there are labels, but no pixels")
+    left_out = "".join(f"; left out the column {table.names[at]!r}" for at in labels)
+    return table.numbers(
+        [at for at in range(width) if at not in labels]
+    ), f"a table ({table.description}{left_out})"
