@@ -12,6 +12,7 @@ __all__ = [
     "Spectrum",
     "analysis",
     "load",
+    "load_machine",
     "load_spectrum",
     "machines",
     "partitions",
@@ -28,6 +29,7 @@ _HOMES = {
     "Profile": "profile",
     "Spectrum": "spectrum",
     "load": "results",
+    "load_machine": "results",
     "load_spectrum": "results",
     "save_spectrum": "results",
 }
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     from mcrel import analysis, machines, partitions, readers, rem, spins, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
-    from mcrel.results import load, load_spectrum, save_spectrum
+    from mcrel.results import load, load_machine, load_spectrum, save_spectrum
     from mcrel.spectrum import Spectrum
 else:
 

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
@@ -14,6 +14,9 @@ from mcrel.jobs.work import StoredRun, read_run
 from mcrel.kinds.study import Study
 from mcrel.spectrum import Spectrum
 from mcrel.store import hdf5
+
+if TYPE_CHECKING:
+    from mcrel.machines import DBN
 
 # A file this small is checked whole even when only its summary is wanted.
 _ALWAYS_VERIFIED_BYTES = 2**24
@@ -58,6 +61,20 @@ def load_spectrum(path: str | PathLike[str], model: str | None = None) -> Spectr
     if levels.energy.isnull().all():
         raise InputError(f"the model {model!r} of {path} is unfinished")
     return Spectrum.from_dataset(levels)
+
+
+def load_machine(
+    path: str | PathLike[str], network: str | None = None, *, epochs: int | None = None, repeat: int = 0
+) -> "DBN":
+    """A network that a machines run has trained: by default its only one, after the most epochs."""
+    from mcrel.kinds.machines.job import MachinesStudy
+
+    def read(run: StoredRun) -> "DBN":
+        if not isinstance(study := study_of(run), MachinesStudy):
+            raise InputError(f"{path} is of kind {study.kind}, and holds no machine")
+        return study.trained(run, network, epochs, repeat)
+
+    return read_run(Path(path), read)
 
 
 def study_of(run: StoredRun) -> Study[Any]:

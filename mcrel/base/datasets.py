@@ -1,6 +1,7 @@
 """Names and units of the quantities that results hold."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import xarray as xr
 
@@ -18,6 +19,9 @@ _NATS = {
     "frontier": "relevance of the frontier at this resolution",
     "structureless": "relevance of uniform draws at this resolution",
     "log_z": "logarithm of the partition function",
+    "model_resolution": "entropy of the top layer's own distribution p(h)",
+    "gap": "coding cost of the second likeliest state minus that of the likeliest",
+    "cost": "coding cost -ln p(h)",
     "level_entropy": "differential entropy of z",
 }
 _NUMBERS = {
@@ -40,6 +44,8 @@ _NUMBERS = {
     "nu": "ν = n_t/n_s",
     "ratio": "Δ_s/Δ_t",
     "entropy_fraction": "entropy of the clamped states over n_s ln 2",
+    "units": "number of units",
+    "singletons": "share of the sample whose state is seen once",
     "n_states": "number of states",
     "n_partitions": "number of partitions",
     "w_m": "W_m: ways to give the counts to the states seen",
@@ -72,7 +78,7 @@ def described(dataset: xr.Dataset) -> xr.Dataset:
     return dataset
 
 
-def stacked(rows: Mapping[str, xr.Dataset], dimension: str) -> xr.Dataset:
+def stacked(rows: Mapping[Any, xr.Dataset], dimension: str) -> xr.Dataset:
     """Join Datasets along a new dimension. NaN fills what one lacks, and pads its shorter dimensions."""
     numbered = [
         row.assign_coords({name: range(size) for name, size in row.sizes.items() if name not in row.coords})

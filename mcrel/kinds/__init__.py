@@ -12,7 +12,17 @@ from mcrel.base.errors import InputError
 from mcrel.kinds.study import Presentation, Sources, Study
 
 # Each names a module here, which has a `STUDY` and a `PRESENTATION`.
-CARD_KINDS = ("tilted", "finite_size", "partitions", "spins", "spin_scaling", "optimal_machine")
+CARD_KINDS = (
+    "tilted",
+    "finite_size",
+    "partitions",
+    "spins",
+    "spin_scaling",
+    "optimal_machine",
+    "rem",
+    "phase_diagram",
+    "machines",
+)
 # These have no card, and so a `PRESENTATION` only.
 OTHER_KINDS = ("spectrum", "measure", "msr", "select", "cluster")
 

@@ -46,10 +46,11 @@ class Sources:
         self._digests: dict[str, str] = {}
         self._notes: list[str] = []
 
-    def find(self, name: str) -> Path:
-        path = self._folder / Path(name).expanduser()
-        if not path.is_file():
-            raise InputError(f"the file {path} does not exist")
+    def find(self, name: str, *places: Path, advice: str = "") -> Path:
+        """The file `name` beside the card, or else the first of the other `places` that exists."""
+        paths = [self._folder / place.expanduser() for place in (Path(name), *places)]
+        if (path := next(filter(Path.is_file, paths), None)) is None:
+            raise InputError(f"the file {paths[0]} does not exist{'; ' if advice else ''}{advice}")
         with path.open("rb") as file:
             self._digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return path

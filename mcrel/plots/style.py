@@ -5,7 +5,9 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's colours and one of Tol's, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
@@ -44,6 +46,13 @@ def points(index: int, **changes: Any) -> dict[str, Any]:
 def line(index: int, **changes: Any) -> dict[str, Any]:
     """The style of one curve. Dashes tell curves apart without their colours."""
     return {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5} | changes
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Ordinary numbers on a logarithmic axis that spans few decades."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def literal(text: object) -> str:
