@@ -93,12 +93,8 @@ def _draw_fits(panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, A
     """An entropy of zero has no finite fit, and no point."""
     y, doubtful = fits.delta_over_critical.where(fits.zero == 0), fits.saturated > 0
     panel.errorbar(x, y, fits.delta_over_critical_error.where(fits.zero == 0), **look)
-    panel.plot(
-        x[doubtful],
-        y[doubtful],
-        **look | {"linestyle": "", "markerfacecolor": "white", "label": None},
-        zorder=3,
-    )
+    hollow: dict[str, Any] = look | {"linestyle": "", "markerfacecolor": "white", "label": None}
+    panel.plot(x[doubtful], y[doubtful], **hollow, zorder=3)
 
 
 def _draw_plane(panel: Axes, summary: xr.Dataset, series: list[_Series]) -> Entries:

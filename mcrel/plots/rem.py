@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import Any
 
 import xarray as xr
 from matplotlib.axes import Axes
@@ -10,7 +11,10 @@ from matplotlib.lines import Line2D
 
 from mcrel.plots import style
 
-_FORMS = {"gumbel": ("-", "Gumbel form, as in the paper"), "argmax": ("--", "argmax problem")}
+_FORMS: dict[str, tuple[Any, str]] = {
+    "gumbel": ("-", "Gumbel form, as in the paper"),
+    "argmax": ("--", "argmax problem"),
+}
 
 
 def curves(tree: xr.DataTree) -> Figure:
@@ -18,7 +22,7 @@ def curves(tree: xr.DataTree) -> Figure:
     groups = {name: group.sortby("delta_over_critical") for name, group in groups.items()}
     exact, x = groups["summary"], groups["summary"].delta_over_critical
     labels = {"resolution": "resolution H[s] / (n ln 2)", "specific_heat": "specific heat C / (n ln 2)"}
-    looks = {"summary": ({"linewidth": 1.8}, "exact average")}
+    looks: dict[str, tuple[dict[str, Any], str]] = {"summary": ({"linewidth": 1.8}, "exact average")}
     if "realisations" in groups:
         looks["realisations"] = {"linewidth": 0.5, "alpha": 0.35}, "single realisations"
     if "annealed" in groups:

@@ -50,6 +50,7 @@ class MachinesCard(Card, kw_only=True):
 
 class MachinesStudy(Study[MachinesCard]):
     card_type = MachinesCard
+    tasks: list[Experiment]
 
     @classmethod
     def read_inputs(cls, card: MachinesCard, sources: Sources) -> xr.Dataset:
