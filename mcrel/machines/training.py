@@ -15,7 +15,7 @@ from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.tasks import Arrays, Task, run_tasks
 from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
-from mcrel.machines.contrastive import Layer, initial_layer, update
+from mcrel.machines.contrastive import Layer, draw, initial_layer, update
 
 MAX_UNITS = 20_000
 MAX_LAYERS = 100
@@ -30,6 +30,9 @@ class Schedule:
 
     Refinement follows the `epochs`, with more Gibbs steps and a rate that falls to 0. It brings the model's own
     distribution nearer the data's, which matters to `RBM.spectrum`.
+
+    An upper layer learns from states drawn from the one below, as its units are binary. Without `draw_inputs` it
+    learns from their probabilities, which vary less, and deep layers then collapse.
     """
 
     epochs: int = 64
@@ -41,6 +44,7 @@ class Schedule:
     refine_rate: float = 0.02
     refine_gibbs_steps: int = 10
     passing: str = "probabilities"
+    draw_inputs: bool = True
     threads: int = 1  # of BLAS; another number rounds differently
 
     def __post_init__(self) -> None:
@@ -58,6 +62,8 @@ class Schedule:
         for name in ("rate", "refine_rate"):
             checks.real(name, getattr(self, name), positive=True, high=100)
         checks.choice("passing", self.passing, PASSING)
+        if self.draw_inputs not in (True, False):
+            raise InputError(f"draw_inputs must be true or false, got {self.draw_inputs!r}")
 
 
 class _Phase(NamedTuple):
@@ -161,7 +167,10 @@ class Training(Task):
                 order = self._generator(depth, f"order/{phase.refining}/{epoch}").permutation(len(data))
             first = count % self._batches * schedule.batch
             rate = schedule.refine_rate * (1 - count / phase.updates) if phase.refining else schedule.rate
-            update(layer, data[order[first : first + schedule.batch]], rate, phase.gibbs_steps)
+            batch = data[order[first : first + schedule.batch]]
+            if depth and schedule.draw_inputs:
+                draw(batch, batch, layer.stream)
+            update(layer, batch, rate, phase.gibbs_steps)
         return {f"{name}/{depth}": array for name, array in layer._asdict().items()}
 
     def _generator(self, depth: int, purpose: str) -> np.random.Generator:

@@ -3,13 +3,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 from threadpoolctl import threadpool_info
 
 from mcrel import InputError, Profile
 from mcrel.base.streams import stream
 from mcrel.base.variates import uniform
-from mcrel.machines import Schedule, contrastive, shuffle_pixels, train_dbn, train_rbm
+from mcrel.machines import Schedule, contrastive, shuffle_pixels, train_dbn, train_rbm, training
 from mcrel.machines.training import Training
 from tests.common import within
 from tests.naive import machines as naive
@@ -68,6 +68,16 @@ def test_the_bits_do_not_depend_on_the_cuts():
         state, left = task.step(state, budget)[0], left - budget
     assert all(np.array_equal(state[name], whole[name]) for name in whole)
     assert not np.array_equal(whole["weights/2"], task.start()["weights/2"])
+
+
+@pytest.mark.parametrize("draw_inputs", [True, False])
+def test_what_an_upper_layer_learns_from(monkeypatch, draw_inputs):
+    batches = []
+    monkeypatch.setattr(training, "update", lambda layer, batch, *_: batches.append(batch))
+    network = train_dbn(DATA[[0] * 100], [5, 2], epochs=20, draw_inputs=draw_inputs, rng=0)
+    seen, chances = np.concatenate(batches[20:]), expit(network.layers[0].hidden_fields(DATA[:1]))[0]
+    assert np.isin(seen, (0, 1)).all() == draw_inputs
+    assert (np.abs(seen.mean(axis=0) - chances) / np.sqrt(chances * (1 - chances) / len(seen))).max() < 4
 
 
 def test_blas_gets_its_threads_back():
