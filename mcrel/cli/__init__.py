@@ -10,7 +10,7 @@ import click
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.cli import cluster, export, measure, merge, msr, plot, run, select, show
+from mcrel.cli import cluster, example, export, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
 
@@ -18,6 +18,7 @@ BAD_INPUT = 2
 @click.group(
     commands=[
         run.run,
+        example.example,
         show.show,
         plot.plot,
         export.export,

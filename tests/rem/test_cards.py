@@ -43,7 +43,9 @@ def test_the_phase_diagram_labels_both_forms(shell):
     out = shell("run card.toml").out
     assert "Gumbel form" in out and "argmax problem" in out
     tree = mcrel.load("card.h5")
-    assert tree["summary"].ratio.sel(gamma=0.5, nu=1, form=["gumbel", "argmax"]).values == pytest.approx([2, 3])
+    assert tree["summary"].ratio.sel(gamma=0.5, nu=1, form=["gumbel", "argmax"]).values == pytest.approx(
+        [2, 3]
+    )
     assert tree["cuts"].entropy_fraction.sel(nu=0.5, form="argmax").item() == 0.25
 
 
