@@ -14,6 +14,7 @@ from mcrel.jobs.work import StoredRun, read_run
 from mcrel.kinds.study import Study
 from mcrel.spectrum import Spectrum
 from mcrel.store import hdf5
+from mcrel.store.atomic import check_exists
 
 if TYPE_CHECKING:
     from mcrel.machines import DBN
@@ -28,9 +29,7 @@ def load(path: str | PathLike[str], *, draws: bool = True) -> xr.DataTree:
     With `draws=False` the one group that grows with the run is left out, and its dimensions are given in the
     root attribute `left_out`.
     """
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
+    path = check_exists(Path(path))
     with hdf5.opened(path) as file, hdf5.noticing_damage(path):
         if not draws and path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
             hdf5.verify(file, path)
@@ -74,7 +73,7 @@ def load_machine(
             raise InputError(f"{path} is of kind {study.kind}, and holds no machine")
         return study.trained(run, network, epochs, repeat)
 
-    return read_run(Path(path), read)
+    return read_run(check_exists(Path(path)), read)
 
 
 def study_of(run: StoredRun) -> Study[Any]:

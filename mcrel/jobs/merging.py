@@ -8,17 +8,14 @@ from mcrel.base.errors import InputError
 from mcrel.jobs import commits
 from mcrel.jobs.job import Job
 from mcrel.jobs.work import StoredRun, Work
-from mcrel.store.atomic import check_writable
+from mcrel.store.atomic import check_exists, check_writable
 
 
 def merge(
     paths: Sequence[Path], output: Path, job_of: Callable[[StoredRun], Job], *, overwrite: bool
 ) -> None:
     """One shard or whole run may be compacted where it is. Otherwise every shard must be there, once."""
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist")
-    files = {path.resolve(): path for path in (*paths, output)}
+    files = {path.resolve(): path for path in (*map(check_exists, paths), output)}
     in_place = len(files) == 1
     check_writable(output, overwrite=overwrite or in_place)
     with ExitStack() as stack:

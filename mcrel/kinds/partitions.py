@@ -6,13 +6,13 @@ import xarray as xr
 
 from mcrel import partitions
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.base.tasks import Task, worker_count
 from mcrel.jobs.ledger import Slot
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Card
 from mcrel.kinds.formats import fixed
-from mcrel.kinds.study import Presentation, Report, Study, inside
+from mcrel.kinds.study import Presentation, Report, Study
 from mcrel.partitions import density_map, listing
 from mcrel.partitions.counting import check_enumerable
 from mcrel.plots import drawn_by
@@ -37,7 +37,7 @@ class PartitionsStudy(Study[PartitionsCard]):
         self._blocks = [] if n is None else density_map.map_tasks(n, self.card.bins)
         self._table: list[listing.TableBlock] = []
         if table_n is not None:
-            with inside("table_n"):
+            with naming("table_n"):
                 self._table = listing.table_tasks(check_enumerable(table_n))
             self.layout = RowLayout(
                 "table", {"partition": self._table[-1].stop}, listing.COLUMNS, xr.Dataset()

@@ -7,10 +7,11 @@ import xarray as xr
 from mcrel import rem
 from mcrel.base import checks
 from mcrel.base.datasets import described
+from mcrel.base.errors import naming
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, Section, axis_values
 from mcrel.kinds.formats import number
-from mcrel.kinds.study import Presentation, Report, Study, inside
+from mcrel.kinds.study import Presentation, Report, Study
 from mcrel.plots import drawn_by
 
 
@@ -39,7 +40,7 @@ class PhaseStudy(Study[PhaseCard]):
         checks.integer("the number of values of nu", len(nus), high=100)
         checks.integer("the number of cuts", len(card.cuts), high=100)
         self._boundary = rem.phase_boundary(axis_values("gamma", card.gamma), nus)
-        with inside("cuts"):
+        with naming("cuts"):
             entropies = [rem.clamped_entropy(cut.gamma, cut.ratio, along) for cut in card.cuts]
         places = {key: ("cut", [float(getattr(cut, key)) for cut in card.cuts]) for key in ("gamma", "ratio")}
         self._cuts = described(xr.concat(entropies, "cut").assign(places))

@@ -6,12 +6,12 @@ import xarray as xr
 
 from mcrel.base import checks
 from mcrel.base.datasets import described, stacked
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.base.tasks import Arrays, Calculation
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Card, Section, size_values
 from mcrel.kinds.formats import fixed
-from mcrel.kinds.study import Presentation, Report, Study, inside
+from mcrel.kinds.study import Presentation, Report, Study
 from mcrel.plots import drawn_by
 from mcrel.spins import models
 
@@ -38,7 +38,7 @@ class ScalingStudy(Study[ScalingCard]):
             raise InputError("the card has no [series.NAME] section")
         self._series: dict[str, dict[int, Calculation]] = {}
         for name, section in self.card.series.items():
-            with inside(f"series.{name}"):
+            with naming(f"series.{name}"):
                 largest = _LARGEST[checks.choice("model", section.model, _LARGEST)]
                 n_beta = None if section.n_beta is None else checks.real("n_beta", section.n_beta)
                 self._series[name] = {

@@ -3,8 +3,7 @@
 import hashlib
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -98,12 +97,3 @@ class Study(Job, Generic[CardType]):
 
     def with_inputs(self, inputs: xr.Dataset) -> Self:
         return type(self)(self.card, self.card_text, inputs)
-
-
-@contextmanager
-def inside(section: str) -> Iterator[None]:
-    """Say which section of the card an error is in."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{section}: {error}") from None

@@ -40,8 +40,7 @@ def curves(tree: xr.DataTree) -> Figure:
     for panel, label in zip(axes, labels.values(), strict=True):
         panel.set(xlabel="Δ/Δ*", ylabel=label)
     if exact.n.max() > 4 * exact.n.min():
-        axes[1].set_yscale("symlog", linthresh=0.1)
-        axes[1].set_ylim(bottom=0)
+        axes[1].set_yscale("log", nonpositive="mask")
     style.legend_below(
         result, entries + [(Line2D([], [], color="black", **look), name) for look, name in looks.values()]
     )
@@ -68,7 +67,7 @@ def phase_diagram(tree: xr.DataTree) -> Figure:
     entries.append((diagram.plot(1, 1, "o", color="black")[0], "Zipf's law"))
     diagram.axvline(1, color=style.GREY, linewidth=0.7)
     diagram.text(0.97, 0.97, "localised", transform=diagram.transAxes, ha="right", va="top")
-    diagram.text(0.03, 0.03, "disordered", transform=diagram.transAxes)
+    diagram.text(0.97, 0.03, "disordered", transform=diagram.transAxes, ha="right")
     diagram.set(xlabel="γ (a jump below 1, continuous above)", ylabel="Δ_s/Δ_t", ylim=(0, 4))
     across.set(xlabel="ν = n_t/n_s", ylabel="entropy of clamped states H[s*] / (n_s ln 2)")
     entries += [(Line2D([], [], color="black", linestyle=dashes), name) for dashes, name in _FORMS.values()]

@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's colours and one of Tol's, which readers with any common colour blindness can tell apart.
@@ -21,7 +22,9 @@ RELEVANCE = "relevance H[k] (nats)"
 def panels(
     columns: int, rows: int = 1, *, width: float = 4.6, height: float = 3.9
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(width * columns, height * rows + 0.5), layout="constrained")
+    figure = Figure(
+        figsize=(width * columns, height * rows + 0.5), layout=ConstrainedLayoutEngine(wspace=0.05)
+    )
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)

@@ -9,10 +9,10 @@ from zipfile import BadZipFile
 import numpy as np
 from scipy import sparse
 
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.readers.options import DETECT, TableOptions
 from mcrel.readers.table import read_table
-from mcrel.readers.text import FilePath, naming
+from mcrel.readers.text import FilePath
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.readers.arrays import read_array
 from mcrel.readers.options import DETECT, TableOptions
 from mcrel.readers.table import read_table
-from mcrel.readers.text import FilePath, naming, read_bytes
+from mcrel.readers.text import FilePath, read_bytes
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _LABEL_NAMES = ("label", "class", "target")

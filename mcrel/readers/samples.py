@@ -10,12 +10,12 @@ import pandas as pd
 import regex
 
 from mcrel.base.checks import LARGEST_EXACT_INTEGER, Floats
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.profile import Profile
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import SAMPLE_ROWS, Table, read_table
-from mcrel.readers.text import FilePath, naming, open_text, shown
+from mcrel.readers.text import FilePath, open_text, shown
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:'[\p{L}\p{M}\p{N}]+)*")
 COUNT_NAMES = {"count", "counts", "freq", "frequency", "occurrences"}

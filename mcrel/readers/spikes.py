@@ -11,12 +11,12 @@ import pandas as pd
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.readers.arrays import read_array, reading_numpy
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import SAMPLE_ROWS, Table, read_table
-from mcrel.readers.text import FilePath, naming, open_text
+from mcrel.readers.text import FilePath, open_text
 
 Trains = dict[str, Any]
 _TIME_NAME = re.compile(r"time|^t$|^sec|^spikes?$", re.IGNORECASE)

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.readers.cells import Cells, Indices, collect_cells
 from mcrel.readers.dialect import DELIMITER_NAMES, Dialect, detect_dialect
 from mcrel.readers.layout import Layout, detect_layout
 from mcrel.readers.numbers import parse_numbers
 from mcrel.readers.options import DETECT, TableOptions, override
-from mcrel.readers.text import FilePath, naming, open_text, shown
+from mcrel.readers.text import FilePath, open_text, shown
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 200_000

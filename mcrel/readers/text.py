@@ -3,8 +3,6 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -19,15 +17,6 @@ MAX_BYTES = 500 * 10**6
 MAX_LINES = 50 * 10**6
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 GZIP_SIGNATURE = b"\x1f\x8b"
-
-
-@contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name before the message of any `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def shown(text: str) -> str:

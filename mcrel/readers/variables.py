@@ -8,12 +8,12 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.readers.arrays import read_array
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions
 from mcrel.readers.table import SAMPLE_ROWS, read_table
-from mcrel.readers.text import FilePath, naming, open_text, shown
+from mcrel.readers.text import FilePath, open_text, shown
 
 _FASTA_ENDINGS = {".fa", ".fas", ".fasta", ".afa", ".faa", ".fna", ".a2m"}
 _STOCKHOLM = "# STOCKHOLM"

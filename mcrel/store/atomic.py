@@ -10,6 +10,12 @@ from typing import Any
 from mcrel.base.errors import InputError
 
 
+def check_exists(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    return path
+
+
 def check_writable(path: Path, *, overwrite: bool = True) -> None:
     """Refuse, before any work is done, an output that could not or should not be written."""
     if path.is_dir():

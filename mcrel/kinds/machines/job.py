@@ -10,12 +10,12 @@ import xarray as xr
 
 from mcrel.base import checks
 from mcrel.base.datasets import described, stacked
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, Section, axis_values, size_values
 from mcrel.kinds.machines import images
 from mcrel.kinds.machines.experiment import Experiment, Measurements
-from mcrel.kinds.study import Sources, Study, inside
+from mcrel.kinds.study import Sources, Study
 from mcrel.machines import DBN, Schedule
 from mcrel.machines.boltzmann import check_enumerable
 from mcrel.machines.training import MAX_EPOCHS
@@ -54,7 +54,7 @@ class MachinesStudy(Study[MachinesCard]):
 
     @classmethod
     def read_inputs(cls, card: MachinesCard, sources: Sources) -> xr.Dataset:
-        with inside("images"):
+        with naming("images"):
             return images.read(card.images, sources)
 
     def prepare(self) -> None:
@@ -66,13 +66,13 @@ class MachinesStudy(Study[MachinesCard]):
             None if card.beta is None else np.sort(axis_values("beta", card.beta)),
             checks.real("bin_width", card.bin_width, positive=True),
         )
-        with inside("training"):
+        with naming("training"):
             self._schedule = Schedule(**msgspec.structs.asdict(card.training))
         if not card.networks:
             raise InputError("the card has no [networks.NAME] section")
         self._experiments: dict[str, dict[int, list[Experiment]]] = {}
         for name, section in card.networks.items():
-            with inside(f"networks.{name}"):
+            with naming(f"networks.{name}"):
                 listed = np.ravel(
                     self._schedule.epochs if section.epochs is None else section.epochs
                 ).tolist()

@@ -8,11 +8,11 @@ import xarray as xr
 
 from mcrel.base import checks
 from mcrel.base.datasets import described, stacked
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, ReliabilityWarning, naming
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, axis_values
 from mcrel.kinds.spins.models import ModelSection, read_matrices, recipe_of
-from mcrel.kinds.study import Sources, Study, inside
+from mcrel.kinds.study import Sources, Study
 from mcrel.spectrum import QUANTITIES, Spectrum
 from mcrel.spins.exact import is_unresolved
 from mcrel.spins.recipe import Recipe
@@ -42,7 +42,7 @@ class SpinsStudy(Study[SpinsCard]):
         if card.bin_width is not None:
             checks.real("bin_width", card.bin_width, positive=True)
         for name, section in card.models.items():
-            with inside(f"models.{name}"):
+            with naming(f"models.{name}"):
                 seed = checks.integer("seed", card.seed, low=0)
                 self._recipes[name] = recipe_of(name, section, self.inputs, card.sweeps, seed)
         self.tasks = [task for recipe in self._recipes.values() for task in recipe.tasks]

@@ -5,9 +5,9 @@ import xarray as xr
 from scipy import sparse
 
 from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.kinds.cards import FILE_KEYS, FileSection, check_keys
-from mcrel.kinds.study import Sources, inside
+from mcrel.kinds.study import Sources
 from mcrel.readers import read_array
 from mcrel.spins import models
 from mcrel.spins.couplings import read_couplings, square_lattice
@@ -44,7 +44,7 @@ def read_matrices(sections: dict[str, ModelSection], sources: Sources) -> xr.Dat
         raise InputError("the card has no [models.NAME] section")
     matrices = []
     for name, section in sections.items():
-        with inside(f"models.{name}"):
+        with naming(f"models.{name}"):
             required, optional = _KEYS[checks.choice("model", section.model, _KEYS)]
             unused = tuple(key for key in section.__struct_fields__ if key not in ("model", *optional))
             check_keys(section, f'model "{section.model}"', required, unused)

@@ -7,10 +7,10 @@ import xarray as xr
 
 from mcrel import readers
 from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, naming
 from mcrel.base.streams import generator
 from mcrel.kinds.cards import FILE_KEYS, FileSection, check_keys
-from mcrel.kinds.study import Sources, inside
+from mcrel.kinds.study import Sources
 from mcrel.profile import Profile
 from mcrel.tilted.ensembles import MAX_SIZE, NML, Ensemble, Predictive
 
@@ -40,7 +40,7 @@ def read_ensembles(sections: dict[str, EnsembleSection], seed: int, sources: Sou
         raise InputError("the card has no [ensembles.NAME] section")
     ensembles = []
     for name, section in sections.items():
-        with inside(f"ensembles.{name}"):
+        with naming(f"ensembles.{name}"):
             ensembles.append(_build(section, seed, sources))
     profiles = [ensemble.profile for ensemble in ensembles if isinstance(ensemble, Predictive)]
     table = np.zeros((2, len(ensembles), max([1, *(len(profile.k) for profile in profiles)])), np.int64)

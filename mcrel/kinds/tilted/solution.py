@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from mcrel.base.checks import Floats
+from mcrel.base.errors import naming
 from mcrel.base.tasks import Arrays, Calculation
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Range, axis_values
-from mcrel.kinds.study import inside
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.solver import check_solvable, solve
 from mcrel.tilted.transitions import Transition, search
@@ -66,7 +66,7 @@ class Solution:
         self._transitions: dict[str, Calculation] = {}
         for name, ensemble in ensembles.items():
             if wanted or (wanted is None and _is_affordable(ensemble)):
-                with inside(f"ensembles.{name}"):
+                with naming(f"ensembles.{name}"):
                     check_solvable(ensemble)
                 self._points[name] = [
                     Calculation(f"exact/{name}/{value.hex()}", _solve_point, ensemble, value, weight=0.2)

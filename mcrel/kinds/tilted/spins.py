@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 
 from mcrel.base import checks
+from mcrel.base.errors import naming
 from mcrel.base.tasks import Arrays, Calculation
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Section
-from mcrel.kinds.study import inside
 from mcrel.tilted.spin_samples import check_spins, nml_spins
 
 _COLUMNS = ("resolution", "resolution_error", "relevance", "relevance_error")
@@ -25,7 +25,7 @@ class SpinSamples:
     def __init__(self, sections: dict[str, SpinSection], seed: int) -> None:
         self._names, self.tasks = list(sections), []
         for name, section in sections.items():
-            with inside(f"spins.{name}"):
+            with naming(f"spins.{name}"):
                 sizes = check_spins(section.n, section.n_spins, checks.integer("draws", section.draws, low=2))
             self.tasks.append(Calculation(f"spins/{name}", _means, *sizes, seed))
 
