@@ -58,7 +58,9 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
         by_layer[0].errorbar(layers.units, layers.resolution, layers.resolution_error, **look)
         for panel, gamma in zip(by_layer[1:], gammas, strict=True):
             _draw_fits(panel, layers.units, layers.sel(gamma=gamma), look)
-    by_layer[0].axhline(np.log(float(summary.n_images)), color=style.GREY, linewidth=0.8)
+    ceiling = by_layer[0].axhline(
+        np.log(float(summary.n_images)), color=style.GREY, linewidth=0.8, linestyle="-."
+    )
     by_layer[0].set(ylabel=style.RESOLUTION)
     for panel in by_layer:
         panel.set(xlabel="units in the layer", xscale="log")
@@ -83,10 +85,15 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
             style.plain_ticks(panel.yaxis)
         bottom.set_xscale("symlog", linthresh=1, linscale=0.4)
         bottom.set_xticks(network.epochs.values, list(map(str, network.epochs.values)))
+        bottom.minorticks_off()
+        bottom.set_xlim(
+            0.8 * min(network.epochs.values, default=0) - 0.1, 1.2 * max([1, *network.epochs.values])
+        )
         bottom.set(xlabel=f"epochs of training ({style.literal(network.network.item())})")
         bottom.legend(frameon=False)
     hollow = Line2D([], [], **style.points(0, color="black", markerfacecolor="white", markersize=5))
-    return result, [(hollow, "saturated: the fit means little"), *_draw_plane(by_epoch[0], summary, series)]
+    keys = [(hollow, "saturated: the fit means little"), (ceiling, "ln(number of images)")]
+    return result, keys + _draw_plane(by_epoch[0], summary, series)
 
 
 def _draw_fits(panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
@@ -111,6 +118,7 @@ def _shallow(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]
     summary = tree["summary"].to_dataset()
     result, (counts, plane) = style.panels(2, width=5.2)
     edges = np.unique(np.round(1.6 ** np.arange(np.log(float(summary.n_images)) / np.log(1.6) + 2)))
+    lowest = 1.0
     for one in series:
         profiles = (
             tree["profiles"].to_dataset().sel(one.place).isel(layer=0).dropna("repeat", how="all").fillna(0)
@@ -122,7 +130,9 @@ def _shallow(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]
         error = density.std(axis=0) / np.sqrt(max(len(density) - 1, 1))
         middles = np.sqrt(edges[:-1] * (edges[1:] - 1))
         counts.errorbar(middles[seen], density.mean(axis=0)[seen], error[seen], **style.points(one.position))
+        lowest = min(lowest, density.mean(axis=0)[seen].min())
     counts.set(xlabel="count k", ylabel="states seen k times, m_k", xscale="log", yscale="log")
+    counts.set_ylim(lowest / 5, 2 * float(summary.n_images))  # an error bar may reach down to 0
     zipf = counts.axline((1, 1e3), (10, 10), color=style.GREY, linestyle="-.", linewidth=0.8)
     return result, [(zipf, "Zipf's law: m_k ~ 1/k²"), *_draw_plane(plane, summary, series)]
 

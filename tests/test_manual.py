@@ -1,0 +1,63 @@
+"""The examples of the README and the manual run as printed, and their links lead somewhere."""
+
+import doctest
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import mcrel
+from mcrel import kinds
+from tests.common import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples_of(page):
+    return re.findall(r"^```(pycon|console|toml)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
+def test_examples(shell, page):
+    names = {}
+    for language, block in examples_of(page):
+        if language == "toml":
+            Path(block.split()[1]).write_text(block, encoding="utf-8")  # its first line is "# NAME.toml"
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
+            assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+            names = test.globs
+        else:
+            for command, printed in re.findall(r"^\$ mcrel (.*)\n([^$]*)", block, re.MULTILINE):
+                out = shell(command).out
+                assert doctest.OutputChecker().check_output(printed, out, FLAGS), out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", line.lower()).replace(" ", "-") for line in headings]
+
+
+def test_the_manual_has_every_public_name_kind_and_card():
+    api, cards, gallery = (text_of(ROOT / "docs" / f"{name}.md") for name in ("api", "run-cards", "gallery"))
+    for name in mcrel.__all__:
+        for public in getattr(getattr(mcrel, name), "__all__", [name]):
+            assert f"`{public}" in api
+    for kind in kinds.CARD_KINDS:
+        section = cards.split(f"## {kind}\n")[1].split("\n## ")[0]
+        keys = import_module(f"mcrel.kinds.{kind}").STUDY.card_type.__struct_fields__
+        for key in set(keys) - {"kind", "seed", "checkpoint_seconds"}:
+            assert re.search(rf"`\[?{key}\b", section), key
+    for card in (ROOT / "runs").glob("*.toml"):
+        assert f"`{card.stem}`" in gallery
