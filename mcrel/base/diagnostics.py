@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from mcrel.base.checks import Floats
 
@@ -50,16 +51,24 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
         return Estimate(mean, math.nan, math.nan, math.nan)
     with np.errstate(all="ignore"):
         error = float(array_stats.mcse(batches, method="mean"))
-        ess = float(array_stats.ess(spaced, method="bulk"))
-        rhat = float(array_stats.rhat(spaced)) if len(chains) > 1 else math.nan
-        if math.isnan(rhat) and len(chains) > 1:
-            # Folding a series of two values about its median can leave a constant.
-            rhat = float(array_stats.rhat(spaced, method="z_scale"))
+        halves = np.delete(spaced, [spaced.shape[1] // 2] * (spaced.shape[1] % 2), axis=1)
+        bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
+        ess, rhat = float(array_stats.ess(bulk, method="mean")), math.nan
+        if len(chains) > 1:
+            # Folding a series of two values about its median can leave a constant, whose R-hat is NaN.
+            rhat = float(np.fmax(*(array_stats.rhat(scores, method="split") for scores in (bulk, folded))))
     events = int(np.count_nonzero(batches != np.median(batches)))
     if events < _FEW_EVENTS:
         # A handful of events understates their rate as often as not.
         error *= math.sqrt(1 + 4 / max(events, 1))
     return Estimate(mean, error, ess, rhat)
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """ArviZ's rank normalisation, which would itself take most of the time of a summary, and be done twice."""
+    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(ties) - (ties - 1) / 2
+    return ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[position].reshape(values.shape)
 
 
 def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Floats, float, Floats]:

@@ -56,6 +56,7 @@ class Work:
         self._pieces: dict[str, list[_Piece]] = {}
         self._main_files: dict[Path, h5py.File] = {}
         self._parts: dict[Path, h5py.File] = {}
+        self._last_read: dict[str, tuple[Path, h5py.Dataset]] = {}
         self._closing_parts, self._closing = ExitStack(), ExitStack()
         self._lock = threading.Lock()
 
@@ -90,7 +91,7 @@ class Work:
             first, last = max(start, piece.first_row), min(stop, piece.stop_row)
             if first < last:
                 with self._lock, hdf5.noticing_damage(piece.path):
-                    variable = self._file(piece.path)[piece.group][name]
+                    variable = self._variable(piece, name)
                     blocks.append(variable[piece.slot.rows(first - piece.first_row, last - piece.first_row)])
         return np.concatenate(blocks)
 
@@ -109,6 +110,14 @@ class Work:
                 pieces.clear()
             if record.rows > record.first_row:
                 pieces.append(_Piece(path, commit.rows_group, record.slot, record.first_row, record.rows))
+
+    def _variable(self, piece: _Piece, name: str) -> h5py.Dataset:
+        """The last one stays open, as neighbouring tasks share the chunks that it has checked."""
+        path, variable = self._last_read.get(name, (None, None))
+        if path != piece.path or not variable:
+            variable = self._file(piece.path)[piece.group][name]
+            self._last_read[name] = piece.path, variable
+        return variable
 
     def _file(self, path: Path) -> h5py.File:
         if path in self._main_files:

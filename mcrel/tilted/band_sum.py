@@ -82,7 +82,10 @@ def _factors(one: _States, copies: int, n: int, depth: float) -> list[_States]:
 
 
 def _join(a: _States, b: _States, powers: tuple[int, int], depth: float) -> _States:
-    pairs = [(x, y) for x, y in ((a.below, b.inside), (a.inside, b.below), (a.inside, b.inside)) if x and y]
+    crossed = [(a.below, b.inside), (a.inside, b.below)]
+    if a is b and a.below:  # the two are equal
+        crossed = [(a.below._replace(log_scale=a.below.log_scale + math.log(2)), a.inside)]
+    pairs = [(x, y) for x, y in (*crossed, (a.inside, b.inside)) if x and y]
     inside = None
     for x, y in sorted(pairs, key=lambda pair: -pair[0].log_scale - pair[1].log_scale):
         if inside is None or x.log_scale + y.log_scale + math.log(a.width) > inside.log_scale - depth:

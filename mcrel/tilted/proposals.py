@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, kernel
@@ -60,7 +61,7 @@ def mixture_for(weights: Weights) -> Mixture:
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
     log_masses = np.array([band.log_mass for band in bands])
-    log_condensed = np.logaddexp.reduce(log_masses[1:])
+    log_condensed = logsumexp(log_masses[1:])
     acceptance = min(1.0, (absorber_spread + 0.3) / (fluid.spread + 0.3))
     log_shares = _normalised(
         np.append(
@@ -94,7 +95,7 @@ def mixture_for(weights: Weights) -> Mixture:
 
 
 def _normalised(logs: Floats) -> Floats:
-    return logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True)
+    return logs - logsumexp(logs, axis=-1, keepdims=True)
 
 
 def _rungs(landscape: Landscape) -> list[Band]:

@@ -14,11 +14,11 @@ from mcrel.base.datasets import described
 from mcrel.base.diagnostics import classic_rhat
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.streams import Seed, seed_of
-from mcrel.base.tasks import parallel_map, run_tasks
+from mcrel.base.tasks import run_tasks
 from mcrel.tilted import metropolis
 from mcrel.tilted.chain import Chain
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
-from mcrel.tilted.summary import ENTROPIES, mean_profile, summarize_point, unvisited_variance
+from mcrel.tilted.summary import ENTROPIES, mean_profile, over_points, summarize_point, unvisited_variance
 from mcrel.tilted.table import OBSERVABLES, bin_edges
 from mcrel.tilted.table_chain import TableChain
 
@@ -163,6 +163,6 @@ def summarize(draws: xr.Dataset, *, workers: int | None = None) -> xr.Dataset:
         floors = np.array([point[f"{name}_variance_floor"] for name in ENTROPIES])
         return summarize_point(same_extremes, readers, point.sizes["draw"], floors)
 
-    rows = parallel_map(row, [draws.isel(beta=i) for i in range(draws.sizes["beta"])], workers)
-    columns = {name: ("beta", [row[name] for row in rows]) for name in rows[0]}
+    found = over_points(row, [draws.isel(beta=i) for i in range(draws.sizes["beta"])], workers)
+    columns = {name: ("beta", values) for name, values in found.items()}
     return described(xr.Dataset(columns, coords={"beta": draws.beta}, attrs=draws.attrs))

@@ -13,6 +13,8 @@ from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import kernel, vector_kernel
 from mcrel.tilted.weights import Window
 
+_TILE = 512
+
 
 class Series(NamedTuple):
     first: int  # the power of the first coefficient
@@ -112,24 +114,36 @@ def _trim(terms: Floats, floor: float) -> tuple[int, float, float, Floats]:
 
 @kernel
 def _convolve(a: Floats, b: Floats, first: int, count: int) -> Floats:
-    length = b.shape[1]
-    backwards, product = np.empty((3, length)), np.empty((3, count))
-    for row in range(3):
-        for i in range(length):
-            backwards[row, i] = b[row, length - 1 - i]
-    _correlate(a, backwards, first, product)
+    if a.shape[1] > b.shape[1]:
+        a, b = b, a
+    product = np.zeros((3, count))
+    _add_products(_padded(a), _padded(b), first + 2, product)
+    for i in range(count):
+        product[2, i] *= 2
     return product
 
 
+@kernel
+def _padded(terms: Floats) -> Floats:
+    """A zero at each end, and half the second moment, so that the product's cross term needs no factor."""
+    padded = np.zeros((3, terms.shape[1] + 2))
+    for i in range(terms.shape[1]):
+        padded[0, i + 1], padded[1, i + 1], padded[2, i + 1] = terms[0, i], terms[1, i], terms[2, i] / 2
+    return padded
+
+
 @vector_kernel
-def _correlate(a: Floats, b: Floats, first: int, product: Floats) -> None:
-    for out in range(product.shape[1]):
-        lag = first + out - (b.shape[1] - 1)
-        start = max(lag, 0)
-        p = mean = square = 0.0
-        for step in range(min(a.shape[1], first + out + 1) - start):
-            i, j = np.uint64(start + step), np.uint64(start - lag + step)
-            p += a[0, i] * b[0, j]
-            mean += a[1, i] * b[0, j] + a[0, i] * b[1, j]
-            square += a[2, i] * b[0, j] + a[0, i] * b[2, j] + 2 * a[1, i] * b[1, j]
-        product[0, out], product[1, out], product[2, out] = p, mean, square
+def _add_products(a: Floats, b: Floats, first: int, product: Floats) -> None:
+    """Two terms of `a` at a time, into a tile of the product that stays in the fastest cache."""
+    for tile in range(0, product.shape[1], _TILE):
+        stop = min(tile + _TILE, product.shape[1])
+        for i in range(max(0, first + tile - b.shape[1] + 1), min(a.shape[1] - 1, first + stop), 2):
+            x0, x1, x2, y0, y1, y2 = a[0, i], a[1, i], a[2, i], a[0, i + 1], a[1, i + 1], a[2, i + 1]
+            start = max(tile, i + 1 - first)
+            for step in range(min(stop, i - first + b.shape[1]) - start):
+                out, k = np.uint64(start + step), np.uint64(start + step + first - i - 1)
+                j = k + np.uint64(1)
+                u0, u1, u2, v0, v1, v2 = b[0, j], b[1, j], b[2, j], b[0, k], b[1, k], b[2, k]
+                product[0, out] += x0 * u0 + y0 * v0
+                product[1, out] += x1 * u0 + x0 * u1 + y1 * v0 + y0 * v1
+                product[2, out] += x2 * u0 + x1 * u1 + x0 * u2 + y2 * v0 + y1 * v1 + y0 * v2

@@ -1,18 +1,30 @@
 """From the chains of one point to its means, errors and verdict."""
 
 import math
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcrel.base.checks import Floats
 from mcrel.base.diagnostics import ChainReader, Estimate, estimate
-from mcrel.base.tasks import Arrays
+from mcrel.base.tasks import Arrays, Item, parallel_map
 from mcrel.tilted.ensembles import Ensemble, flattest_profile
 from mcrel.tilted.table import OBSERVABLES, bin_edges
 
 ENTROPIES = ("resolution", "relevance")
+
+
+def over_points(
+    summarize: Callable[[Item], dict[str, Any]], points: Sequence[Item], workers: int | None
+) -> dict[str, NDArray[Any]]:
+    """The rows of `summarize_point`, as columns."""
+    # ArviZ silences warnings for a moment, and threads that do so at once can leave them silenced for good.
+    with warnings.catch_warnings():
+        rows = parallel_map(summarize, points, workers)
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
 def summarize_point(

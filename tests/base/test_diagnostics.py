@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
 from mcrel.base.diagnostics import estimate
@@ -17,6 +18,16 @@ def test_error_of_a_correlated_series(draws):
     assert result.error == pytest.approx(1 / 0.2 / math.sqrt(4 * draws), rel=0.1)
     assert abs(result.mean / result.error) < 4
     assert result.mixed
+
+
+@pytest.mark.parametrize("draws", [9, 500, 501])
+@pytest.mark.parametrize("decimals", [0, 10])
+def test_ess_and_rhat_are_those_of_arviz(draws, decimals):
+    noise = np.random.default_rng(2).standard_t(3, (4, draws)) * [[1], [1], [1], [2]]
+    chains = lfilter([1], [1, -0.5], noise).round(decimals)
+    result = diagnose(chains)
+    assert result.ess == pytest.approx(array_stats.ess(chains, method="bulk"), rel=1e-12)
+    assert result.rhat == pytest.approx(array_stats.rhat(chains, method="rank"), rel=1e-12)
 
 
 def test_a_stuck_chain_is_not_mixed():

@@ -1,4 +1,5 @@
 import tomllib
+import warnings
 
 import numpy as np
 import pytest
@@ -92,3 +93,11 @@ def test_ten_million_points():
 def test_bad_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_summarizing_on_threads_leaves_warnings_on():
+    drawn = tilted.sample(tilted.Predictive(Profile.zipf(100)), np.linspace(0, 0.4, 40), draws=5000, rng=1)
+    tilted.summarize(drawn.isel(beta=[0]))  # its imports add filters
+    filters = list(warnings.filters)
+    tilted.summarize(drawn, workers=4)
+    assert warnings.filters == filters

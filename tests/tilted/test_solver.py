@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcrel import InputError, Profile, tilted
+from mcrel.tilted import series
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
 from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted
@@ -150,3 +151,17 @@ def test_nml_spins_follow_a_sum_over_all_samples():
 def test_refusals(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("lengths", [(1, 1), (1, 6), (2, 3), (7, 4), (513, 1024), (1100, 600)])
+@pytest.mark.parametrize("part", [(0, 1), (0.3, 0.7), (0.5, 0.5), (1, 1)])
+def test_the_product_of_series_is_a_convolution(lengths, part):
+    a, b = (np.random.default_rng(length).random((3, length)) for length in lengths)
+    plain = [
+        np.convolve(a[0], b[0]),
+        np.convolve(a[1], b[0]) + np.convolve(a[0], b[1]),
+        np.convolve(a[2], b[0]) + 2 * np.convolve(a[1], b[1]) + np.convolve(a[0], b[2]),
+    ]
+    first, last = (round(share * (sum(lengths) - 2)) for share in part)
+    ours = series._convolve(a, b, first, last - first + 1)
+    np.testing.assert_allclose(ours, np.array(plain)[:, first : last + 1], rtol=1e-13)

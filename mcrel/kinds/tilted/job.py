@@ -9,7 +9,7 @@ import xarray as xr
 from mcrel.base import checks
 from mcrel.base.datasets import described
 from mcrel.base.diagnostics import seconds_to_estimate
-from mcrel.base.tasks import Task, parallel_map, worker_count
+from mcrel.base.tasks import Task, worker_count
 from mcrel.jobs.ledger import Slot
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, axis_values
@@ -21,7 +21,7 @@ from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain import Chain
 from mcrel.tilted.ensembles import check_beta
 from mcrel.tilted.sampling import count_coordinates, make_chains
-from mcrel.tilted.summary import mean_profile, summarize_point, unvisited_variance
+from mcrel.tilted.summary import mean_profile, over_points, summarize_point, unvisited_variance
 from mcrel.tilted.table import OBSERVABLES
 
 MAX_CHAINS_IN_ALL = 10**6
@@ -102,10 +102,8 @@ class TiltedStudy(Study[TiltedCard]):
             floors = unvisited_variance([state for chain in chains if (state := work.state(chain))])
             return summarize_point(chains[0].ensemble, readers, min(map(work.row_count, chains)), floors)
 
-        rows = parallel_map(summarize, self.points, min(worker_count(None), _MOST_SUMMARY_THREADS))
-        columns = {
-            name: (_POINT, np.reshape([row[name] for row in rows], self.shape[:2])) for name in rows[0]
-        }
+        found = over_points(summarize, self.points, min(worker_count(None), _MOST_SUMMARY_THREADS))
+        columns = {name: (_POINT, values.reshape(self.shape[:2])) for name, values in found.items()}
         return xr.Dataset(columns, coords=self.coordinates)
 
     def _occupancy(self, work: Work) -> xr.Dataset:
