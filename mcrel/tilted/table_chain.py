@@ -125,11 +125,13 @@ def _walk(
                 current, size, importance, stale = 1 - current, offered_size, offered, True
                 if warming:
                     break
-        if warming:
+        if not warming:
+            walker.crossings[0] += tried
+        elif (
+            iteration >= schedule.warmup // 10
+        ):  # the starting table can take far longer to leave than any other
             walker.waits[0] += tried
             walker.waits[1] += tried * tried
-        else:
-            walker.crossings[0] += tried
         if iteration % _TRANSFER_EVERY == _TRANSFER_EVERY - 1:
             moved_size = transfer(weights, tables[current], size, stream)
             if moved_size:

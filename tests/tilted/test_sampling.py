@@ -101,3 +101,11 @@ def test_summarizing_on_threads_leaves_warnings_on():
     filters = list(warnings.filters)
     tilted.summarize(drawn, workers=4)
     assert warnings.filters == filters
+
+
+def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
+    ensemble = tilted.Predictive(Profile.zipf(50_000), n_states=10_000)
+    options = {"name": "", "seed": 1, "draws": 1, "chains": 8, "thin": 1, "warmup": None, "method": "auto"}
+    for chain in make_chains(ensemble, np.array([0.8]), **options)[0]:
+        waits, squares = chain.step(chain.start(), chain.warmup)[0]["waits"]
+        assert squares / waits < 5 * waits / chain.warmup  # twice the mean, for geometric waits
