@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import variates
-from mcrel.base.jit import hot_kernel
 from mcrel.base.streams import Stream
-
-Singles = NDArray[np.float32]
+from mcrel.machines.units import Singles, draw, sigmoid
 
 
 class Layer(NamedTuple):
@@ -37,9 +34,9 @@ def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int) -> 
     visible[:size], fantasies = batch, visible[size:]
     for step in range(gibbs_steps):
         if step:
-            draw(_sigmoid(np.matmul(fantasies, weights, out=chains), hidden_bias), chains, stream)
-        draw(_sigmoid(np.matmul(chains, weights.T, out=fantasies), visible_bias), fantasies, stream)
-    hidden = _sigmoid(visible @ weights, hidden_bias)
+            draw(sigmoid(np.matmul(fantasies, weights, out=chains), hidden_bias), chains, stream)
+        draw(sigmoid(np.matmul(chains, weights.T, out=fantasies), visible_bias), fantasies, stream)
+    hidden = sigmoid(visible @ weights, hidden_bias)
     draw(hidden[size:], chains, stream)
     shares = np.full(len(visible), -rate / len(chains), np.float32)
     shares[:size] = rate / size
@@ -47,24 +44,3 @@ def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int) -> 
     hidden_bias += shares @ hidden
     hidden *= shares[:, None]
     weights += visible.T @ hidden
-
-
-def _sigmoid(fields: Singles, bias: Singles) -> Singles:
-    """In place, through tanh: it is vectorised, and never gives the subnormal numbers that slow BLAS down."""
-    fields += bias
-    fields *= 0.5
-    np.tanh(fields, out=fields)
-    fields *= 0.5
-    fields += 0.5
-    return fields
-
-
-@hot_kernel
-def draw(chances: Singles, states: Singles, stream: Stream) -> None:
-    """Each state becomes 1 with its chance. The two arrays may be one."""
-    words = variates.load(stream)
-    for row in range(chances.shape[0]):
-        for unit in range(chances.shape[1]):
-            words, value = variates.next_uniform(words)
-            states[row, unit] = value < chances[row, unit]
-    variates.store(stream, words)

@@ -15,7 +15,8 @@ from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.tasks import Arrays, Task, run_tasks
 from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
-from mcrel.machines.contrastive import Layer, draw, initial_layer, update
+from mcrel.machines.contrastive import Layer, initial_layer, update
+from mcrel.machines.units import draw
 
 MAX_UNITS = 20_000
 MAX_LAYERS = 100

@@ -8,10 +8,9 @@ from threadpoolctl import threadpool_info
 
 from mcrel import InputError, Profile
 from mcrel.base.streams import stream
-from mcrel.base.variates import uniform
-from mcrel.machines import Schedule, contrastive, shuffle_pixels, train_dbn, train_rbm, training
+from mcrel.machines import Schedule, contrastive, shuffle_pixels, train_dbn, train_rbm, training, units
 from mcrel.machines.training import Training
-from tests.common import within
+from tests.common import assert_follows, within
 from tests.naive import machines as naive
 
 DATA = np.random.default_rng(0).random((130, 12)) < 0.3
@@ -24,7 +23,9 @@ def test_an_update_equals_the_textbook_one(steps):
     words = layer.stream.copy()
 
     def draw(chances):
-        return np.array([[uniform(words) < chance for chance in row] for row in chances], float)
+        states = np.empty(chances.shape, np.float32)
+        units.draw(chances.astype(np.float32), states, words)
+        return states.astype(float)
 
     expected = naive.update(*(array.astype(float) for array in layer[:4]), DATA[:20], 0.1, steps, draw)
     contrastive.update(layer, DATA[:20], 0.1, steps)
@@ -35,9 +36,22 @@ def test_an_update_equals_the_textbook_one(steps):
 def test_units_are_on_with_their_chance():
     chances = np.tile(np.float32([0.001, 0.3, 0.9]), (10**5, 1))
     states = np.empty_like(chances)
-    contrastive.draw(chances, states, stream(0, ""))
+    units.draw(chances, states, stream(0, ""))
     errors = np.sqrt(chances[0] * (1 - chances[0]) / len(states))
     assert np.abs((states.mean(axis=0, dtype=float) - chances[0]) / errors).max() < 4
+
+
+def test_units_that_share_a_random_word_are_independent():
+    states = np.full((20_000, 5), 0.5, np.float32)
+    units.draw(states, states, stream(1, ""))
+    assert_follows(map(tuple, states.tolist()), dict.fromkeys(map(tuple, naive.states(5).tolist()), 1))
+
+
+def test_the_sigmoid_is_right_to_single_precision():
+    fields = np.float32([[-1e30, -1e3, *np.linspace(-25, 25, 10_001), 1e3, 1e30]])
+    bias = np.full(fields.size, 0.25, np.float32)
+    exact = expit((fields + bias).astype(float))
+    np.testing.assert_allclose(units.sigmoid(fields, bias), exact, rtol=2e-6, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(3))

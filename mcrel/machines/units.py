@@ -1,0 +1,53 @@
+"""The chances and states of binary units in float32, written so that they compile to vector instructions."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import variates
+from mcrel.base.jit import inline, kernel, vector_kernel
+from mcrel.base.streams import Stream
+
+Singles = NDArray[np.float32]
+
+# Chances stay above 2^-30, so that their products are never the subnormal numbers that slow BLAS down.
+_MOST_OCTAVES = np.float32(30)
+_OCTAVES_A_NAT = np.float32(1 / math.log(2))
+_TAYLOR = tuple(np.float32(math.log(2) ** power / math.factorial(power)) for power in range(6, -1, -1))
+_ONE = np.float32(1)
+
+
+@inline
+def _power_of_two(octaves: np.float32) -> np.float32:
+    whole, series = np.rint(octaves), _TAYLOR[0]
+    for coefficient in _TAYLOR[1:]:
+        series = series * (octaves - whole) + coefficient
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@vector_kernel
+def sigmoid(fields: Singles, bias: Singles) -> Singles:
+    """1 / (1 + exp(-field - bias)), in place."""
+    for row in range(fields.shape[0]):
+        for unit in range(fields.shape[1]):
+            octaves = -(fields[row, unit] + bias[unit]) * _OCTAVES_A_NAT
+            fields[row, unit] = _ONE / (
+                _ONE + _power_of_two(min(max(octaves, -_MOST_OCTAVES), _MOST_OCTAVES))
+            )
+    return fields
+
+
+@kernel
+def draw(chances: Singles, states: Singles, stream: Stream) -> None:
+    """Each state becomes 1 with its chance, by 24 bits from half a random word. The two arrays may be one."""
+    words, random = variates.load(stream), np.empty((chances.shape[1] + 1) // 2, np.uint64)
+    halves, drawn = random.view(np.uint32), np.empty(chances.shape[1], np.float32)
+    for row in range(chances.shape[0]):
+        for pair in range(len(random)):
+            words, random[pair] = variates.next_word(words)
+        for unit in range(len(drawn)):
+            drawn[unit] = np.float32(np.int32(halves[unit] >> 8)) < chances[row, unit] * np.float32(2**24)
+        for unit in range(len(drawn)):
+            states[row, unit] = drawn[unit]
+    variates.store(stream, words)
