@@ -19,10 +19,9 @@ from mcrel.jobs.runner import Run
 MCREL = [sys.executable, "-m", "mcrel"]
 
 
-def card(path: Path, draws: int, n: int) -> Path:
-    path.write_text(
-        f'kind = "tilted"\nbeta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\n[ensembles.a]\nsource = "zipf"\nn = {n}'
-    )
+def card(path: Path, draws: int, n: int, thin: int = 1) -> Path:
+    chains = f"beta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\nthin = {thin}"
+    path.write_text(f'kind = "tilted"\n{chains}\n[ensembles.a]\nsource = "zipf"\nn = {n}')
     return path
 
 
@@ -52,14 +51,19 @@ def figures() -> Iterator[Figure]:
         folder = Path(name)
         small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 4_000_000, 8)
         command_memory("run", small)
-        costs, elapsed, spent = commit_costs(card(folder / "default.toml", 1_000_000, 6348))
-        detail = f"{len(costs)} commits in {spent:.0f} s, under way for {elapsed:.1f} s"
+        costs, elapsed, spent = commit_costs(card(folder / "timed.toml", 50_000, 6348, thin=100))
+        detail = f"{len(costs)} commits in {spent:.0f} s"
         yield Figure(
-            "CPU time of checkpoints, per cent of the wall time",
-            100 * sum(costs) / spent,
+            "checkpoints every 60 s, per cent of the wall time",
+            100 * elapsed / spent,
             ceiling=2,
             detail=detail,
         )
+
+        # Unthinned draws fill the buffer, and force a commit, every few seconds.
+        costs, elapsed, spent = commit_costs(card(folder / "streaming.toml", 1_000_000, 6348))
+        detail = f"{len(costs)} commits in {spent:.0f} s, under way for {elapsed:.1f} s"
+        yield Figure("writing unthinned draws, per cent of one CPU", 100 * sum(costs) / spent, detail=detail)
         third = len(costs) // 3
         ratio = statistics.median(costs[-third:]) / statistics.median(costs[:third])
         yield Figure("cost of a late checkpoint over an early one", ratio, ceiling=1.25)

@@ -43,9 +43,8 @@ class Profile:
         if size >= checks.LARGEST_EXACT_INTEGER:
             raise InputError(f"the sample's size, {size:.3g}, is past the limit of 2^53")
         seen = (k > 0) & (m > 0)
-        self.k, position = np.unique(k[seen], return_inverse=True)
-        self.m = np.bincount(position, weights=m[seen]).astype(np.int64)
-        self.k.flags.writeable = self.m.flags.writeable = False
+        distinct, position = np.unique(k[seen], return_inverse=True)
+        _fill(self, distinct, np.bincount(position, weights=m[seen]).astype(np.int64))
 
     @classmethod
     def from_counts(cls, counts: ArrayLike | Mapping[Any, int] | ValuesView[int]) -> Self:
@@ -124,6 +123,17 @@ class Profile:
 
     def __repr__(self) -> str:
         return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
+
+
+def unchecked_profile(k: Integers, m: Integers) -> Profile:
+    """From a kernel's own table, in which `k` rises and all is positive. The arrays are taken over."""
+    return _fill(Profile.__new__(Profile), k, m)
+
+
+def _fill(profile: Profile, k: Integers, m: Integers) -> Profile:
+    k.flags.writeable = m.flags.writeable = False
+    profile.k, profile.m = k, m
+    return profile
 
 
 def check_profile(profile: Profile) -> Profile:

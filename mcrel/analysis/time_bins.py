@@ -59,12 +59,13 @@ def entropies_by_scale(times: Floats, grid: Grid) -> Floats:
     for i in range(1, len(firsts)):
         firsts[i] += firsts[i - 1]
     counts, m = np.empty(n + 1, np.int64), np.zeros(n + 1, np.int64)
+    middles, bins = labels[:n].astype(np.float64) + 0.5, np.empty(n)
     for scale, n_bins in enumerate(grid.n_bins):
         width, longer = divmod(grid.base_bins, n_bins)
         if n_bins * _SPIKES_A_BIN_FOR_LOOK_UP < n:
             used = _count_by_bin(labels, firsts, shift, (n_bins, width, longer), counts)
         else:
-            used = _count_by_spike(labels, width, longer, counts)
+            used = _count_by_spike(middles, width, longer, bins, counts)
         by_state, by_count = _sums(counts, used, m)
         curve[0, scale], curve[1, scale] = 1 - by_state / x_log_x(n), 1 - by_count / x_log_x(n)
     return curve
@@ -86,17 +87,15 @@ def _count_by_bin(
 
 
 @hot_kernel
-def _count_by_spike(labels: Integers, width: int, longer: int, counts: Integers) -> int:
-    """The same for the bins that hold a spike."""
-    n, per_long, per_short = len(labels) - 1, 1 / (width + 1), 1 / width
+def _count_by_spike(middles: Floats, width: int, longer: int, bins: Floats, counts: Integers) -> int:
+    """The same for the bins that hold a spike. Few processors convert vectors to integers, so `bins` are floats."""
+    n, per_long, per_short = len(middles), 1 / (width + 1), 1 / width
     for i in range(n):
-        counts[i] = np.int64(max((labels[i] + 0.5) * per_long, (labels[i] - longer + 0.5) * per_short))
-    used, current = np.uint64(0), counts[0]
-    for i in range(1, n):
-        following = counts[i]
-        counts[used] = i
-        used += np.uint64(following != current)
-        current = following
+        bins[i] = np.floor(max(middles[i] * per_long, (middles[i] - longer) * per_short))
+    used = np.uint64(0)
+    for i in range(n - 1):
+        counts[used] = i + 1
+        used += np.uint64(bins[i + 1] > bins[i])
     counts[used] = n
     return int(used) + 1
 

@@ -13,7 +13,7 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x, x_log_x_step
 from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.profile import Profile
+from mcrel.profile import Profile, unchecked_profile
 
 MAX_SOLVED = 2 * 10**6
 _FLATTEST = 1e-9  # every smaller 1 + μ above 0 has the same optimum: the most even distinct counts
@@ -30,7 +30,8 @@ def most_relevant(n: int, mu: float) -> Profile:
     if mu <= -1:
         return Profile([n], [1])
     m = _solve(n, min(max(1 + mu, _FLATTEST), 1e3))
-    return Profile(np.arange(len(m)), m)
+    (k,) = m.nonzero()
+    return unchecked_profile(k, m[k])
 
 
 def relaxed_optimum(n: int, mu: float) -> tuple[float, float]:
@@ -52,8 +53,8 @@ def relaxed_optimum(n: int, mu: float) -> tuple[float, float]:
 @inline
 def _freed(net_price: float) -> int:
     """The m that minimises m ln m - net_price · m."""
-    if net_price <= 0:
-        return 0
+    if net_price <= 2 * math.log(2):
+        return int(net_price > 0)
     m = int(math.exp(net_price - 1) + 0.5) + 1
     while x_log_x_step(m - 1) >= net_price:
         m -= 1

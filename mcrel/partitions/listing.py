@@ -15,7 +15,7 @@ from mcrel.base.jit import hot_kernel, kernel
 from mcrel.base.tasks import Arrays, run_tasks
 from mcrel.partitions.counting import bounded_partitions, check_enumerable
 from mcrel.partitions.ranks import RankRange, split_ranks
-from mcrel.profile import Profile
+from mcrel.profile import Profile, unchecked_profile
 
 MAX_TABLE_IN_MEMORY = 80
 COLUMNS = dict.fromkeys(
@@ -35,7 +35,7 @@ def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
 
     def walk(used: int) -> Iterator[Profile]:
         while used:
-            yield Profile(*parts[:, :used])
+            yield unchecked_profile(*parts[:, used - 1 :: -1].copy())
             used = _advance(parts, used)
 
     return walk(_unrank(n, start, bounded, parts))
