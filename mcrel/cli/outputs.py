@@ -56,6 +56,13 @@ class Outputs:
             hdf5.as_tree({"kind": kind, "command": command}, groups),
             kinds.presentation_of(kind),
         )
+        # Files first: printing ends the command if the reader of a pipe has gone.
+        if self.output:
+            hdf5.save(self.output, tree, overwrite=self.overwrite)
+            click.echo(f"Result: {self.output}", err=True)
+        if self.figure:
+            save_figure(presentation.figure(tree), self.figure)
+            click.echo(f"Figure: {self.figure}", err=True)
         report = presentation.report(tree, True)
         if self.as_json:
             print_json(
@@ -65,9 +72,3 @@ class Outputs:
             )
         else:
             print_report(report)
-        if self.output:
-            hdf5.save(self.output, tree, overwrite=self.overwrite)
-            click.echo(f"Result: {self.output}", err=True)
-        if self.figure:
-            save_figure(presentation.figure(tree), self.figure)
-            click.echo(f"Figure: {self.figure}", err=True)

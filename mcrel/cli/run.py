@@ -68,9 +68,9 @@ def run(
         return 0
 
     tree, presentation = results.load(output, draws=False), kinds.presentation_of(study.kind)
-    print_report(presentation.report(tree, True))
     if outcome is Outcome.FINISHED or not image.exists():
         save_figure(presentation.figure(tree), image)
+    print_report(presentation.report(tree, True))
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
     click.echo(f"Result: {output}{untouched}\nFigure: {image}")
     return 0

@@ -62,6 +62,7 @@ def msr(tree: xr.DataTree) -> Figure:
     if "spatial_information" in units:
         axes[2].plot(units.msr, units.spatial_information, **style.points(0))
         axes[2].set(xlabel="multiscale relevance", ylabel="spatial information (bits a spike)")
+        axes[2].locator_params("x", nbins=5)
     style.legend_below(result, [*entries, (null, "count-matched null ± sd")])
     return result
 

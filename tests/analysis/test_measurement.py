@@ -39,3 +39,12 @@ def test_the_smallest_samples(shell, text):
     assert "relevance H[k] (nats)" in shell("measure few.txt --figure few.svg").out
     shell.refuses("measure few.txt -o few.txt --overwrite", "cannot hold")
     shell.refuses("measure few.txt --counts --words", "not both")
+
+
+def test_the_result_is_saved_though_nobody_reads_the_table(shell):
+    Path("labels.txt").write_text("a\nb\na\n")
+    with shell.start("measure labels.txt -o result.h5") as process:
+        process.stdout.close()
+        process.stderr.read()
+    assert mcrel.load("result.h5")["summary"].n == 3
+    assert Path("result.png").exists()

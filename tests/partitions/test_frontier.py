@@ -53,7 +53,8 @@ def test_a_partial_frontier_is_within_its_stated_gap():
 def test_past_the_limit_the_frontier_is_a_labelled_bound():
     assert partitions.frontier(10**9, vertices=8).method == "relaxed upper bound"
     resolution, relevance = relaxed_optimum(10**6, 1.0)
-    assert 0 <= resolution + relevance - objective(10**6, 1.0) < 1e-6
+    best = objective(10**6, 1.0)  # it attains the bound, so the last bit may fall either way
+    assert -4 * math.ulp(best) <= resolution + relevance - best < 1e-6
     for n, mu in ((10**8, 1), (100, math.nan)):
         with pytest.raises(InputError):
             partitions.most_relevant(n, mu)
