@@ -1,5 +1,6 @@
-"""What checkpoints, large results and stopping cost."""
+"""What the main job, checkpoints, large results and stopping cost."""
 
+import os
 import signal
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from unittest.mock import patch
 
 from benchmarks.common import Figure, peak_gigabytes, seconds
 from mcrel import kinds
+from mcrel.cli.example import shipped
 from mcrel.jobs import commits
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Run
@@ -49,6 +51,14 @@ def command_memory(*arguments: object) -> float:
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        main_job = [*MCREL, "run", shipped()["mode_collapse"], "-o", folder / "main.h5", "--overwrite"]
+        own_cache = os.environ | {"NUMBA_CACHE_DIR": name}
+        for state in ("with compilation", "once compiled"):
+            spent = seconds(
+                lambda: subprocess.run(main_job, env=own_cache, check=True, capture_output=True), 1
+            )
+            yield Figure(f"seconds for the card mode_collapse, {state}", spent)
+
         small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 4_000_000, 8)
         command_memory("run", small)
         costs, elapsed, spent = commit_costs(card(folder / "timed.toml", 50_000, 6348, thin=100))
