@@ -15,6 +15,7 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, kernel
 from mcrel.partitions.counting import bounded_partitions
+from mcrel.partitions.tally import tally
 
 _MOST_TAILS = 2048  # for one remainder
 _EDGE = 1e-9  # values can fall exactly on the edge of a cell
@@ -81,14 +82,12 @@ def _add_tails(
         row = np.int32(min(resolution - tails[0, first + i], last))
         places[i] = 2 * (row * bins + np.int32(min(relevance - tails[1, first + i], last)))
     for i in range(count):
-        place = np.uint64(places[i])
         w_m = (
             weight
             * tails[2, first + i]
             * tables.factorial[np.uint64(head_parts) + tables.tail_parts[first + i]]
         )
-        cells[place] += 1.0
-        cells[place + np.uint64(1)] += w_m
+        tally(cells, np.uint64(places[i]), w_m)
 
 
 @kernel
