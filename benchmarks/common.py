@@ -54,6 +54,12 @@ def seconds(
     return min(times)
 
 
+def seconds_in_turn(*calls: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The best time of each call. They take turns, so that a slow spell of the machine slows them all."""
+    rounds = [[seconds(call, 1) for call in calls] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def peak_gigabytes(code: str) -> float:
     """The peak resident memory of a fresh Python process that runs `code`."""
     report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from sympy.utilities.iterables import partitions as sympy_partitions
 
-from benchmarks.common import Figure, build, peak_gigabytes, seconds
+from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import partitions
 from mcrel.partitions.walk import tables_for
 
@@ -27,8 +27,10 @@ def plain_objective(n, mu):
 
 def figures() -> Iterator[Figure]:
     program = build("partitions")
-    plain = min(float(subprocess.check_output([program, "100", "100"]).split()[2]) for _ in range(2))
-    ours = seconds(lambda: (tables_for.cache_clear(), partitions.density(100, workers=2)), 4)
+    plain, ours = seconds_in_turn(
+        lambda: subprocess.check_output([program, "100", "100"]),
+        lambda: (tables_for.cache_clear(), partitions.density(100, workers=2)),
+    )
     yield Figure(
         "map of n = 100, times partitions.c", plain / ours, 10, detail=f"{ours:.3f} s against {plain:.2f} s"
     )

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.common import Figure, build, peak_gigabytes, seconds
+from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import Profile, tilted
 from mcrel.base.tasks import parallel_map
 from mcrel.tilted.table_chain import plan_for
@@ -64,7 +64,7 @@ def figures() -> Iterator[Figure]:
     ):
         cost = geometric_mean(our_rate(small, beta) / our_rate(large, beta) for beta in BETAS)
         yield Figure(f"cost of an effective draw at ten times the n, {name}", cost, ceiling=6)
-    one, two = (seconds(lambda workers=workers: draw(zipf, 0, workers, 200_000)) for workers in (1, 2))
+    one, two = seconds_in_turn(lambda: draw(zipf, 0, 1, 200_000), lambda: draw(zipf, 0, 2, 200_000))
     yield Figure("two workers, times one", one / two, 1.7)
     huge = "from mcrel import *; tilted.sample(tilted.Predictive(Profile.zipf(10**7)), [-0.3, -0.15, 0], draws=500)"
     yield Figure("GB at n = 10^7", peak_gigabytes(huge), ceiling=2)
