@@ -23,7 +23,7 @@ def examples_of(page):
     return re.findall(r"^```(pycon|console|toml)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples_of, PAGES)), ids=lambda page: page.name)
 def test_examples(shell, page):
     names = {}
     for language, block in examples_of(page):
