@@ -81,8 +81,8 @@ class RemStudy(Study[RemCard]):
 
 def _averages(model: Model, deltas: Floats) -> Arrays:
     return {
-        "quenched": rem.quenched(*model, deltas, workers=1).to_array().values.T,
-        "annealed": rem.annealed(*model, deltas).to_array().values.T,
+        "quenched": rem.quenched(*model, deltas, workers=1).to_dataarray().values.T,
+        "annealed": rem.annealed(*model, deltas).to_dataarray().values.T,
         "critical_delta": np.array(model.critical_delta),
         "peak_over_critical": np.array(rem.specific_heat_peak(*model) / model.critical_delta),
     }

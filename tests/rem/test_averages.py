@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def values(result, names=NAMES):
-    return result[names].to_array().values.squeeze()
+    return result[names].to_dataarray().values.squeeze()
 
 
 def standardised(draws, exact):
