@@ -26,6 +26,9 @@ _READING = {
     "skip_rows": click.option("--skip-rows", type=int, metavar="N", help="Lines to pass at the top."),
     "encoding": click.option("--encoding", metavar="NAME", help="Such as utf-16-le or koi8-r."),
     "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
+    "quotes": click.option(
+        "--quotes/--no-quotes", default=None, help="Whether quotation marks enclose cells."
+    ),
 }
 _WRITING = {
     "as_json": as_json,

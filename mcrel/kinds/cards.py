@@ -19,6 +19,7 @@ class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     def from_table(cls, table: dict[str, Any]) -> Self:
         """msgspec says where a value is wrong. This adds the value, and the names that it leaves out."""
         table = _whole_floats_as_integers(table)
+        _check_storable(table)
         try:
             return msgspec.convert(table, cls)
         except msgspec.ValidationError as error:
@@ -40,6 +41,7 @@ class FileSection(Section, kw_only=True):
     skip_rows: int | None = None
     encoding: str | None = None
     decimal: str | None = None
+    quotes: bool | None = None
 
     def table_options(self) -> TableOptions:
         return TableOptions(**{key: getattr(self, key) for key in FILE_KEYS if key != "path"})
@@ -105,6 +107,20 @@ def _whole_floats_as_integers(value: Any) -> Any:
     if isinstance(value, list):
         return [_whole_floats_as_integers(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
+
+
+def _check_storable(value: Any, key: str = "") -> None:
+    """Python reads integers past TOML's 64 bits, and HDF5 text cannot hold the character 0."""
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise InputError(f"{key} = {value} is past the limit of a card's integers, 2^63 - 1")
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(f"{value!r} holds a null character")
+    if isinstance(value, dict):
+        for name, item in value.items():
+            _check_storable([name, item], f"{key}.{name}".removeprefix("."))
+    elif isinstance(value, list):
+        for item in value:
+            _check_storable(item, key)
 
 
 def _explain(card_type: type[Section], table: dict[str, Any], message: str) -> str:

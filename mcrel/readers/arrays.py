@@ -34,6 +34,7 @@ def read_array(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str
         table = read_table(path, options)
         return table.numbers(), table.description
     with reading_numpy(path):
+        options.check_unused("NumPy files")
         array = np.load(path) if suffix == ".npy" else sparse.load_npz(path)
         if getattr(array, "dtype", np.dtype(object)).kind not in "biuf":
             raise InputError("this is not one array of real numbers")

@@ -18,20 +18,24 @@ DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"
 
 _GAP = re.compile(" {2,}")
 _COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
-_QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")+)"\s*')  # a line "" is an empty value, so must not turn blank
 
 
 class Dialect(NamedTuple):
-    """An empty `delimiter` makes each line one cell; an empty `quote` makes quotes ordinary text."""
+    """An empty `delimiter` makes each line one cell; an empty `quote` makes quotes ordinary text.
+
+    A `presumed` quote is one that was neither seen in the sample nor asked for.
+    """
 
     delimiter: str
     quote: str = '"'
+    presumed: bool = True
 
     def rows(self, lines: Iterable[str], skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
         """Each row's first line number and its cells."""
         if not self.delimiter:
             for number, line in enumerate(lines, skipped + 1):
-                quoted = '"' in line and _QUOTED.fullmatch(line)
+                quoted = self.quote and '"' in line and _QUOTED.fullmatch(line)
                 yield number, [quoted[1].replace('""', '"') if quoted else line]
             return
         reader = csv.reader(
@@ -45,12 +49,17 @@ class Dialect(NamedTuple):
         number = skipped + 1
         try:
             for row in reader:
+                if self.presumed and skipped + reader.line_num > number and self._may_be_several(row):
+                    raise InputError(
+                        f"line {number} opens a quote that runs to line {skipped + reader.line_num}, "
+                        f"over what may be rows of their own; {override('quotes')}"
+                    )
                 yield number, row
                 number = skipped + reader.line_num + 1
         except csv.Error as error:
             raise InputError(
                 f"line {number} cannot be split into cells ({error}); "
-                f"check its quotes, or {override('delimiter')}"
+                f"correct its quotes, {override('quotes')}, or {override('delimiter')}"
             ) from None
 
     def split_each(self, lines: list[str]) -> list[list[str]]:
@@ -63,6 +72,11 @@ class Dialect(NamedTuple):
                 continue
         return rows or [[]]
 
+    def _may_be_several(self, row: list[str]) -> bool:
+        """Whether each line of this row would be as wide as it is, if its quotes were text."""
+        lines = self.delimiter.join(row).split("\n")
+        return self.delimiter.isspace() or all(line.count(self.delimiter) == len(row) - 1 for line in lines)
+
     def _trimmed(self, lines: Iterable[str]) -> Iterable[str]:
         if self.delimiter == WIDE_GAP:
             return (_GAP.sub("\t", line.strip()) for line in lines)
@@ -71,6 +85,13 @@ class Dialect(NamedTuple):
 
 def detect_dialect(sample: list[str], options: TableOptions, *, labels: bool) -> Dialect:
     """The dialect of a file that begins with these lines, none of them blank."""
+    dialect = _detected(sample, options, labels=labels)
+    if options.quotes is None:
+        return dialect
+    return Dialect(dialect.delimiter, (dialect.quote or '"') if options.quotes else "", presumed=False)
+
+
+def _detected(sample: list[str], options: TableOptions, *, labels: bool) -> Dialect:
     body = sample[len(sample) // 2 :]  # clear of any title
     if options.delimiter is not None:
         delimiter = DELIMITER_WORDS.get(options.delimiter, options.delimiter)
@@ -99,8 +120,9 @@ def _sniff(sample: list[str], delimiters: list[str]) -> clevercsv.dialect.Simple
 
 def _with_quote(delimiter: str, sample: list[str], found: clevercsv.dialect.SimpleDialect | None) -> Dialect:
     if found is None or not (found.quotechar or '"' in "".join(sample)[:SAMPLE_CHARACTERS]):
-        return Dialect(delimiter)  # quotes may yet come, further down
-    return Dialect(delimiter, found.quotechar or "")
+        # Quotes may yet come, further down. Between tabs they are seldom needed, and more likely text.
+        return Dialect(delimiter, "" if delimiter == "\t" else '"')
+    return Dialect(delimiter, found.quotechar or "", presumed=False)
 
 
 def _spaces_or_whole_lines(body: list[str], *, aligned: bool, phrases: bool) -> Dialect:

@@ -38,7 +38,11 @@ def read_images(
         pixels, source = idx, "an IDX file"
     else:
         pixels, source = _read_pixel_table(path, options, label_column)
+        options, label_column = DETECT, None
     with naming(path):
+        options.check_unused(source)
+        if label_column is not None:
+            raise InputError(f"label_column is for tables of text, and does not apply to {source}")
         if pixels.ndim < 2 or pixels.size == 0:
             raise InputError(
                 f"images need an axis of pixels, but the shape is {pixels.shape}; are these labels?"

@@ -37,6 +37,9 @@ def detect_layout(rows: list[Row], lines: list[int], options: TableOptions, *, l
     start = _title_rows(rows, width, n_filled) if find_title else 0
     if header is False:
         return Layout(start, None, width)
+    guessing = find_title and options.header is None
+    if guessing and _may_be_a_title(rows[start:], lines[start:]):
+        raise _title_or_not(rows[start], lines[start])
     body = [row for row in rows[start:] if len(row) == width]
     columns = list(zip(*body, strict=True))
     n_named = _rows_of_names(body, columns)
@@ -46,6 +49,8 @@ def detect_layout(rows: list[Row], lines: list[int], options: TableOptions, *, l
     if not n_named and _omits_the_index(rows[above], columns):
         return Layout(above, ["", *rows[above]], width)
     if header or n_named or _is_header(columns, lines[start]):
+        if guessing and not n_named and _is_all_new([cells[1:] for cells in columns if any(cells)]):
+            raise _title_or_not(rows[start], lines[start])
         return Layout(start, rows[start], width)
     return Layout(start, None, width)
 
@@ -57,13 +62,28 @@ def _stands_apart(rows: list[Row], lines: list[int]) -> bool:
     return lines[1] > lines[0] + 1 and lines[-1] - lines[1] == len(lines) - 2
 
 
+def _may_be_a_title(rows: list[Row], lines: list[int]) -> bool:
+    """Such as "Word counts, 2024", which is as wide as the table that a blank line sets it apart from."""
+    return _stands_apart(rows, lines) and " " in rows[0][0] and any(map(looks_numeric, rows[0]))
+
+
+def _title_or_not(row: Row, line: int) -> InputError:
+    return InputError(
+        f"line {line}, {shown(', '.join(row))}, may be a title or part of the table; "
+        f"{override('skip_rows')} to {line} for a title, or else to {line - 1}"
+    )
+
+
 def _title_rows(rows: list[Row], width: int, n_filled: int) -> int:
     """A title is text of another width, or one cell that a spreadsheet has padded with empty ones."""
 
     def is_title(pair: tuple[Row, Row]) -> bool:
         row, below = pair
-        if all(looks_like_a_name(cells[0]) and looks_numeric(cells[-1]) for cells in pair) and len(below) > 1:
-            return False  # such as "New York 12" above "Rome 3"
+        for name, count in ((0, -1), (-1, 0)):
+            if len(below) > 1 and all(
+                looks_like_a_name(one[name]) and looks_numeric(one[count]) for one in pair
+            ):
+                return False  # such as "New York 12" above "Rome 3"
         padded = n_filled > 1 and not any(row[1:]) and sum(other[0] == row[0] for other in rows) == 1
         return (len(row) != width or padded) and any(map(looks_like_a_name, row))
 
@@ -102,10 +122,23 @@ def _is_header(columns: list[tuple[str, ...]], line: int) -> bool:
         return True
     if any(mostly_numeric(cells) or cells[0] in cells[1:] for cells in filled) or not _all_differ(first):
         return False
-    # Good-Turing: the chance that a row of data holds a new value is the share of values seen once.
-    if any(list(Counter(cells[1:]).values()).count(1) <= RARE * len(cells) for cells in filled):
+    if any(map(_seldom_new, filled)):
         return True
     raise InputError(f"line {line}, {shown(', '.join(first))}, may be a header or data; {override('header')}")
+
+
+def _is_all_new(columns: list[tuple[str, ...]]) -> bool:
+    """Whether the first row has a word seen nowhere else in every column, though two of them repeat theirs."""
+    if not all(
+        len(cells) > 2 and looks_like_a_name(cells[0]) and cells[0] not in cells[1:] for cells in columns
+    ):
+        return False
+    return sum(map(_seldom_new, columns)) > 1
+
+
+def _seldom_new(cells: tuple[str, ...]) -> bool:
+    """Good-Turing: the chance that a row of data holds a new value is the share of values seen once."""
+    return list(Counter(cells[1:]).values()).count(1) <= RARE * len(cells)
 
 
 def _all_differ(cells: Row | tuple[str, ...]) -> bool:

@@ -56,6 +56,7 @@ def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """A word is a run of letters or digits, with any apostrophes inside it. Case is ignored."""
     counts: Counter[str] = Counter()
     with naming(path), open_text(path, options.encoding) as file:
+        options.check_unused("prose", but=("encoding", "skip_rows"))
         for line in islice(file, options.skip_rows, None):
             counts.update(_WORD.findall(unicodedata.normalize("NFC", line).casefold().replace("’", "'")))
         if not counts:

@@ -22,6 +22,8 @@ Trains = dict[str, Any]
 _TIME_NAME = re.compile(r"time|^t$|^sec|^spikes?$", re.IGNORECASE)
 _UNIT_NAME = re.compile(r"unit|neuron|cell|cluster|^id$", re.IGNORECASE)
 _SAMPLE_RATE = re.compile(r"^sample_rate\s*=\s*(\d[\d_]*\.?\d*(?:[eE]\+?\d+)?)\s*(?:#.*)?$", re.MULTILINE)
+_NWB_ENDINGS = (".nwb", ".h5", ".hdf5")
+_UNIT_ARRAY = re.compile(r"(spike_)?(unit|neuron|cell|cluster|id)(_?id)?s?", re.IGNORECASE)
 _POSITION_KEYS = (("post", "posx", "posy"), ("t", "x", "y"), ("time", "x", "y"), ("t", "x"), ("time", "x"))
 
 
@@ -39,12 +41,15 @@ def read_spikes(
     path = Path(path)
     if path.name == "spike_times.npy" and (path.parent / "params.py").exists():
         path = path.parent
+    if path.is_dir() or path.suffix.lower() in (".npy", ".npz", *_NWB_ENDINGS):
+        with naming(path):
+            options.check_unused("binary files of spikes")
     if path.is_dir():
         trains, how = _from_phy(path), "a Kilosort or phy folder, with every cluster whatever its label"
         sample_rate = _sample_rate(path / "params.py") if sample_rate is None else sample_rate
     elif path.suffix.lower() == ".npz":
         trains, how = _from_npz(path)
-    elif path.suffix.lower() in (".nwb", ".h5", ".hdf5"):
+    elif path.suffix.lower() in _NWB_ENDINGS:
         trains, how = _from_nwb(path), "NWB units, by id"
     elif path.suffix.lower() == ".npy":
         trains, how = _from_npy(path)
@@ -62,14 +67,19 @@ def read_spikes(
 
 
 def read_positions(path: FilePath) -> tuple[Floats, str]:
-    """Rows of (time, x) or (time, x, y). In text, an empty or NaN cell marks an untracked time."""
+    """Rows of (time, x) or (time, x, y). In text, an empty or NaN cell marks an untracked time.
+
+    A column whose header names the time may stand anywhere.
+    """
     if Path(path).suffix.lower() == ".npy":
         return read_array(path)
     if Path(path).suffix.lower() != ".npz":
         table = read_table(path)
         tracked = ~np.isin(np.char.lower(table.texts.astype(str)), ["", "nan", "na"])[table.codes].any(axis=1)
         kept = replace(table, codes=table.codes[tracked], lines=table.lines[tracked])
-        return kept.numbers(), f"{table.description}; {np.count_nonzero(~tracked):,} untracked"
+        order = sorted(range(len(table.names)), key=lambda at: not _TIME_NAME.search(table.names[at]))
+        note = f"times from column {table.names[order[0]]!r}; {np.count_nonzero(~tracked):,} untracked"
+        return kept.numbers()[:, order], f"{table.description}; {note}"
     with reading_numpy(path), np.load(path) as file:
         keys = next((keys for keys in _POSITION_KEYS if set(keys) <= set(file)), None)
         if keys is None:
@@ -131,15 +141,17 @@ def _from_nwb(path: Path) -> Trains:
 def _from_npz(path: Path) -> tuple[Trains, str]:
     with reading_numpy(path), np.load(path) as file:
         times = next((name for name in ("times", "spike_times", "time") if name in file), None)
-        units = next((name for name in file if _UNIT_NAME.search(name)), None)
+        units = list(filter(_UNIT_ARRAY.fullmatch, file)) or list(filter(_UNIT_NAME.search, file))
         if times and "offsets" in file:
+            if file["offsets"].ndim != 1 or file["offsets"][:1].tolist() != [0]:
+                raise InputError("offsets must be a list that runs from 0 to the number of spikes")
             ends = file["offsets"][1:]
             return _by_ends(file.get("names", range(len(ends))), file[times], ends), f"{times} cut at offsets"
-        if times and units:
-            return _by_unit(file[units], file[times]), f"{times} by {units}"
+        if times and len(units) == 1:
+            return _by_unit(file[units[0]], file[times]), f"{times} by {units[0]}"
         if times and len(file) > 1:
             raise InputError(
-                f"beside {times} there must be offsets or units, but the arrays are {list(file)}"
+                f"beside {times} there must be offsets or one array of units, but the arrays are {list(file)}"
             )
         return dict(file), "one array for each unit"
 
@@ -158,7 +170,7 @@ def _from_npy(path: Path) -> tuple[Trains, str]:
 
 def _from_text(path: Path, options: TableOptions) -> tuple[Trains, str]:
     table = read_table(path, options)
-    if _has_decimal_commas(table) and options == DETECT:
+    if table.must_be_decimals and options == DETECT:
         table = read_table(path, replace(options, decimal=","))
     if len(table.names) == 1:
         return {Path(path.name.removesuffix(".gz")).stem: table.numbers()[:, 0]}, table.description
@@ -167,15 +179,6 @@ def _from_text(path: Path, options: TableOptions) -> tuple[Trains, str]:
     how = f"{table.description}; units from column {table.names[unit]!r}, times from {table.names[time]!r}"
     times = replace(table, names=(table.names[time],), codes=table.codes[:, [time]]).numbers()
     return _by_unit(table.texts[table.codes[:, unit]], times), how
-
-
-def _has_decimal_commas(table: Table) -> bool:
-    """12,05 is one number, as no whole number begins with a zero."""
-    if len(table.names) != 2 or "split at commas" not in table.description:
-        return False
-    cells = table.texts[table.codes[-SAMPLE_ROWS:]]
-    digits = all(cell.lstrip("-").isdecimal() for cell in cells.flat)
-    return digits and any(len(cell) > 1 and cell[0] == "0" for cell in cells[:, 1])
 
 
 def _unit_and_time(table: Table) -> tuple[int, int]:

@@ -1,8 +1,9 @@
 """A text file as a table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, TextIO
 
 import numpy as np
@@ -20,7 +21,7 @@ from mcrel.readers.text import FilePath, open_text, shown
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 200_000
-INDEX_NAMES = ("", "Unnamed: 0")  # the second is what pandas makes of the first
+_INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)*)?")  # what pandas makes of an empty name, each time it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Table:
     lines: Indices
     decimal: str | None
     description: str
+    delimiter: str = ""
+    has_title: bool = False
 
     @property
     def cells(self) -> NDArray[Any]:
@@ -50,6 +53,23 @@ class Table:
         """
         with naming(self.path):
             return np.column_stack([self._numbers(at, whole) for at in _positions(self.names, columns)])
+
+    @property
+    def may_be_decimals(self) -> bool:
+        """Whether each row may be one number, split at its decimal comma."""
+        cells = self.texts[self.codes[-SAMPLE_ROWS:]]
+        return (
+            self.delimiter == ","
+            and self.names == ("0", "1")
+            and all(cell.lstrip("-").isdecimal() for cell in cells.flat)
+        )
+
+    @property
+    def must_be_decimals(self) -> bool:
+        """12,05 is one number, as no whole number begins with a zero."""
+        return self.may_be_decimals and any(
+            len(cell) > 1 and cell[0] == "0" for cell in self.texts[self.codes[-SAMPLE_ROWS:, 1]]
+        )
 
     def locate(self, row: int, column: int) -> str:
         """A cell's line and text, to begin a message."""
@@ -85,8 +105,8 @@ def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool =
 
         header = layout.header or [""] * layout.width
         used = [at for at, name in enumerate(header) if name or codes[:, at].any()]
-        has_index = layout.header is not None and len(used) > 1 and header[used[0]] in INDEX_NAMES
-        data = used[has_index:]
+        n_index = _index_columns([header[at] for at in used]) if layout.header else 0
+        data = used[n_index:]
         names = [header[at] or str(position) for position, at in enumerate(data)]
         chosen = _positions(names, options.columns)
 
@@ -94,7 +114,7 @@ def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool =
     omitted = {
         f"the first {_some(skipped, 'line')}": skipped,
         f"{_some(layout.title_rows, 'title line')} ({shown(' '.join(head[0]).strip())})": layout.title_rows,
-        "an unnamed index column": has_index,
+        "an unnamed index column" if n_index == 1 else f"{n_index} unnamed index columns": n_index,
         _some(layout.width - len(used), "empty column"): layout.width - len(used),
         _some(n_rows - len(cells.lines), "blank line"): n_rows - len(cells.lines),
     }
@@ -109,7 +129,22 @@ def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool =
         parts.append("skipped " + ", ".join(what for what, present in omitted.items() if present))
     codes = codes[:, [data[position] for position in chosen]]
     chosen_names = tuple(names[position] for position in chosen)
-    return Table(path, chosen_names, cells.texts, codes, lines, options.decimal, "; ".join(parts))
+    return Table(
+        path,
+        chosen_names,
+        cells.texts,
+        codes,
+        lines,
+        options.decimal,
+        "; ".join(parts),
+        dialect.delimiter,
+        layout.title_rows > 0,
+    )
+
+
+def _index_columns(names: list[str]) -> int:
+    found = list(takewhile(_INDEX_NAME.fullmatch, names[:-1]))
+    return len(found[:1]) + len(list(takewhile(bool, found[1:])))
 
 
 def _lines_after(file: TextIO, skipped: int) -> Iterator[str]:

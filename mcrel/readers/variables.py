@@ -11,11 +11,12 @@ import pandas as pd
 from mcrel.base.errors import InputError, naming
 from mcrel.readers.arrays import read_array
 from mcrel.readers.numbers import mostly_numeric
-from mcrel.readers.options import DETECT, TableOptions
+from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import SAMPLE_ROWS, read_table
 from mcrel.readers.text import FilePath, open_text, shown
 
 _FASTA_ENDINGS = {".fa", ".fas", ".fasta", ".afa", ".faa", ".fna", ".a2m"}
+_DELIMITERS = set(",;\t")  # below a line such as ">50,age", they show it to be a header
 _STOCKHOLM = "# STOCKHOLM"
 
 
@@ -26,7 +27,9 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
     0110, has one variable for each character.
     """
     if Path(path).suffix.lower() == ".npy":
-        array, description = read_array(path)
+        array, description = read_array(path, options)
+        if array.ndim != 2:
+            raise InputError(f"{path}: variables need rows and columns, but this is a {description}")
         return pd.DataFrame(array), description
     with naming(path), open_text(path, options.encoding) as file:
         lines = [line.strip() for line in file][options.skip_rows :]
@@ -35,11 +38,10 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
         )
         if start is not None and (
             lines[start].startswith(_STOCKHOLM)
-            or not any(lines[:start])
+            or not (any(lines[:start]) or _DELIMITERS & set("".join(lines[start + 1 : start + 2])))
             or _FASTA_ENDINGS & set(Path(path).suffixes)
         ):
-            if options.columns:
-                raise InputError("columns are for tables; an alignment is read whole")
+            options.check_unused("an alignment", but=("encoding", "skip_rows"))
             return _alignment(lines[start:], sum(map(bool, lines[:start])))
     table = read_table(path, options, labels=True)
     if len(table.names) > 1:
@@ -52,8 +54,14 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
 def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndarray, str]:
     """Rows of numbers. Unless columns are chosen, those that hold text are left out, and named."""
     if Path(path).suffix.lower() == ".npy":
-        return read_array(path)
+        return read_array(path, options)
     table = read_table(path, options)
+    undecided = options.decimal is None and options.delimiter is None
+    if undecided and (table.must_be_decimals or (table.may_be_decimals and table.has_title)):
+        raise InputError(
+            f"{path}: line {table.lines[0]} may be one number with a decimal comma, or two; "
+            f"{override('decimal')} to ',' for one, or to '.' for two"
+        )
     numeric = np.array(
         [bool(options.columns) or mostly_numeric(cells) for cells in table.texts[table.codes[:SAMPLE_ROWS]].T]
     )

@@ -135,3 +135,45 @@ def test_published_data(read, name, expected):
     profile = read(DATA / name).profile
     found = (profile.n, profile.n_observed, profile.resolution, profile.relevance)
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+WORDS = [f"w{number},2" for number in range(300)] + ['"Call,7', "me,9", 'Ishmael",2']
+
+
+def test_quotes_far_down_a_list_of_words_swallow_no_rows(saved):
+    expected, text = Profile.from_counts([2] * 301 + [7, 9]), "\n".join(WORDS)
+    assert read_counts(saved(text.replace(",", "\t"))).profile == expected
+    for delimiter in ", ":
+        path = saved(text.replace(",", delimiter))
+        with pytest.raises(InputError, match=r"line 301 opens a quote that runs to line 303.*--no-quotes"):
+            read_counts(path)
+        assert read_counts(path, TableOptions(quotes=False)).profile == expected
+    assert read_counts(saved(text), TableOptions(quotes=True)).profile.n == 602
+
+
+VOTES = "state,party\n" + "TX,R\nTX,D\nNY,D\n" * 10
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "options", "n"),
+    [
+        (read_counts, "Word counts, 2024\n\na,5\nb,3\nc,1\n", {}, 9),
+        (read_labels, "My survey, 2024\n" + VOTES, {}, 30),
+        (read_labels, "Votes, by state\n\n" + VOTES, {}, 30),
+        (read_labels, "My survey, 2024\n\n" + VOTES, {"columns": ["state", "party"]}, 30),
+    ],
+)
+def test_a_title_as_wide_as_the_table_is_not_taken_for_data(saved, read, text, options, n):
+    with pytest.raises(InputError, match=r"line 1, .* may be a title .*--skip-rows\) to 1"):
+        read(saved(text), TableOptions(**options))
+    assert read(saved(text), TableOptions(**options, skip_rows=1)).profile.n == n
+
+
+def test_a_count_with_a_label_of_two_words_is_no_title(saved):
+    with pytest.raises(InputError, match="line 1 has 3 cells"):
+        read_counts(saved("12 new york\n5 rome\n1 york\n1 oslo\n"))
+
+
+def test_missing_values_of_one_column_and_indexes_saved_twice(saved):
+    assert read_labels(saved('x\n""\ny\n""\nx\n')).profile == Profile.from_counts([2, 2, 1])
+    assert read_labels(saved(",Unnamed: 0,x\n0,0,a\n1,1,a\n2,2,b\n")).profile == Profile.from_counts([2, 1])
