@@ -39,6 +39,8 @@ class Chain(Task):
     thin: int
     warmup: int
 
+    version = 2
+
     @property
     def point(self) -> str:
         return f"{self.name}/{self.beta!r}"
@@ -62,7 +64,7 @@ class Chain(Task):
             "stream": stream(self.seed, self.key),
             "iteration": np.array(0),
             "occupancy": np.zeros(len(bin_edges(self.ensemble.n)) - 1, np.int64),
-            "crossings": np.zeros(3),
+            "crossings": np.zeros(1 + len(OBSERVABLES)),
         }
 
     def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:

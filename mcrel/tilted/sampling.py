@@ -18,7 +18,7 @@ from mcrel.base.tasks import run_tasks
 from mcrel.tilted import metropolis
 from mcrel.tilted.chain import Chain
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
-from mcrel.tilted.summary import ENTROPIES, mean_profile, over_points, summarize_point, unvisited_variance
+from mcrel.tilted.summary import mean_profile, over_points, summarize_point, unvisited_variance
 from mcrel.tilted.table import OBSERVABLES, bin_edges
 from mcrel.tilted.table_chain import TableChain
 
@@ -131,7 +131,7 @@ def sample(
             "m_k_error": (("beta", "k"), m_k_error),
             **{
                 f"{name}_variance_floor": ("beta", floor)
-                for name, floor in zip(ENTROPIES, floors.T, strict=True)
+                for name, floor in zip(OBSERVABLES, floors.T, strict=True)
             },
         },
         coords={"beta": beta, "chain": np.arange(shape[1]), "draw": np.arange(shape[2])}
@@ -150,8 +150,15 @@ def summarize(draws: xr.Dataset, *, workers: int | None = None) -> xr.Dataset:
 
     `converged` is true where R-hat < 1.01 and bulk ESS ≥ 400 for both resolution and relevance.
     """
-    if not isinstance(draws, xr.Dataset) or "n_states" not in draws.attrs:
-        raise InputError("summarize takes the Dataset that sample returns")
+    if (
+        not isinstance(draws, xr.Dataset)
+        or "n_states" not in draws.attrs
+        or not {"chain", "draw"} <= set(draws.dims)
+    ):
+        raise InputError(
+            "summarize takes the Dataset that sample returns, with its dimensions chain and draw"
+        )
+    draws = draws.transpose(..., "chain", "draw")
     draws = draws if "beta" in draws.dims else draws.expand_dims("beta")
     same_extremes = NML(draws.attrs["n"], draws.attrs["n_states"])
 
@@ -160,7 +167,7 @@ def summarize(draws: xr.Dataset, *, workers: int | None = None) -> xr.Dataset:
             name: [lambda start, stop, chain=chain: chain[start:stop] for chain in point[name].values]
             for name in OBSERVABLES
         }
-        floors = np.array([point[f"{name}_variance_floor"] for name in ENTROPIES])
+        floors = np.array([point[f"{name}_variance_floor"] for name in OBSERVABLES])
         return summarize_point(same_extremes, readers, point.sizes["draw"], floors)
 
     found = over_points(row, [draws.isel(beta=i) for i in range(draws.sizes["beta"])], workers)

@@ -40,13 +40,13 @@ def summarize_point(
     }
     row: dict[str, Any] = {}
     estimates = {}
-    for name in OBSERVABLES:
+    for name, variance in zip(OBSERVABLES, unvisited_variance, strict=True):
         result = estimate(readers[name], draws)
         total = draws * len(readers[name])
         if result.constant:
             result = _judge_constant(result, extremes[name], ensemble.n, name, len(readers[name]), total)
-        elif name in ENTROPIES and draws:
-            floor = math.sqrt(unvisited_variance[ENTROPIES.index(name)] / total)
+        elif draws:
+            floor = math.sqrt(variance / total)
             result = result._replace(error=float(np.maximum(result.error, floor)))
         estimates[name] = result
         row |= {name: result.mean, f"{name}_error": result.error}
@@ -70,11 +70,13 @@ def _judge_constant(
 
 
 def unvisited_variance(states: Sequence[Arrays]) -> Floats:
-    """A floor under the variance of the mean of each entropy, times the number of draws.
+    """A floor under the variance of the mean of each observable, times the number of draws.
 
     It comes from jumps that were proposed between the phases, so it allows for a phase too rare to be seen.
     """
-    crossings = np.sum([np.zeros(3), *(state["crossings"] for state in states)], axis=0)
+    crossings = np.zeros(1 + len(OBSERVABLES))
+    for state in states:
+        crossings[: len(state["crossings"])] += state["crossings"]  # chains of version 1 kept fewer
     return 2 * crossings[1:] / max(crossings[0], 1)
 
 

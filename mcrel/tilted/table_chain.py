@@ -31,7 +31,7 @@ class _Walker(NamedTuple):
     stream: Stream
     waits: Integers  # Σ t and Σ t² over the numbers t of jumps that warm-up needed for one acceptance
     occupancy: Integers
-    crossings: Floats  # jumps tried, and Σ chance · change² of both entropies over jumps between phases
+    crossings: Floats  # jumps tried, and Σ chance · change² of each observable over jumps between phases
 
 
 class _Plan:
@@ -92,6 +92,8 @@ def _note_crossing(
     before, after = observe(here, sizes[0], gauge), observe(there, sizes[1], gauge)
     walker.crossings[1] += chance * (after[0] - before[0]) ** 2
     walker.crossings[2] += chance * (after[1] - before[1]) ** 2
+    walker.crossings[3] += chance * (after[2] - before[2]) ** 2
+    walker.crossings[4] += chance * (after[3] - before[3]) ** 2
     return True
 
 

@@ -109,3 +109,20 @@ def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
     for chain in make_chains(ensemble, np.array([0.8]), **options)[0]:
         waits, squares = chain.step(chain.start(), chain.warmup)[0]["waits"]
         assert squares / waits < 5 * waits / chain.warmup  # twice the mean, for geometric waits
+
+
+def test_errors_allow_for_a_phase_too_rare_to_be_visited():
+    """The collapsed phase has a weight near 10^-4, and moves the mean of the largest count by ten plain errors."""
+    ensemble, beta = tilted.Predictive(Profile([1], [6000])), -0.224026
+    law = tilted.largest_count_law(ensemble, beta, bins=10**4).probability.squeeze()
+    exact = (law * law.largest).sum().item()
+    for seed in range(10):
+        found = tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed))
+        assert abs(found.largest.item() - exact) < 4 * found.largest_error.item()
+
+
+def test_summarize_goes_by_the_names_of_dimensions():
+    draws = tilted.sample(tilted.NML(20, 5), [0, 1], draws=200, rng=0)
+    assert tilted.summarize(draws.transpose("draw", "chain", ...)).equals(tilted.summarize(draws))
+    with pytest.raises(InputError, match="chain and draw"):
+        tilted.summarize(draws.isel(chain=0))
