@@ -16,6 +16,7 @@ from mcrel.base.lattice import common_unit
 
 QUANTITIES = ("log_z", "resolution", "relevance", "noise", "specific_heat", "mean_energy", "energy_var")
 _UNDERFLOW = -740.0
+_ROUNDING = 1e-13
 
 
 class Replicas(NamedTuple):
@@ -38,6 +39,7 @@ class Spectrum:
 
     If the energies are `generic` reals, each state is a level of its own, and the relevance H[E] means nothing
     without a precision. By default that is so if nearly all levels are single or double and share no unit.
+    Unless `generic` is given, energies that differ only by rounding count as equal.
 
     >>> Spectrum([0, 1], np.log([1, 3])).curve(0).relevance.round(4).item()
     0.5623
@@ -56,6 +58,10 @@ class Spectrum:
         if len(energy) != len(log_degeneracy):
             raise InputError(f"there are {len(energy)} energies but {len(log_degeneracy)} log degeneracies")
         self.energy, self.log_degeneracy = merge_levels(energy, log_degeneracy)
+        if generic is None:
+            self.energy, self.log_degeneracy = merge_levels(
+                _without_rounding(self.energy), self.log_degeneracy
+            )
         self.energy.flags.writeable = self.log_degeneracy.flags.writeable = False
         self.generic = self._looks_generic() if generic is None else generic
         self.energy_bin, self.replicas = energy_bin, replicas
@@ -180,7 +186,9 @@ class Spectrum:
         )
 
     def _looks_generic(self) -> bool:
-        bare = np.isclose(self.log_degeneracy, 0) | np.isclose(self.log_degeneracy, math.log(2))
+        # Among many levels, a degeneracy that they all share is a symmetry, and tells no states apart.
+        excess = self.log_degeneracy - (self.log_degeneracy.min() if len(self.energy) > 100 else 0)
+        bare = np.isclose(excess, 0) | np.isclose(excess, math.log(2))
         if len(self.energy) < 3 or bare.mean() < 0.9:
             return False
         rounding = 1e-15 * np.abs(self.energy).max() / np.ptp(self.energy)
@@ -213,7 +221,7 @@ class Spectrum:
         levels, log_probability, log_z = self._law(log_degeneracy, beta)
         probability, energy = np.exp(log_probability), self.energy[levels]
         cost = log_degeneracy[levels] - log_probability
-        resolution, relevance = np.sum(probability * cost), float(-np.sum(probability * log_probability))
+        resolution, relevance = np.sum(probability * cost), 0.0 - float(np.sum(probability * log_probability))
         if bin_width:
             bins = np.floor(cost / bin_width)
             masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
@@ -235,6 +243,16 @@ def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats
         starts = np.flatnonzero(np.append(True, energy[1:] > energy[:-1]))
         return energy[starts], np.logaddexp.reduceat(log_degeneracy, starts)
     return energy, log_degeneracy
+
+
+def _without_rounding(energy: Floats) -> Floats:
+    """Sorted energies, each run of nearly equal ones as its first. Only if all other gaps are far wider."""
+    sizes, gaps = np.abs(energy), np.diff(energy)
+    rounding = _ROUNDING * np.maximum(sizes[1:], np.quantile(sizes, 0.75, method="lower"))
+    apart = gaps > rounding
+    if (gaps < 1000 * rounding)[apart].any() or (energy == np.rint(energy)).all():
+        return energy
+    return np.maximum.accumulate(np.where(np.append(True, apart), energy, -np.inf))
 
 
 def jackknife_error(values: Floats) -> Floats:

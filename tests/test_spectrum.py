@@ -69,3 +69,17 @@ def test_a_spectrum_survives_hdf5(shell):
 def test_bad_levels(levels):
     with pytest.raises(InputError):
         Spectrum(*levels)
+
+
+def test_energies_that_differ_by_rounding_are_one_level():
+    states, couplings = 1 - 2 * (np.arange(1024)[:, None] >> np.arange(10) & 1), np.ones((10, 10)) / 10
+    energy = -((states @ np.triu(couplings, 1)) * states).sum(axis=1)
+    assert len(np.unique(energy)) > 6
+    found, exact = Spectrum(energy, np.zeros(1024)), spins.from_couplings(couplings)
+    assert found.log_degeneracy == within(exact.log_degeneracy, 1e-12)
+    for distinct in ([0, 0.5, 1e20], [1e15, 1e15 + 1], 1 + 1e-14 * np.arange(99) ** 2):
+        assert len(Spectrum(distinct, np.ones(len(distinct))).energy) == len(distinct)
+
+
+def test_a_shared_degeneracy_does_not_hide_generic_energies():
+    assert Spectrum(np.random.default_rng(0).normal(size=200).repeat(4), np.zeros(800)).generic

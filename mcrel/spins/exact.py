@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.lattice import common_unit
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import block_levels, find_blocks
 from mcrel.spins.couplings import Couplings, read_couplings
@@ -47,7 +48,11 @@ UNRESOLVED = (
 
 
 def is_unresolved(spectrum: Spectrum) -> bool:
-    return len(spectrum.energy) > 100 and float(np.mean(spectrum.log_degeneracy < math.log(2.5))) > 0.9
+    """A few states may differ in energy by design. On a fine lattice of energies they all do."""
+    if np.mean(spectrum.log_degeneracy < math.log(2.5)) <= 0.9:
+        return False
+    heights = spectrum.energy - spectrum.energy[0]
+    return bool(heights[-1] > 100 * (common_unit(heights, 1e-10) or 0))
 
 
 def exact_recipe(couplings: Couplings, energy_bin: float | None, name: str = "") -> Recipe:

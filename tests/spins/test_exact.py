@@ -162,3 +162,9 @@ def test_a_card_reads_matrices_and_runs_in_shards(shell):
     shell("plot 1.h5")
     shell("merge 1.h5 2.h5 -o merged.h5")
     assert_same_result("card.h5", "merged.h5")
+
+
+def test_a_small_matrix_of_rounded_reals_warns():
+    upper = np.triu(np.random.default_rng(0).normal(size=(6, 6)).round(4), 1)
+    with pytest.warns(ReliabilityWarning, match="only repeats"):
+        spins.from_couplings(upper + upper.T)
