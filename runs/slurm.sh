@@ -12,6 +12,10 @@
 
 shard=()
 if [ -n "${SLURM_ARRAY_TASK_ID:-}" ]; then
+    if [ "$SLURM_ARRAY_TASK_MIN" -gt 1 ] || [ "$SLURM_ARRAY_TASK_COUNT" -lt 2 ]; then
+        echo "Submit the whole array, such as --array=1-8: shards that are finished exit at once." >&2
+        exit 2
+    fi
     shard=(--shard "$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))/$SLURM_ARRAY_TASK_COUNT")
 fi
 

@@ -31,6 +31,9 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     if group not in tree.children:
         tree = results.load(file)
     dataset = tree[checks.choice("--group", group, list(tree.children))].to_dataset()
+    if not dataset.variables:
+        filled = [name for name, child in tree.children.items() if child.variables]
+        raise InputError(f"the group {group} of {file} is empty; give --group one of {', '.join(filled)}")
     if not tree.attrs["complete"]:
         click.echo(f"{file}: {status(tree.attrs)}", err=True)
 

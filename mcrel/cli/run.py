@@ -68,7 +68,7 @@ def run(
         return 0
 
     tree, presentation = results.load(output, draws=False), kinds.presentation_of(study.kind)
-    if outcome is Outcome.FINISHED or not image.exists():
+    if outcome is Outcome.FINISHED or not image.exists() or image.stat().st_mtime < output.stat().st_mtime:
         save_figure(presentation.figure(tree), image)
     print_report(presentation.report(tree, True))
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""

@@ -15,6 +15,7 @@ from mcrel.base.tasks import Arrays, Task
 from mcrel.jobs import ledger
 from mcrel.jobs.ledger import Ledger, Record, Slot
 from mcrel.store import hdf5
+from mcrel.store.atomic import link_target
 
 Result = TypeVar("Result")
 _MOST_OPEN_PARTS = 32
@@ -22,7 +23,7 @@ _ATTEMPTS = 20
 
 
 def parts_folder(path: Path) -> Path:
-    return path.with_name(f"{path.name}.parts")
+    return Path(f"{link_target(path)}.parts")
 
 
 def part_path(path: Path, sequence: int) -> Path:

@@ -16,8 +16,14 @@ def check_exists(path: Path) -> Path:
     return path
 
 
+def link_target(path: Path) -> Path:
+    """Results are often links to scratch space, and it is the file there that must change."""
+    return path.resolve() if path.is_symlink() else path
+
+
 def check_writable(path: Path, *, overwrite: bool = True) -> None:
     """Refuse, before any work is done, an output that could not or should not be written."""
+    path = link_target(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if not path.parent.is_dir():
@@ -60,6 +66,7 @@ class _FailingAtClose(io.FileIO):
 @contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[io.FileIO]:
     """A file that takes the place of `path` if the block ends well. Until then it is in `scratch`."""
+    path = link_target(path)
     temporary = (scratch or path.parent) / f".{path.name}.{os.getpid()}.tmp"
     try:
         with _FailingAtClose(temporary) as file:

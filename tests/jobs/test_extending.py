@@ -51,3 +51,25 @@ def test_a_changed_input_file_is_refused(shell):
     shell("run card.toml")
     Path("c.txt").write_text("3\n2\n")
     shell.refuses("run card.toml", "the file c.txt changed")
+
+
+def test_a_linked_result_is_extended_where_it_lies(shell):
+    Path("scratch").mkdir()
+    Path("card.h5").symlink_to("scratch/real.h5")
+    for draws in (100, 300):
+        write_card(draws=draws)
+        shell("run card.toml")
+    shell("run card.toml -o fresh.h5")
+    assert Path("card.h5").is_symlink()
+    assert_same_result("scratch/real.h5", "fresh.h5")
+
+
+def test_a_figure_older_than_its_result_is_drawn_again(shell):
+    write_card()
+    shell("run card.toml")
+    old = Path("card.png").read_bytes()
+    write_card(beta=[-0.4, 0, 0.1])
+    shell("run card.toml -o wider.h5")
+    shell("merge wider.h5 -o card.h5 --overwrite")
+    shell("run card.toml")
+    assert Path("card.png").read_bytes() != old

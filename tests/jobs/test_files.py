@@ -106,3 +106,12 @@ def test_a_missing_part_is_damage(shell):
     shutil.copytree(FORMATS[0], ".", dirs_exist_ok=True)
     min(Path("interrupted.h5.parts").glob("*.part")).unlink()
     shell.refuses("show interrupted.h5", "damaged", "is missing")
+
+
+def test_what_a_result_cannot_hold_or_export_is_refused(shell):
+    for changes, cause in (({"seed": 2**64}, "seed = "), ({"method": r'"a\u0000"'}, "null character")):
+        write_card(**changes)
+        shell.refuses("run card.toml", cause)
+    Path("table.toml").write_text('kind = "partitions"\ntable_n = 9')
+    shell("run table.toml")
+    shell.refuses("export table.h5", "is empty", "table")

@@ -134,3 +134,9 @@ def test_the_slurm_script_requeues_at_wall_time_only(tmp_path, status):
     )
     assert ended.returncode == status
     assert ended.stdout == "mcrel run a.toml --shard 3/8\n" + "scontrol requeue 17\n" * (status == 75)
+
+
+def test_the_slurm_script_refuses_part_of_an_array():
+    array = {"SLURM_ARRAY_TASK_ID": "3", "SLURM_ARRAY_TASK_MIN": "3", "SLURM_ARRAY_TASK_COUNT": "1"}
+    ended = subprocess.run(["bash", ROOT / "runs/slurm.sh"], env=os.environ | array, capture_output=True)
+    assert ended.returncode == 2 and b"whole array" in ended.stderr
