@@ -176,11 +176,15 @@ def _count_labels(labels: Iterable[Any]) -> ArrayLike:
 
     if not isinstance(labels, Iterable):
         raise InputError(f"labels must be a sequence, got {labels!r}")
+    if isinstance(labels, Mapping):
+        raise InputError(
+            "labels must be a sequence, got a mapping; if it holds counts, use Profile.from_counts"
+        )
     if not hasattr(labels, "ndim"):
         # NumPy would turn a list that holds both 1 and "1" into one label.
         listed = [tuple(label) if isinstance(label, list | np.ndarray) else label for label in labels]
         return pd.Series(listed, dtype=object).value_counts(dropna=False).to_numpy()
-    array = np.asarray(labels)
+    array = checks.native(labels)
     if array.ndim not in (1, 2):
         raise InputError(f"labels must have one or two dimensions, got shape {array.shape}")
     if array.size == 0:
@@ -193,6 +197,6 @@ def _count_labels(labels: Iterable[Any]) -> ArrayLike:
         return list(Counter(rows.tolist()).values())
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= len(array):
         return np.bincount(array.astype(np.intp, copy=False))
-    if array.dtype.kind in "iu":
+    if array.dtype.kind in "iuSV":
         return np.unique(array, return_counts=True)[1]
     return pd.Series(array, copy=False).value_counts(dropna=False, sort=False).to_numpy()

@@ -68,3 +68,14 @@ def test_uniform_samples_see_as_many_states_as_expected(n, n_states):
 def test_bad_counts_are_named(counts, cause):
     with pytest.raises(InputError, match=cause):
         Profile.from_counts(counts)
+
+
+@pytest.mark.parametrize("dtype", ["S2", ">f8", ">i4", "i4,i4"])
+def test_labels_in_any_numpy_type(dtype):
+    labels = np.array([1, 22, 1]).astype(dtype)
+    assert Profile.from_labels(labels) == Profile.from_counts([2, 1])
+
+
+def test_a_mapping_is_not_measured_by_its_keys():
+    with pytest.raises(InputError, match="from_counts"):
+        Profile.from_labels(Counter("abracadabra"))

@@ -65,6 +65,7 @@ def compare_linkages(
     points = points[:, None] if points.ndim == 1 else points
     n = checks.integer("the number of points", len(np.atleast_1d(points)), low=2, high=MAX_POINTS)
     allowed = [name for name in LINKAGES if metric == "euclidean" or name not in _EUCLIDEAN_ONLY]
+    methods = [methods] if isinstance(methods, str) else methods
     methods = [
         checks.choice(f"a method for the {metric} metric", name, allowed) for name in methods or allowed
     ]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,8 @@ def compare_subsets(
 
 def _encode(table: Any) -> tuple[Integers, list[str]]:
     """Codes of shape (column, row), and the columns' names."""
+    if isinstance(table, Mapping):
+        raise InputError("the table must have rows and columns, got a mapping; make it a pandas.DataFrame")
     if not isinstance(table, pd.DataFrame | np.ndarray) or table.ndim == 1:
         rows = list(table)
         if not all(hasattr(row, "__len__") for row in rows):
@@ -126,7 +129,7 @@ def _encode(table: Any) -> tuple[Integers, list[str]]:
     if table.ndim != 2 or not table.size:
         raise InputError(f"the table must have rows and columns, got shape {table.shape}")
     checks.integer("the number of rows", len(table), high=MAX_ROWS)
-    columns = list(table.items() if isinstance(table, pd.DataFrame) else enumerate(table.T))
+    columns = list(table.items() if isinstance(table, pd.DataFrame) else enumerate(checks.native(table).T))
     codes = np.array([pd.factorize(column, use_na_sentinel=False)[0] for _, column in columns])
     return codes, [str(name) for name, _ in columns]
 

@@ -26,6 +26,11 @@ def spatial_information(times: Any, positions: ArrayLike, *, bins: int = 20) -> 
     if track.ndim != 2 or track.shape[1] not in (2, 3):
         raise InputError(f"positions need the columns (time, x) or (time, x, y), got shape {track.shape}")
     track = track[np.isfinite(track).all(axis=1)]
+    rises = (np.diff(track, axis=0) > 0).all(axis=0)
+    if rises.any() and (np.diff(track[:, 0]) < 0).any():
+        raise InputError(
+            f"the time must be the first column of the positions, but it is column {rises.argmax()} that keeps rising"
+        )
     track = track[np.unique(track[:, 0], return_index=True)[1]]
     if len(track) < 2:
         raise InputError("positions need at least two tracked times")

@@ -129,12 +129,14 @@ def spike_trains(times: Any) -> tuple[dict[Any, Floats], bool]:
         times = dict(enumerate(times))
     trains = {}
     for unit, given in times.items() if isinstance(times, Mapping) else [(0, times)]:
+        if getattr(getattr(given, "dtype", None), "kind", "") == "m":
+            given = np.asarray(given) / np.timedelta64(1, "s")
         train = checks.numbers(f"the spike times of unit {unit}", given)
         if train.ndim != 1:
             raise InputError(
                 f"spike times must be one-dimensional, got shape {train.shape}; a recording is a list of trains"
             )
-        trains[unit] = (
+        trains[str(unit) if isinstance(unit, tuple) else unit] = (
             np.require(train, requirements=("C", "W")) if (train[1:] >= train[:-1]).all() else np.sort(train)
         )
     if not trains:

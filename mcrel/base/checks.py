@@ -1,9 +1,10 @@
 """Argument checks. Each returns the value in the type that kernels expect, or names what is wrong."""
 
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +36,11 @@ def real(
 ) -> float:
     """A finite number in [low, high]."""
     value = _scalar(value)
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not abs(cast(float, value)) <= sys.float_info.max
+    ):
         raise InputError(f"{name} must be a finite number, got {value!r}")
     number = float(value)
     if positive and number <= 0:
@@ -50,8 +55,8 @@ def real(
 def numbers(name: str, values: ArrayLike) -> Floats:
     """An array of any shape whose entries are all finite."""
     try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
+        if (given := np.asarray(values).dtype).kind in "cmM":
+            raise TypeError(f"they are {given}")
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be real numbers: {error}") from None
@@ -59,6 +64,12 @@ def numbers(name: str, values: ArrayLike) -> Floats:
     if not finite.all():
         raise InputError(f"{name} must be finite, got {array[~finite].flat[0]}")
     return array
+
+
+def native(values: Any) -> NDArray[Any]:
+    """An array of any type, in the byte order that pandas needs."""
+    array = np.asarray(values)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def axis(name: str, values: ArrayLike, *, low: float = -math.inf, high: float = math.inf) -> Floats:

@@ -10,7 +10,7 @@ def number(value: float, digits: int = 6) -> str:
 
 
 def fixed(value: float, decimals: int) -> str:
-    return MISSING if math.isnan(value) else f"{value:.{decimals}f}"
+    return MISSING if math.isnan(value) else f"{value:z.{decimals}f}"
 
 
 def with_error(value: float, error: float) -> str:

@@ -11,6 +11,7 @@ from mcrel import rem
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
+from mcrel.base.errors import InputError
 from mcrel.base.tasks import Arrays, Calculation
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, axis_values, size_values
@@ -80,11 +81,15 @@ class RemStudy(Study[RemCard]):
 
 
 def _averages(model: Model, deltas: Floats) -> Arrays:
+    try:
+        peak = rem.specific_heat_peak(*model)
+    except InputError:  # it lies past the limit on Δ, which the card's own values keep to
+        peak = np.nan
     return {
         "quenched": rem.quenched(*model, deltas, workers=1).to_dataarray().values.T,
         "annealed": rem.annealed(*model, deltas).to_dataarray().values.T,
         "critical_delta": np.array(model.critical_delta),
-        "peak_over_critical": np.array(rem.specific_heat_peak(*model) / model.critical_delta),
+        "peak_over_critical": np.array(peak / model.critical_delta),
     }
 
 

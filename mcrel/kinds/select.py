@@ -26,9 +26,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     if "comparison" in tree.children:
         noise = tree["comparison"].to_dataset().noise.to_pandas().T.map(lambda value: fixed(value, 3))
         tables.append(noise.rename_axis("noise (nats) at size").reset_index())
-    search = (
-        f"{int(best.agreement)} of {int(best.candidates)} annealing runs found it, which proves no optimum."
-    )
+    share = f"{int(best.agreement)} of {int(best.candidates)}"
+    search = f"{share} annealing runs reached this relevance, which proves no optimum."
     if best.agreement < 2:
         search += " Raise --steps."
     findings = [

@@ -22,6 +22,11 @@ class Counts(NamedTuple):
     w_s_given_k: int
     w_m: int  # M! / Π m_k!: ways to give the counts to the M states seen
 
+    def __repr__(self) -> str:
+        # Python refuses to print integers of more than a few thousand digits.
+        shown = (str(count) if count < 10**100 else f"about 10^{math.log10(count):.3f}" for count in self)
+        return f"Counts({', '.join(map('{}={}'.format, self._fields, shown))})"
+
 
 class LogCounts(NamedTuple):
     w_s: float

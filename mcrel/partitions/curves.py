@@ -32,7 +32,8 @@ def count_groups(low: int, high: int) -> tuple[Floats, Floats]:
 def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
     """The largest mean `relevance` + mu · `resolution` when each m_k is a Poisson variable, over `mu`.
 
-    A sample's m_k fluctuate, so this estimates what sampling can reach; the frontier needs exact m_k.
+    A sample's m_k fluctuate, so this estimates what sampling can reach; the frontier needs exact m_k. The
+    size fluctuates too, so as mu nears -1 the estimate of the relevance can dip below 0.
 
     >>> round(poisson_estimate(150, 1.0).relevance.item(), 4)
     1.7683

@@ -142,7 +142,10 @@ def _heat(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
     for one in series:
         curves, laws = (tree[name].to_dataset().sel(one.place) for name in ("curves", "costs"))
         for panel, name in ((heat, "specific_heat"), (relevance, "relevance")):
-            panel.plot(curves.beta, curves[name].T, color=style.colour(one.position), linewidth=1)
+            marker = "o" if curves.beta.size == 1 else ""
+            panel.plot(
+                curves.beta, curves[name].T, color=style.colour(one.position), linewidth=1, marker=marker
+            )
         if one is series[0]:
             for index, law in enumerate(laws.probability.isel(repeat=0)):
                 look = style.line(index, color=style.colour(one.position), label=f"β = {float(law.beta):g}")

@@ -52,11 +52,17 @@ def specific_heat_peak(n: int, gamma: float) -> float:
     model = Model.checked(n, gamma)
 
     def drop(log_ratio: float) -> float:
-        return -_average(model, model.deltas(model.freezing_delta * math.exp(log_ratio))[0])[2]
+        return -_average(model, model.freezing_delta * math.exp(log_ratio))[2]
 
-    grid = np.arange(-8, 9) / 2
+    highest = math.log(model.largest_delta / model.freezing_delta)
+    grid = np.arange(-8, 9) / 2 + min(highest - 4, 0)
     while (top := int(np.argmin([drop(point) for point in grid]))) in (0, len(grid) - 1):
-        grid = grid + (grid[top] - grid[len(grid) // 2])
+        if grid[top] > highest - 1e-9:
+            raise InputError(
+                f"for n = {model.n} and gamma = {model.gamma:g} the specific heat peaks past "
+                f"delta = {model.largest_delta:.3g}, where rounding would show"
+            )
+        grid = grid + min(grid[top] - grid[len(grid) // 2], highest - grid[-1])
     found = minimize_scalar(drop, bounds=(grid[top - 1], grid[top + 1]), options={"xatol": 1e-8})
     return model.freezing_delta * math.exp(found.x)
 

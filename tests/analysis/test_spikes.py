@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.baselines.msr import multiscale_relevance as plain_msr
-from mcrel import ReliabilityWarning, analysis, readers
+from mcrel import InputError, ReliabilityWarning, analysis, readers
 from tests.common import real_data, reference, within
 
 TRAINS = {"3": np.array([0.05, 0.5, 0.52, 7.25]), "7": np.array([1.0, 1.5, 9.0])}
@@ -102,3 +102,17 @@ def test_command(shell):
         found = json.loads(shell("msr s.csv --positions where.csv --json -o s.h5").out)
     assert (found["unit"][-1], found["msr"][-1], len(found["spatial_information"])) == ("$x^$", None, 3)
     assert "1 of the 2 spikes needed" in shell("show s.h5").out
+
+
+def test_durations_as_times_and_pairs_as_names():
+    expected = analysis.multiscale_relevance(TRAINS["3"]).msr.item()
+    durations = (TRAINS["3"] * 1000).round().astype("m8[ms]")
+    for times in (durations, pd.to_timedelta(durations), {(1, 2): TRAINS["3"]}):
+        assert analysis.multiscale_relevance(times).msr.item() == expected
+    with pytest.raises(InputError, match="datetime64"):
+        analysis.multiscale_relevance(np.datetime64("2020-01-01") + durations)
+
+
+def test_positions_with_the_time_last_are_refused():
+    with pytest.raises(InputError, match="column 2"):
+        analysis.spatial_information(TRAINS["7"], [[5, 1, 0], [3, 2, 4], [4, 1, 8]])

@@ -117,3 +117,10 @@ def test_fit_says_when_it_means_little():
 def test_bad_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_a_peak_near_the_limit_on_delta():
+    peak = rem.specific_heat_peak(5, 0.1)
+    assert rem.quenched(5, 0.1, peak * np.array([0.9, 1, 1.1])).specific_heat.values.argmax() == 1
+    with pytest.raises(InputError, match="peaks past"):
+        rem.specific_heat_peak(2, 0.1)
