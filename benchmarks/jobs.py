@@ -21,8 +21,8 @@ from mcrel.jobs.runner import Run
 MCREL = [sys.executable, "-m", "mcrel"]
 
 
-def card(path: Path, draws: int, n: int, thin: int = 1) -> Path:
-    chains = f"beta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\nthin = {thin}"
+def card(path: Path, draws: int, n: int, thin: int = 1, interval: float = 60) -> Path:
+    chains = f"beta = [0, 0.1, 0.2, 0.3]\ndraws = {draws}\nthin = {thin}\ncheckpoint_seconds = {interval}"
     path.write_text(f'kind = "tilted"\n{chains}\n[ensembles.a]\nsource = "zipf"\nn = {n}')
     return path
 
@@ -74,9 +74,14 @@ def figures() -> Iterator[Figure]:
         costs, elapsed, spent = commit_costs(card(folder / "streaming.toml", 1_000_000, 6348))
         detail = f"{len(costs)} commits in {spent:.0f} s, under way for {elapsed:.1f} s"
         yield Figure("writing unthinned draws, per cent of one CPU", 100 * sum(costs) / spent, detail=detail)
+
+        # One commit's cost varies severalfold, so a trend needs many.
+        costs, _, _ = commit_costs(card(folder / "frequent.toml", 1_000_000, 6348, interval=0.2))
         third = len(costs) // 3
         ratio = statistics.median(costs[-third:]) / statistics.median(costs[:third])
-        yield Figure("cost of a late checkpoint over an early one", ratio, ceiling=1.25)
+        yield Figure(
+            "cost of a late checkpoint over an early one", ratio, ceiling=1.25, detail=f"{len(costs)} commits"
+        )
 
         memory = command_memory("run", large)
         result = large.with_suffix(".h5")
