@@ -31,18 +31,15 @@ def read_images(
     Pixels above `threshold` are on. It defaults to 0.5 for pixels in [0, 1], and to 127 for pixels in [0, 255].
     A table's `label_column`, or one named label, class or target, is left out.
     """
-    if Path(path).suffix.lower() in (".npy", ".npz"):
-        array = read_array(path)[0]
-        pixels, source = array.toarray() if sparse.issparse(array) else array, "an array"
-    elif (idx := _read_idx(path)) is not None:
-        pixels, source = idx, "an IDX file"
+    if binary := _read_binary(path):
+        pixels, source = binary
+        with naming(path):
+            options.check_unused(source)
+            if label_column is not None:
+                raise InputError(f"label_column is for tables of text, and does not apply to {source}")
     else:
         pixels, source = _read_pixel_table(path, options, label_column)
-        options, label_column = DETECT, None
     with naming(path):
-        options.check_unused(source)
-        if label_column is not None:
-            raise InputError(f"label_column is for tables of text, and does not apply to {source}")
         if pixels.ndim < 2 or pixels.size == 0:
             raise InputError(
                 f"images need an axis of pixels, but the shape is {pixels.shape}; are these labels?"
@@ -61,6 +58,14 @@ def read_images(
     images = pixels.reshape(len(pixels), -1) > threshold
     count = f"{len(images):,} images of {images.shape[1]:,} pixels"
     return images, f"{count} from {source}; {images.mean():.1%} of the pixels are above {threshold:g}"
+
+
+def _read_binary(path: FilePath) -> tuple[NDArray[Any], str] | None:
+    if Path(path).suffix.lower() in (".npy", ".npz"):
+        array = read_array(path)[0]
+        return array.toarray() if sparse.issparse(array) else array, "an array"
+    idx = _read_idx(path)
+    return None if idx is None else (idx, "an IDX file")
 
 
 def _read_idx(path: FilePath) -> NDArray[Any] | None:
