@@ -7,18 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import spsolve
-from scipy.special import logsumexp
 
 from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.tasks import Arrays
 from mcrel.spectrum import Replicas, Spectrum
 from mcrel.spins.couplings import Couplings, read_couplings
+from mcrel.spins.degeneracies import fit_degeneracies
 from mcrel.spins.recipe import Recipe
 from mcrel.spins.walker import HIGHEST, LOWEST, TRIALS_AN_ITERATION, Graph, Walker, has_crossed
 
@@ -78,33 +74,6 @@ def estimate_recipe(couplings: Couplings, sweeps: int | None, replicas: int, see
         return Spectrum(energy[found], logs[found], generic=False, replicas=Replicas(jackknife, converged))
 
     return Recipe([Walker(graph, name, index, seed, iterations) for index in range(replicas)], finish)
-
-
-def fit_degeneracies(flips: Integers, n: int, allowed: Any = True) -> Floats:
-    """ln W from the mean numbers of flips between levels, by weighted least squares; -inf where unknown.
-
-    Each flip has its reverse, so W(a) <flips from a to b> = W(b) <flips from b to a>.
-    """
-    reach, visits = flips.shape[1] // 2, flips.sum(axis=1) * allowed
-    a, step = np.nonzero(flips[:, reach + 1 :] * (visits[:, None] > 0))
-    b = a + step + 1
-    forth, back = (
-        flips[a, reach + b - a].astype(float),
-        flips[b, reach + a - b] * (visits[b] > 0).astype(float),
-    )
-    a, b, forth, back = (values[back > 0] for values in (a, b, forth, back))
-    links = sparse.csr_array((1 / (1 / forth + 1 / back), (a, b)), (len(flips),) * 2)
-    part = connected_components(links, directed=False)[1]
-    known = np.flatnonzero(part == np.bincount(part, visits).argmax())
-
-    pulls = np.log(forth / visits[a] * (visits[b] / back)) / (1 / forth + 1 / back)
-    forces = np.bincount(b, pulls, len(flips)) - np.bincount(a, pulls, len(flips))
-    springs = sparse.csr_array(sparse.csgraph.laplacian(links + links.T))
-    logs, free = np.full(len(flips), -np.inf), known[1:]
-    logs[known[0]] = 0.0
-    if len(free):
-        logs[free] = spsolve(springs[free][:, free], forces[free], permc_spec="NATURAL")
-    return logs + (n * math.log(2) - logsumexp(logs))
 
 
 def _graph(couplings: Couplings) -> Graph:

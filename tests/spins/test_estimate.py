@@ -2,11 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import mcrel
 from mcrel import ReliabilityWarning, spins
 from mcrel.spins.couplings import read_couplings
-from mcrel.spins.flat_histogram import estimate_recipe, fit_degeneracies
+from mcrel.spins.degeneracies import fit_degeneracies
+from mcrel.spins.flat_histogram import estimate_recipe
 from tests.jobs.runs import assert_same_result
 from tests.naive import spins as naive
 from tests.spins.test_exact import symmetric
@@ -42,6 +44,48 @@ def test_exact_flip_counts_give_exact_degeneracies():
     for spin in range(10):
         np.add.at(flips, (steps, 20 + steps[np.arange(1024) ^ 1 << spin] - steps), 1)
     np.testing.assert_allclose(np.exp(fit_degeneracies(flips, 10)), np.bincount(steps), atol=1e-9)
+
+
+def test_sparse_flip_counts_give_no_bias():
+    """Counts of a few flips a pair, drawn around their exact means. A fit to their logarithms is ten errors off."""
+    couplings = symmetric(np.random.default_rng(0).integers(-30, 31, (12, 12)))
+    energy = naive.energies(couplings, np.zeros(12)).astype(int)
+    steps, reach = (energy - energy.min()) // 2, np.abs(couplings).sum(axis=1).max()
+    flips, states = np.zeros((steps.max() + 1, 2 * reach + 1)), np.bincount(steps)
+    for spin in range(12):
+        np.add.at(flips, (steps, reach + steps[np.arange(4096) ^ 1 << spin] - steps), 20 / states[steps])
+    tilt, rng = -0.01 * np.arange(len(flips)), np.random.default_rng(1)
+    misses = [
+        logsumexp(fit_degeneracies(rng.poisson(flips), 12) + tilt) - logsumexp(tilt, b=states)
+        for _ in range(30)
+    ]
+    assert abs(np.mean(misses)) < 4 * np.std(misses) / 30**0.5
+
+
+@pytest.mark.slow
+def test_a_glass_with_a_thousand_levels():
+    couplings = symmetric(np.random.default_rng(0).integers(-30, 31, (22, 22)))
+    estimated = spins.estimate(couplings, rng=0)
+    assert estimated.replicas.converged
+    assert np.abs(scores(estimated, spins.from_couplings(couplings), [0.0005, 0.002, 0.006])).max() < 4
+
+
+@pytest.mark.parametrize("added", ["sweeps=100", "sweeps=100000"])
+def test_sweeps_can_be_stated_later_only_if_that_adds_work(shell, monkeypatch, added):
+    monkeypatch.setattr("mcrel.spins.flat_histogram._DEFAULT_WORK", 10**6)
+    card = 'kind="spins"\n{}\n[models.a]\nmodel="square_lattice"\nside=2\nmethod="estimate"\nreplicas=4'
+    Path("card.toml").write_text(card.format(""))
+    shell("run card.toml")
+    Path("card.toml").write_text(card.format(added))
+    if added == "sweeps=100":
+        shell.refuses("run card.toml", "sweeps", "times as far")
+        return
+    shell("run card.toml")
+    shell("run card.toml -o fresh.h5")
+    assert_same_result("card.h5", "fresh.h5")
+    Path("card.toml").write_text(card.format(""))
+    shell.refuses("run card.toml", "sweeps", "times as far")
+    assert mcrel.load("card.h5").attrs["fraction_done"] == 1
 
 
 def test_a_walker_keeps_its_books_and_can_be_cut_anywhere():
