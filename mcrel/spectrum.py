@@ -9,13 +9,19 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mcrel.base import checks
+from mcrel.base.canonical import QUANTITIES, Levels
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.lattice import common_unit
 
-QUANTITIES = ("log_z", "resolution", "relevance", "noise", "specific_heat", "mean_energy", "energy_var")
-_UNDERFLOW = -740.0
+TOO_COARSE = (
+    "the stored energies are too coarse for this bin_width from about β = {:.3g} on, so the relevance there shows "
+    "their grid and may have a false peak; use a smaller energy_bin or a larger bin_width"
+)
+# A bin of the coding cost must span this many stored energies. At one, the relevance has a false cusp. From two
+# on, the grid lowers it by at most 0.02 nats.
+_LEAST_ENERGIES_A_BIN = 2
 _ROUNDING = 1e-13
 
 
@@ -24,14 +30,6 @@ class Replicas(NamedTuple):
 
     jackknife: Floats  # by replica and level, ln W without that replica; -inf where it alone saw the level
     converged: bool
-
-
-class _Law(NamedTuple):
-    """The levels that have any probability at one β."""
-
-    levels: Any
-    log_probability: Floats
-    log_z: float
 
 
 class Spectrum:
@@ -75,20 +73,30 @@ class Spectrum:
         """`log_z`, `resolution`, `relevance`, `noise`, `specific_heat`, `mean_energy` and `energy_var` over `beta`.
 
         With `bin_width`, relevance is the entropy of floor(-ln p(s) / bin_width); add ln(bin_width) for the
-        differential entropy. A Monte Carlo spectrum adds the `_error` of each quantity.
+        differential entropy. If the energies were binned too, `too_coarse` marks each β at which their grid
+        distorts the relevance, and a warning says so. A Monte Carlo spectrum adds the `_error` of each quantity.
         """
         beta = checks.axis("beta", beta)
         bin_width = self._checked_width(bin_width)
 
         def table(log_degeneracy: Floats) -> Floats:
-            return np.array([self._quantities(log_degeneracy, value, bin_width) for value in beta.tolist()]).T
+            levels = Levels(self.energy, log_degeneracy)
+            return np.array([levels.averages(value, bin_width) for value in beta.tolist()]).T
 
-        columns = dict(zip(QUANTITIES, table(self.log_degeneracy), strict=True))
+        columns: dict[str, Any] = dict(zip(QUANTITIES, table(self.log_degeneracy), strict=True))
         attributes: dict[str, float] = {"approximate": int(self.approximate)}
         if self.replicas:
             errors = jackknife_error(np.array([table(logs) for logs in self.replicas.jackknife]))
             columns |= {f"{name}_error": error for name, error in zip(QUANTITIES, errors, strict=True)}
             attributes["converged"] = int(self.replicas.converged)
+        if bin_width and self.energy_bin:
+            limit = bin_width / (_LEAST_ENERGIES_A_BIN * self.energy_bin)
+            columns["too_coarse"] = np.abs(beta) > limit
+            if columns["too_coarse"].any():
+                warnings.warn(TOO_COARSE.format(limit), ReliabilityWarning, stacklevel=2)
+        elif self.generic and not bin_width:
+            for name in columns.keys() & {"relevance", "noise", "relevance_error", "noise_error"}:
+                columns[name] = np.full(len(beta), math.nan)
         return described(
             xr.Dataset({name: ("beta", v) for name, v in columns.items()}, {"beta": beta}, attributes)
         )
@@ -98,7 +106,7 @@ class Spectrum:
         beta = checks.axis("beta", beta)
         table = np.zeros((len(beta), len(self.energy)))
         for row, value in zip(table, beta.tolist(), strict=True):
-            law = self._law(self.log_degeneracy, value)
+            law = self._levels.law(value)
             row[law.levels] = np.exp(law.log_probability)
         return described(
             xr.Dataset({"probability": (("beta", "energy"), table)}, {"beta": beta, "energy": self.energy})
@@ -107,17 +115,10 @@ class Spectrum:
     def beta_grid(self, steps: int = 100) -> Floats:
         """Values from 0 to the ground state, between which the resolution falls by at most 1/steps of its range."""
         steps = checks.integer("steps", steps, high=10**5)
-        if len(self.energy) == 1:
-            return np.array([0.0, 1.0])
-        first = 1 / (self.energy[-1] - self.energy[0])
-        last = np.max(
-            (30 + np.abs(self.log_degeneracy[1:] - self.log_degeneracy[0]))
-            / (self.energy[1:] - self.energy[0])
-        )
-        waiting = [0.0, *np.geomspace(first / 4, last, 2 + int(3 * math.log(4 * last / first)))]
+        waiting = self._levels.scales().tolist()
         found: dict[float, float] = {}
         while waiting:
-            found |= {beta: self._quantities(self.log_degeneracy, beta, None)[1] for beta in waiting}
+            found |= {beta: self._levels.averages(beta).resolution for beta in waiting}
             grid, resolution = np.array(sorted(found.items())).T
             steep = np.abs(np.diff(resolution)) > np.ptp(resolution) / steps + 1e-12
             waiting = [beta for beta in ((grid[1:] + grid[:-1]) / 2)[steep] if beta not in found]
@@ -128,24 +129,13 @@ class Spectrum:
 
         A Monte Carlo spectrum adds `beta_error`.
         """
-        from scipy.optimize import minimize_scalar
-
-        column = QUANTITIES.index(
-            checks.choice("quantity", quantity, ("relevance", "specific_heat", "energy_var"))
-        )
+        checks.choice("quantity", quantity, ("relevance", "specific_heat", "energy_var"))
         if quantity == "relevance" and self.generic and bin_width is None:
             raise InputError("the energies are generic reals, so their relevance needs a bin_width")
         width = self._checked_width(bin_width) if quantity == "relevance" else None
-        grid = self.beta_grid(40)
 
         def locate(log_degeneracy: Floats) -> float:
-            def drop(beta: float) -> float:
-                return -self._quantities(log_degeneracy, beta, width)[column]
-
-            top = int(np.argmin([drop(beta) for beta in grid]))
-            bounds = grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]
-            refined = minimize_scalar(drop, bounds=bounds, options={"xatol": 1e-9 * bounds[1]})
-            return float(min(grid[top], refined.x, key=drop))
+            return Levels(self.energy, log_degeneracy).beta_of_peak(quantity, width)
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the energies are generic")  # another quantity was asked for
@@ -185,6 +175,10 @@ class Spectrum:
             f"<Spectrum: {len(self.energy):,} {kind} levels from {self.energy[0]:g} to {self.energy[-1]:g}>"
         )
 
+    @property
+    def _levels(self) -> Levels:
+        return Levels(self.energy, self.log_degeneracy)
+
     def _looks_generic(self) -> bool:
         # Among many levels, a degeneracy that they all share is a symmetry, and tells no states apart.
         excess = self.log_degeneracy - (self.log_degeneracy.min() if len(self.energy) > 100 else 0)
@@ -204,35 +198,6 @@ class Spectrum:
         for doubt in filter(doubts.get, doubts):
             warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
         return None if bin_width is None else checks.real("bin_width", bin_width, positive=True)
-
-    def _law(self, log_degeneracy: Floats, beta: float) -> _Law:
-        # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
-        with np.errstate(over="ignore"):
-            ground = self.energy[np.isfinite(log_degeneracy)][0 if beta >= 0 else -1]
-            top = int(np.argmax(log_degeneracy - np.abs(beta * (self.energy - ground))))
-            logs = log_degeneracy - log_degeneracy[top] - beta * (self.energy - self.energy[top])
-        levels = np.flatnonzero(logs > _UNDERFLOW)
-        log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
-        return _Law(
-            levels, logs[levels] - log_total, log_degeneracy[top] - beta * self.energy[top] + log_total
-        )
-
-    def _quantities(self, log_degeneracy: Floats, beta: float, bin_width: float | None) -> tuple[float, ...]:
-        levels, log_probability, log_z = self._law(log_degeneracy, beta)
-        probability, energy = np.exp(log_probability), self.energy[levels]
-        cost = log_degeneracy[levels] - log_probability
-        resolution, relevance = np.sum(probability * cost), 0.0 - float(np.sum(probability * log_probability))
-        if bin_width:
-            bins = np.floor(cost / bin_width)
-            masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
-            relevance = max(-np.sum(masses * np.log(masses)), 0.0)
-        elif self.generic:
-            relevance = math.nan
-        offsets = energy - energy[probability.argmax()]
-        shift = np.sum(probability * offsets)
-        variance = np.sum(probability * (offsets - shift) ** 2)
-        mean = energy[probability.argmax()] + shift
-        return log_z, resolution, relevance, resolution - relevance, beta * (beta * variance), mean, variance
 
 
 def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,9 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import entr, softmax
 
 import mcrel
 from mcrel import InputError, ReliabilityWarning, Spectrum, machines, spins
@@ -83,3 +85,48 @@ def test_energies_that_differ_by_rounding_are_one_level():
 
 def test_a_shared_degeneracy_does_not_hide_generic_energies():
     assert Spectrum(np.random.default_rng(0).normal(size=200).repeat(4), np.zeros(800)).generic
+
+
+def test_the_highest_of_several_peaks_is_found():
+    peak = Spectrum([0, 2, 8, 25, 94], [0, 12, 32, 40, 192]).peak()
+    assert (peak.beta.item(), peak.relevance.item()) == (within(3.341, 1e-3), within(0.7086, 1e-4))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_no_beta_is_higher_than_the_peak(seed):
+    rng = np.random.default_rng(seed)
+    energy, logs = np.cumsum(np.exp(rng.uniform(0, 5, (2, rng.integers(2, 9)))), axis=1)
+    beta = np.geomspace(1e-4, 1e3, 200_000)[:, None]
+    law = softmax(logs - beta * energy, axis=1)
+    variance = (law * (energy - (law @ energy)[:, None]) ** 2).sum(axis=1)
+    scanned = {
+        "relevance": entr(law).sum(axis=1),
+        "energy_var": variance,
+        "specific_heat": beta[:, 0] ** 2 * variance,
+    }
+    for quantity, values in scanned.items():
+        assert Spectrum(energy, logs).peak(quantity)[quantity] >= values.max() * (1 - 1e-9)
+
+
+def test_binning_twice_is_marked_where_it_distorts(shell):
+    upper = np.triu(np.random.default_rng(0).normal(size=(16, 16)), 1) / 4
+    coarse, fine = (spins.from_couplings(upper + upper.T, energy_bin=step) for step in (0.1, 0.002))
+    beta = np.linspace(0.1, 2, 20)
+    with pytest.warns(ReliabilityWarning, match="too coarse"):
+        curve = coarse.curve(beta, bin_width=0.1)
+    truth = fine.curve(beta, bin_width=0.1)
+    assert not truth.too_coarse.any() and curve.too_coarse.sel(beta=slice(0.99, None)).all()
+    miss = abs(curve.relevance - truth.relevance)
+    assert miss[~curve.too_coarse].max() < 0.05 < 0.3 < miss.max()
+    with pytest.warns(ReliabilityWarning, match="too coarse"):
+        assert coarse.peak(bin_width=0.1).too_coarse
+
+    np.savetxt("sk.txt", upper + upper.T)
+    models = (
+        '[models.sk]\nmodel="matrix"\npath="sk.txt"\nenergy_bin=0.1\n[models.f]\nmodel="ferromagnet"\nn=8'
+    )
+    Path("card.toml").write_text(f'kind="spins"\nbin_width=0.1\n{models}')
+    assert "sk: TOO COARSE" in shell("run card.toml").out
+    assert mcrel.load("card.h5")["summary"].too_coarse.any("node").values.tolist() == [True, False]
+    shell("plot card.h5 -o figure.svg")
+    assert "too coarse" in Path("figure.svg").read_text()

@@ -1,5 +1,7 @@
 """Curves of spectra (Figs. 1 and 10)."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -8,12 +10,13 @@ from mcrel.plots import style
 
 _RELEVANCE = "relevance H[E] (nats)"
 _HEAT = "specific heat β² Var E"
+_COARSE: dict[str, Any] = {"color": style.GREY, "marker": "x", "markersize": 4, "linestyle": ""}
 
 
 def curves(tree: xr.DataTree) -> Figure:
     summary = tree["summary"].to_dataset()
     result, axes = style.panels(3)
-    entries, hottest, coldest = [], [], []
+    entries, hottest, coldest, doubts = [], [], [], {}
     for index, name in enumerate(summary.model.values):
         curve = summary.isel(model=index).dropna("node", subset=["tilt"]).sortby("tilt")
         n = int(curve.n_spins)
@@ -24,7 +27,10 @@ def curves(tree: xr.DataTree) -> Figure:
         )
         for panel, (x, quantity, scale) in zip(axes, views, strict=True):
             y = curve[quantity] / scale
-            (line,) = panel.plot(x, y, **style.line(index))
+            coarse = curve.too_coarse if quantity == "relevance" and "too_coarse" in curve else y.isnull()
+            (line,) = panel.plot(x, y.where(~coarse), **style.line(index))
+            if (coarse & y.notnull()).any():
+                doubts["energy_bin too coarse for bin_width"] = panel.plot(x, y.where(coarse), **_COARSE)[0]
             if curve.method == "estimated":
                 panel.errorbar(x, y, curve[f"{quantity}_error"] / scale, **style.points(index, markersize=2))
         doubt = " (NOT CONVERGED)" if curve.method == "estimated" and not curve.trusted else ""
@@ -38,7 +44,7 @@ def curves(tree: xr.DataTree) -> Figure:
         panel.set(xlabel="inverse temperature β", ylabel=label)
         if coldest and max(coldest) > min(hottest):
             panel.set_xlim(min(hottest), max(coldest))
-    style.legend_below(result, entries)
+    style.legend_below(result, entries + [(handle, label) for label, handle in doubts.items()])
     return result
 
 

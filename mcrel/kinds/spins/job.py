@@ -7,13 +7,14 @@ from typing import Any
 import xarray as xr
 
 from mcrel.base import checks
+from mcrel.base.canonical import QUANTITIES
 from mcrel.base.datasets import described, stacked
 from mcrel.base.errors import InputError, ReliabilityWarning, naming
 from mcrel.jobs.work import Work
 from mcrel.kinds.cards import Axis, Card, axis_values
 from mcrel.kinds.spins.models import ModelSection, read_matrices, recipe_of
 from mcrel.kinds.study import Sources, Study
-from mcrel.spectrum import QUANTITIES, Spectrum
+from mcrel.spectrum import Spectrum
 from mcrel.spins.exact import is_unresolved
 from mcrel.spins.recipe import Recipe
 from mcrel.spins.walker import Walker
@@ -50,7 +51,7 @@ class SpinsStudy(Study[SpinsCard]):
             raise InputError('sweeps is for models with method = "estimate", and the card has none')
 
     def growing(self) -> dict[str, Any]:
-        """A stated number of sweeps can be raised. The default cannot, as it is no number to compare."""
+        """The default number of sweeps differs from model to model, so the runner compares the work itself."""
         sweeps = {} if self.card.sweeps is None else {"sweeps": self.card.sweeps}
         return sweeps | ({} if self._beta is None else {"beta": self._beta.tolist()})
 
@@ -65,6 +66,8 @@ class SpinsStudy(Study[SpinsCard]):
         for name in (name for name in spectra if spectra[name] is None):
             levels[name] = levels[name].assign(energy=("level", [math.nan]))
         summary = stacked(summaries, "model").assign(n_spins=self.inputs.n_spins)
+        for flag in summary.keys() & {"too_coarse", "peak_relevance_too_coarse"}:
+            summary[flag] = summary[flag] == 1  # stacking pads with NaN
         return {"summary": described(summary), "spectra": stacked(levels, "model")}
 
     def _summary(self, spectrum: Spectrum | None) -> xr.Dataset:
@@ -79,6 +82,8 @@ class SpinsStudy(Study[SpinsCard]):
             for name, source in ((f"beta_of_peak_{quantity}", "beta"), (f"peak_{quantity}", quantity)):
                 summary[name] = float(peak[source])
                 summary[f"{name}_error"] = float(peak.get(f"{source}_error", 0.0))
+            if quantity == "relevance" and "too_coarse" in peak:
+                summary["peak_relevance_too_coarse"] = bool(peak.too_coarse)
         return summary.drop_attrs(deep=False).assign(
             levels=len(spectrum.energy),
             method="estimated" if spectrum.replicas else "binned" if spectrum.energy_bin else "exact",

@@ -1,0 +1,139 @@
+"""The Boltzmann law over a list of energy levels: its averages, and the β at which one of them peaks."""
+
+import math
+from bisect import bisect_right
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.peaks import highest_peak
+
+_UNDERFLOW = -740.0
+# In the search for a peak, levels this unlikely are left out. That bears only on speed.
+_NEGLIGIBLE = -80.0
+# Past this many nats of β ΔE, only the ground state is left.
+_FROZEN = 30
+_SCALES_PER_E_FOLD = 3
+# Neighbours in the search for a peak differ by at most this many standard deviations of the energy.
+_STEP = 0.25
+# Binning few levels makes the relevance jump with β. Its teeth need steps of this share of a bin, within limits.
+_STEP_IN_BINS, _LEAST_STEP, _FEW_LEVELS = 0.1, 0.01, 2000
+
+
+class Averages(NamedTuple):
+    log_z: float
+    resolution: float
+    relevance: float
+    noise: float
+    specific_heat: float
+    mean_energy: float
+    energy_var: float
+
+
+QUANTITIES = Averages._fields
+
+
+class Law(NamedTuple):
+    """The levels that have any probability at one β."""
+
+    levels: Integers
+    log_probability: Floats
+    log_z: float
+
+
+class _Node(NamedTuple):
+    """One β of the search for a peak, and the range of levels that matter there."""
+
+    beta: float
+    averages: Averages
+    first: int
+    stop: int
+
+
+class Levels(NamedTuple):
+    """Rising energies. A log degeneracy of -inf stands for a level that is absent."""
+
+    energy: Floats
+    log_degeneracy: Floats
+
+    def law(self, beta: float) -> Law:
+        energy, log_degeneracy = self
+        # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
+        with np.errstate(over="ignore"):
+            ground = energy[np.isfinite(log_degeneracy)][0 if beta >= 0 else -1]
+            top = int(np.argmax(log_degeneracy - np.abs(beta * (energy - ground))))
+            logs = log_degeneracy - log_degeneracy[top] - beta * (energy - energy[top])
+        levels = np.flatnonzero(logs > _UNDERFLOW)
+        log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
+        return Law(levels, logs[levels] - log_total, log_degeneracy[top] - beta * energy[top] + log_total)
+
+    def averages(self, beta: float, bin_width: float | None = None) -> Averages:
+        return self._averages(self.law(beta), beta, bin_width)
+
+    def scales(self) -> Floats:
+        """β = 0, and values in even ratios from where the widest gap is first felt to where all is frozen."""
+        present = np.isfinite(self.log_degeneracy)
+        energy, logs = self.energy[present], self.log_degeneracy[present]
+        if len(energy) == 1:
+            return np.array([0.0, 1.0])
+        first = 1 / (4 * (energy[-1] - energy[0]))
+        last = np.max((_FROZEN + np.abs(logs[1:] - logs[0])) / (energy[1:] - energy[0]))
+        return np.append(0.0, np.geomspace(first, last, 2 + int(_SCALES_PER_E_FOLD * math.log(last / first))))
+
+    def beta_of_peak(self, quantity: str, bin_width: float | None) -> float:
+        """The β ≥ 0 at which one of the `Averages` is largest.
+
+        A peak can hide only between two β whose laws differ. Δβ Δ⟨E⟩ is their symmetric Kullback-Leibler
+        divergence, and bounds that of all laws between them, so intervals are halved until it is small.
+        """
+        step = _STEP
+        if bin_width and len(self.energy) <= _FEW_LEVELS:
+            step = min(max(_STEP_IN_BINS * bin_width, _LEAST_STEP), _STEP)
+        nodes = [self._node(beta, bin_width, 0, len(self.energy)) for beta in self.scales().tolist()]
+
+        def between(hot: _Node, cold: _Node, beta: float) -> _Node:
+            # Cooling moves probability downwards only, so no other level can matter in between.
+            return self._node(beta, bin_width, min(hot.first, cold.first), max(hot.stop, cold.stop))
+
+        waiting = list(pairwise(nodes))
+        while waiting:
+            hot, cold = waiting.pop()
+            divergence = (cold.beta - hot.beta) * (hot.averages.mean_energy - cold.averages.mean_energy)
+            if divergence > step**2 and hot.beta < (middle := (hot.beta + cold.beta) / 2) < cold.beta:
+                nodes.append(between(hot, cold, middle))
+                waiting += [(hot, nodes[-1]), (nodes[-1], cold)]
+        nodes.sort(key=lambda node: node.beta)
+        grid = [node.beta for node in nodes]
+
+        def height(beta: float) -> float:
+            after = min(bisect_right(grid, beta), len(grid) - 1)
+            return float(getattr(between(nodes[after - 1], nodes[after], beta).averages, quantity))
+
+        heights = [getattr(node.averages, quantity) for node in nodes]
+        return highest_peak(np.array(grid), np.array(heights), height)
+
+    def _node(self, beta: float, bin_width: float | None, first: int, stop: int) -> _Node:
+        part = Levels(self.energy[first:stop], self.log_degeneracy[first:stop])
+        law = part.law(beta)
+        likely = first + law.levels[law.log_probability > _NEGLIGIBLE]
+        return _Node(beta, part._averages(law, beta, bin_width), int(likely[0]), int(likely[-1]) + 1)
+
+    def _averages(self, law: Law, beta: float, bin_width: float | None) -> Averages:
+        probability, energy = np.exp(law.log_probability), self.energy[law.levels]
+        cost = self.log_degeneracy[law.levels] - law.log_probability
+        resolution = np.sum(probability * cost)
+        if bin_width:
+            bins = np.floor(cost / bin_width)
+            masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
+            relevance = max(-np.sum(masses * np.log(masses)), 0.0)
+        else:
+            relevance = 0.0 - float(np.sum(probability * law.log_probability))
+        likeliest = energy[probability.argmax()]
+        shift = np.sum(probability * (energy - likeliest))
+        variance = np.sum(probability * (energy - likeliest - shift) ** 2)
+        heat = beta * (beta * variance)
+        return Averages(
+            law.log_z, resolution, relevance, resolution - relevance, heat, likeliest + shift, variance
+        )
