@@ -92,14 +92,21 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
         attributes |= commits.attributes_of(job, run, run.ledger.shard) | {"complete": 0}
         groups = commits.groups_of(job, run)
         if draws and job.layout:
-            groups[rows_group] = job.layout.blank()
+            groups[rows_group] = job.layout.blank(groups[rows_group])
             commits.copy_rows(job, run, {name: groups[rows_group][name].data for name in job.layout.dtypes})
+        else:
+            groups.pop(rows_group, None)
     else:
         names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
         groups = hdf5.read_groups(run.file, run.path, names)
     if rows_group and not draws:
         with hdf5.noticing_damage(run.path):
-            variables = {name: item for name, item in run.file[rows_group].items() if not item.is_scale}
+            most = max(item.ndim for item in run.file[rows_group].values())
+            variables = {
+                name: item
+                for name, item in run.file[rows_group].items()
+                if not item.is_scale and item.ndim == most
+            }
             shape = next(iter(variables.values()))
             sizes = ", ".join(f"{axis[0].name.split('/')[-1]}: {len(axis[0])}" for axis in shape.dims)
         attributes["left_out"] = f"/{rows_group} ({sizes}): {', '.join(variables)}"

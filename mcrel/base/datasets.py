@@ -37,6 +37,7 @@ _NUMBERS = {
     "mean_energy": "mean energy",
     "energy_var": "variance of the energy",
     "specific_heat": "specific heat: β² times the variance of the energy",
+    "too_coarse": "the stored energies are too coarse for bin_width, so that the relevance is not to be trusted",
     "mu": "μ",
     "gamma": "γ",
     "delta": "Δ",

@@ -10,6 +10,7 @@ from mcrel.base.streams import Stream
 
 Words = tuple[Any, Any, Any, Any]
 
+_NEAR_MODE = 20  # it bears only on speed, while 10^12 to this power is a float
 _SMALL_FACTORIALS = 16
 _STIRLING_ERRORS = np.array(
     [
@@ -104,6 +105,16 @@ def _binomial_by_rejection(stream: Stream, trials: int, chance: float) -> int:
         if not 0 <= k <= trials:
             continue
         mode = np.floor((trials + 1) * chance)
+        height = v * (2.83 + 5.1 / b) * spread / (a / margin**2 + b)
+        if abs(k - mode) <= _NEAR_MODE:
+            # P(i) / P(i - 1) is a simple fraction, and a few of them cost less than the logarithms below.
+            rising = falling = 1.0
+            for i in range(int(min(k, mode)) + 1, int(max(k, mode)) + 1):
+                rising *= (trials + 1 - i) * chance
+                falling *= i * (1 - chance)
+            if height * falling <= rising if k > mode else height * rising <= falling:
+                return int(k)
+            continue
         log_ratio_to_mode = (
             (mode + 0.5) * math.log((mode + 1) / (k + 1))
             + (trials - mode + 0.5) * math.log1p((k - mode) / (trials - k + 1))
@@ -111,5 +122,5 @@ def _binomial_by_rejection(stream: Stream, trials: int, chance: float) -> int:
             + (_stirling_error(mode) + _stirling_error(trials - mode))
             - (_stirling_error(k) + _stirling_error(trials - k))
         )
-        if math.log(v * (2.83 + 5.1 / b) * spread / (a / margin**2 + b)) <= log_ratio_to_mode:
+        if math.log(height) <= log_ratio_to_mode:
             return int(k)

@@ -21,6 +21,7 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     """Write the summary of a result, or another group, as CSV."""
     from mcrel import results
     from mcrel.base import checks
+    from mcrel.kinds.unknown import with_unknowns
     from mcrel.store.atomic import check_writable, replacing
 
     if output:
@@ -30,7 +31,7 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     group, tree = group.strip("/"), results.load(file, draws=False)
     if group not in tree.children:
         tree = results.load(file)
-    dataset = tree[checks.choice("--group", group, list(tree.children))].to_dataset()
+    dataset = with_unknowns(tree, checks.choice("--group", group, list(tree.children)))
     if not dataset.variables:
         filled = [name for name, child in tree.children.items() if child.variables]
         raise InputError(f"the group {group} of {file} is empty; give --group one of {', '.join(filled)}")
@@ -44,7 +45,7 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
         frame = dataset.expand_dims("row").to_dataframe().reset_index(drop=True)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         # A leading apostrophe keeps a spreadsheet from running a label as a formula.
-        frame[name] = frame[name].astype(object).str.replace(_FORMULA_START, "'", regex=True)
+        frame[name] = frame[name].astype(object).replace(_FORMULA_START, "'", regex=True)
     if output is None:
         frame.to_csv(sys.stdout, index=False)
         return

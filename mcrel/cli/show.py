@@ -16,6 +16,7 @@ def show(file: Path, as_json: bool) -> None:
     """Say what a result holds, how it was made, and its summary."""
     from mcrel import kinds, results
     from mcrel.cli.printing import plain, print_json, print_report
+    from mcrel.kinds.unknown import with_unknowns
 
     tree = results.load(file, draws=False)
     attributes = {str(name): value for name, value in tree.attrs.items()}
@@ -28,7 +29,7 @@ def show(file: Path, as_json: bool) -> None:
             }
             for name, node in tree.children.items()
         }
-        summary = plain(tree["summary"].to_dataset())
+        summary = plain(with_unknowns(tree, "summary"))
         print_json(attributes | {"groups": groups, "summary": summary, "findings": report.findings})
         return
 

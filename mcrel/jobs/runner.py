@@ -66,6 +66,15 @@ class Run:
             conflicts = stored.ledger.settings.conflicts(self.job.settings)
             if stored.ledger.shard != self.shard:
                 conflicts.append(f"it holds {_name(stored.ledger.shard)}, not {_name(self.shard)}")
+            # A length that the card used to leave to its default is in neither list of settings.
+            if not conflicts and (
+                task := next((t for t in self.job.tasks if stored.done(t) > t.length), None)
+            ):
+                changed = stored.ledger.settings.growing.keys() ^ self.job.settings.growing.keys()
+                conflicts.append(
+                    f"it has gone {stored.done(task) / task.length:,.3g} times as far as "
+                    f"{' and '.join(sorted(changed)) or 'the card'} now asks, and work cannot be undone"
+                )
             if conflicts:
                 more = f"; and {len(conflicts) - 4} more" if len(conflicts) > 4 else ""
                 raise InputError(

@@ -39,9 +39,7 @@ class PartitionsStudy(Study[PartitionsCard]):
         if table_n is not None:
             with naming("table_n"):
                 self._table = listing.table_tasks(check_enumerable(table_n))
-            self.layout = RowLayout(
-                "table", {"partition": self._table[-1].stop}, listing.COLUMNS, xr.Dataset()
-            )
+            self.layout = RowLayout("table", {"partition": self._table[-1].stop}, listing.COLUMNS)
         self.tasks = [*self._blocks, *self._table]
 
     def slot(self, task: Task) -> Slot:
@@ -59,6 +57,7 @@ class PartitionsStudy(Study[PartitionsCard]):
             states = filter(None, map(work.state, self._blocks))
             groups["summary"] = density_map.summed_map(self.card.n, self.card.bins, states)
         if self.card.table_n:
+            groups["table"] = xr.Dataset()
             blocks = np.array([(block.first, work.row_count(block)) for block in self._table]).T
             groups["progress"] = xr.Dataset(
                 {"first_row": ("block", blocks[0]), "rows_done": ("block", blocks[1])}

@@ -10,18 +10,19 @@ import numpy as np
 import xarray as xr
 
 from mcrel.base.datasets import description
-from mcrel.store.hdf5 import write_groups
 
 CHUNK_ROWS = 2**15
 
 
 class RowLayout(NamedTuple):
-    """Variables that share their dimensions. Tasks fill them along the last one."""
+    """Variables that share their dimensions. Tasks fill them along the last one.
+
+    The rest of their group, such as its coordinates, is a result like any other.
+    """
 
     group: str
     sizes: Mapping[str, int]
     dtypes: Mapping[str, str]
-    coordinates: xr.Dataset
 
     @property
     def row_bytes(self) -> int:
@@ -35,9 +36,9 @@ class RowLayout(NamedTuple):
         """What stands where nothing has been written."""
         return math.nan if np.dtype(self.dtypes[name]).kind == "f" else 0
 
-    def blank(self) -> xr.Dataset:
+    def blank(self, group: xr.Dataset) -> xr.Dataset:
         shape, dimensions = tuple(self.sizes.values()), tuple(self.sizes)
-        return self.coordinates.assign(
+        return group.assign(
             {
                 name: (dimensions, np.full(shape, self.fill_value(name), dtype), description(name))
                 for name, dtype in self.dtypes.items()
@@ -45,8 +46,7 @@ class RowLayout(NamedTuple):
         )
 
     def create(self, file: h5py.File) -> None:
-        """Add the group, empty. Space is taken only as blocks are written."""
-        write_groups(file, {self.group: self.coordinates})
+        """Add the variables to their group, empty. Space is taken only as blocks are written."""
         *outer, length = self.sizes.values()
         chunks = (*[1] * len(outer), math.ceil(length / math.ceil(length / CHUNK_ROWS)))
         with h5netcdf.File(file, "a") as netcdf:

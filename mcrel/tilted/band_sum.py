@@ -69,7 +69,7 @@ def _one_state(landscape: Landscape, band: Band, group: int, depth: float) -> _S
         filled = fill_window(landscape.weights, group, band.theta, (low, high), depth, landscape.window)
         return series.from_window(landscape.window, *filled)
 
-    return _States(between(0, band.low - 1), between(band.low, band.high))
+    return _States(between(0, min(band.low - 1, band.cap)), between(band.low, band.high))
 
 
 def _factors(one: _States, copies: int, n: int, depth: float) -> list[_States]:

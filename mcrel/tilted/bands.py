@@ -13,7 +13,7 @@ import numpy as np
 
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import log_add
-from mcrel.base.jit import hot_kernel, kernel
+from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.tilted.weights import Weights, Window, empty_window, fill_window, log_weight, slope, window_moments
 
 # Weights this many nats below a peak are lost in the rounding of their sum.
@@ -25,11 +25,12 @@ class Band(NamedTuple):
 
     low: int
     high: int
+    cap: int  # the most that any state but the leader is allowed to hold
     theta: float  # the log fugacity at which these samples have n points on average
     log_bound: float
     spread: float  # the standard deviation of the number of points at theta
     rest_spread: float  # the same without the leading state
-    log_norms: Floats  # by class, ln Σ w(q) e^(θq) over 0..high
+    log_norms: Floats  # by class, ln Σ w(q) e^(θq) over 0..cap
     log_inside: Floats  # the same over low..high; -inf where the class never leads
 
     @property
@@ -54,7 +55,8 @@ class Landscape:
 
     def band(self, low: int, high: int, theta: float) -> Band:
         logs = np.empty((2, len(self.weights.sizes)))
-        return Band(low, high, *_fit(self.weights, (low, high), theta, self.window, logs), *logs)
+        fitted = _fit(self.weights, (low, high), theta, self.window, logs)
+        return Band(low, high, _cap(self.weights.n, low, high), *fitted, *logs)
 
     def descending(self, split_after: Callable[[Band], int | None]) -> Iterator[Band]:
         """Bands that cover every sample once, highest bound first.
@@ -98,12 +100,24 @@ def _first_guess(weights: Weights) -> float:
     return float(-math.log1p(total / weights.n) - (weights.alpha[0] == 0) - tilt * (typical + 0.5))
 
 
+@inline
+def _cap(n: int, low: int, high: int) -> int:
+    """Beside a leader, n - low points are left at most.
+
+    If the others could hold far more, θ would be set by a second condensate that no sample has. Twice what is
+    left keeps their law from piling up against its cap.
+    """
+    return 2 * (n - low) if 2 * (n - low) < low else high
+
+
 @hot_kernel
 def _evaluate(
     weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
 ) -> tuple[float, float, float, float]:
     """The bound at `theta`; the mean and variance of the number of points; the variance without the leader."""
     low, high = bounds
+    cap = _cap(weights.n, low, high)
+    alone = cap < low  # only the leader can be in the band
     log_bound, mean, variance, rest_variance = -theta * weights.n, 0.0, 0.0, 0.0
     log_expected, log_none = -math.inf, 0.0  # about the number of states in the band
     lift = lead_variance = 0.0  # what it adds that one state must be there
@@ -111,7 +125,7 @@ def _evaluate(
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
         size, log_peak = fill_window(
-            weights, group, theta, (0 * high, high), ROUNDING_DEPTH + math.log(states), window
+            weights, group, theta, (0 * cap, cap), ROUNDING_DEPTH + math.log(states), window
         )
         log_total, free_mean, free_variance = window_moments(window, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
@@ -125,7 +139,7 @@ def _evaluate(
         log_total, inside_mean, inside_variance = window_moments(window, size)
         logs[1, group] = log_peak + log_total
         log_chance = logs[1, group] - logs[0, group]
-        chance = min(math.exp(log_chance), 1 - 1e-9)
+        chance = 0.0 if alone else min(math.exp(log_chance), 1 - 1e-9)
         log_none += states * math.log1p(-chance)
         log_expected = log_add(log_expected, log_chance + math.log(states))
         share = math.exp(log_chance + math.log(states) - log_expected)
@@ -134,7 +148,7 @@ def _evaluate(
         # A smaller pseudo-count makes a large count less likely, so no later class can matter either.
         leads = log_chance + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
     if low > 0:
-        log_some = log_expected if log_expected < -30 else math.log(-math.expm1(log_none))
+        log_some = log_expected if alone or log_expected < -30 else math.log(-math.expm1(log_none))
         forced = math.exp(log_none + log_expected - log_some)
         log_bound += log_some
         mean += forced * lift

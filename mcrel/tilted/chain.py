@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.jit import inline
-from mcrel.base.streams import stream
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.streams import Stream, stream
 from mcrel.base.tasks import Arrays, Task, copy_state
 from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.table import OBSERVABLES, bin_edges
+from mcrel.tilted.occupancy import Occupancy, add_draw, empty_occupancy
+from mcrel.tilted.table import OBSERVABLES, Gauge, Observation, blank_observation, gauge_for
+from mcrel.tilted.unseen import Unseen, empty_unseen, probe
+from mcrel.tilted.weights import Weights
+
+_PROBE_EVERY = 8  # draws
 
 
 class Schedule(NamedTuple):
@@ -28,6 +33,47 @@ def is_kept(schedule: Schedule, iteration: int) -> bool:
     return iteration >= schedule.warmup and (iteration - schedule.warmup + 1) % schedule.thin == 0
 
 
+class Recorder(NamedTuple):
+    draws: Floats  # (observable, draw) of this step
+    occupancy: Occupancy
+    unseen: Unseen
+    gauge: Gauge
+    here: Observation  # of the chain's sample
+    there: Observation  # of one that was only proposed
+
+
+@hot_kernel
+def record(
+    weights: Weights,
+    table: Integers,
+    size: int,
+    spare: Integers,
+    stream: Stream,
+    recorder: Recorder,
+    row: int,
+    number: int,
+) -> None:
+    """Keep `recorder.here` as the draw of this `number`, counted from 1."""
+    for i in range(len(recorder.here.values)):
+        recorder.draws[i, row] = recorder.here.values[i]
+    add_draw(recorder.occupancy, recorder.here.occupancy, number)
+    if number % _PROBE_EVERY == 0:
+        probe(
+            weights,
+            table,
+            size,
+            recorder.here,
+            (spare, recorder.gauge, recorder.there),
+            stream,
+            recorder.unseen,
+        )
+
+
+@inline
+def draw_number(schedule: Schedule, iteration: int) -> int:
+    return (iteration - schedule.warmup + 1) // schedule.thin
+
+
 @dataclass(frozen=True)
 class Chain(Task):
     ensemble: Ensemble
@@ -39,7 +85,7 @@ class Chain(Task):
     thin: int
     warmup: int
 
-    version = 2
+    version = 3
 
     @property
     def point(self) -> str:
@@ -57,24 +103,26 @@ class Chain(Task):
     def _first_sample(self) -> Arrays: ...
 
     @abstractmethod
-    def _advance(self, state: Arrays, schedule: Schedule, draws: Floats) -> None: ...
+    def _advance(self, state: Arrays, schedule: Schedule, recorder: Recorder) -> None: ...
 
     def start(self) -> Arrays:
-        return self._first_sample() | {
-            "stream": stream(self.seed, self.key),
-            "iteration": np.array(0),
-            "occupancy": np.zeros(len(bin_edges(self.ensemble.n)) - 1, np.int64),
-            "crossings": np.zeros(1 + len(OBSERVABLES)),
-        }
+        n = self.ensemble.n
+        sums = empty_occupancy(n)._asdict() | empty_unseen(n)._asdict()
+        return self._first_sample() | sums | {"stream": stream(self.seed, self.key), "iteration": np.array(0)}
 
     def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
         state, first = copy_state(state), int(state["iteration"])
         before, after = (max(at - self.warmup, 0) // self.thin for at in (first, first + budget))
         draws = np.empty((len(OBSERVABLES), after - before))
-        self._advance(state, Schedule(first, first + budget, self.warmup, self.thin), draws)
+        n = self.ensemble.n
+        sums = (kind(*(state[name] for name in kind._fields)) for kind in (Occupancy, Unseen))
+        recorder = Recorder(draws, *sums, gauge_for(n), blank_observation(n), blank_observation(n))
+        self._advance(state, Schedule(first, first + budget, self.warmup, self.thin), recorder)
         state["iteration"] += budget
         return state, {name: draws[i].astype(dtype) for i, (name, dtype) in enumerate(OBSERVABLES.items())}
 
     def rejoin(self, state: Arrays, rows: int) -> tuple[Arrays, int]:
-        kept = {"occupancy": state["occupancy"], "stream": stream(self.seed, f"{self.key}/from {rows}")}
-        return self.start() | kept, rows * self.thin
+        kept = {"occupancy": state["occupancy"], "before_batch": state["occupancy"].copy()}
+        return self.start() | kept | {
+            "stream": stream(self.seed, f"{self.key}/from {rows}")
+        }, rows * self.thin

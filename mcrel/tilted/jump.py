@@ -2,14 +2,14 @@
 
 import math
 
-import numpy as np
-
 from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import log_add
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
-from mcrel.tilted.proposals import NO_LEVEL, Laws, Mixture, inverse_chance
+from mcrel.tilted.blocks import Room, propose_blocks
+from mcrel.tilted.laws import NO_LEVEL, draw_states
+from mcrel.tilted.proposals import Mixture, inverse_chance
 from mcrel.tilted.table import COUNT, GROUP, STATES, append
 from mcrel.tilted.weights import Weights, log_rising, log_weight
 
@@ -24,54 +24,50 @@ def _pick(cumulative: Floats, stream: Stream) -> int:
 
 
 @inline
-def _draw_one_by_one(
-    laws: Laws, span: tuple[int, int], group: int, states: int, table: Integers, size: int, stream: Stream
-) -> int:
-    """Give each of `states` states a column of its own. Gives their total count."""
-    first, width = span[0], float(span[1] - span[0])
-    words, total = variates.load(stream), 0
-    for column in range(size, size + states):
-        words, uniform = variates.next_uniform(words)
-        slot = int(uniform * width)
-        entry = np.uint64(first + slot)
-        count = laws.outcomes[entry, np.uint64(uniform * width - slot >= laws.chances[entry])]
-        append(table, column, group, count, 1)
-        total += count
-    variates.store(stream, words)
-    return total
+def in_blocks(mixture: Mixture) -> bool:
+    return len(mixture.blocks.starts) > 1
 
 
 @hot_kernel
-def propose(weights: Weights, mixture: Mixture, table: Integers, stream: Stream) -> int:
-    """Fill `table` and give its size, or 0 if the absorber cannot take what is left."""
-    laws, absorber = mixture.laws, mixture.absorber
+def propose(
+    weights: Weights, mixture: Mixture, table: Integers, room: Room, stream: Stream
+) -> tuple[int, float]:
+    """Fill `table`. Gives its size, or 0 if it cannot have n points, and its `log_importance`."""
     component = _pick(mixture.cumulative, stream)
+    if component == 0 and in_blocks(mixture):
+        size, share = propose_blocks(weights.n, mixture.blocks, mixture.laws, table, room, stream)
+        return size, math.log(share) - mixture.offsets[0, 0]
+    size = _draw_and_absorb(weights, mixture, component, table, stream)
+    if size == 0 or (in_blocks(mixture) and largest_count(table, size) <= mixture.caps[0]):
+        return 0, 0.0
+    return size, log_importance(weights, mixture, table, size)
+
+
+@inline
+def _draw_and_absorb(
+    weights: Weights, mixture: Mixture, component: int, table: Integers, stream: Stream
+) -> int:
+    absorber = mixture.absorber
     holder = _pick(mixture.leader_cumulative[component], stream) if component else absorber.group
     splits = component == 0 and absorber.level != NO_LEVEL
-    size, left, sharing = 0, weights.n, 0
+    size, left, shared_column = 0, weights.n, 0
     for group in range(len(weights.sizes)):
+        shared_column = size if group == holder else shared_column
         states = weights.sizes[group] - (group == holder and not splits)
-        head, tail = laws.spans[component, group, 0], laws.spans[component, group, 1]
-        for entry in range(head, tail):
-            chance, count = laws.chances[entry], laws.outcomes[entry, 0]
-            drawn = variates.binomial(stream, states, abs(chance))
-            drawn = drawn if chance > 0 else states - drawn
-            states -= drawn
-            left -= drawn * count
-            if splits and group == holder and entry == head:
-                sharing = drawn
-            elif size + 3 < table.shape[1]:
-                size = append(table, size, group, count, drawn)
-        if size + states + 3 >= table.shape[1]:
+        size, points = draw_states(mixture.laws, component, group, states, table, size, stream)
+        if size < 0:
             return 0
-        left -= _draw_one_by_one(
-            laws, (tail, laws.spans[component, group, 2]), group, states, table, size, stream
-        )
-        size += states
+        left -= points
     if splits:
-        if not 0 <= left <= sharing:
+        # The states of the two counts were drawn as one column, the first of their class, with the lower count.
+        if table[COUNT, shared_column] != absorber.level:
+            return size * (left == 0)
+        if not 0 <= left <= table[STATES, shared_column]:
             return 0
-        size = append(table, size, holder, absorber.level, sharing - left)
+        if left == table[STATES, shared_column]:
+            table[COUNT, shared_column] += 1
+            return size
+        table[STATES, shared_column] -= left
         return append(table, size, holder, absorber.level + 1, left)
     if left < 0 or (left < largest_count(table, size) if component else left > mixture.caps[0]):
         return 0
@@ -129,6 +125,8 @@ def _log_rung_density(mixture: Mixture, group: int, largest: int, runner_up: int
 @hot_kernel
 def _log_fluid_density(weights: Weights, mixture: Mixture, table: Integers, size: int) -> float:
     absorber = mixture.absorber
+    if in_blocks(mixture):  # only a chain's first table comes here, and any value is valid for that
+        return mixture.offsets[0, 0] + len(mixture.blocks.starts) * math.log(2)
     if absorber.level == NO_LEVEL:
         total = 0.0
         for column in range(size):

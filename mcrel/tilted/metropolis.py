@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
+from mcrel.base.checks import Integers
 from mcrel.base.jit import hot_kernel
 from mcrel.base.streams import Stream
 from mcrel.base.tasks import Arrays
-from mcrel.tilted.chain import Chain, Schedule, is_kept
-from mcrel.tilted.table import COUNT, STATES, Gauge, append, gauge_for, observe, record, starting_table
+from mcrel.tilted.chain import Chain, Recorder, Schedule, draw_number, is_kept, record
+from mcrel.tilted.table import COUNT, STATES, append, drop_empty_columns, observe, starting_table
 from mcrel.tilted.weights import Weights, transfer_ratio, weights_of
 
 MAX_STATES = 5 * 10**7
@@ -22,7 +22,8 @@ class _Sequence(NamedTuple):
     labels: NDArray[np.int32]  # each observation's state
     counts: Integers  # by state
     groups: NDArray[np.int32]  # by state
-    table: Integers  # room for the occupied states
+    table: Integers  # room for the occupied states, and the empty ones of each class
+    spare: Integers
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,26 @@ class MetropolisChain(Chain):
         counts = np.repeat(table[COUNT], table[STATES])
         return {"labels": np.repeat(np.arange(len(counts), dtype=np.int32), counts)}
 
-    def _advance(self, state: Arrays, schedule: Schedule, draws: Floats) -> None:
+    def _advance(self, state: Arrays, schedule: Schedule, recorder: Recorder) -> None:
         weights, n, n_states = weights_of(self.ensemble, self.beta), self.ensemble.n, self.ensemble.n_states
         sequence = _Sequence(
             state["labels"],
             np.bincount(state["labels"], minlength=n_states),
             np.repeat(np.arange(len(weights.sizes), dtype=np.int32), weights.sizes),
-            np.empty((3, min(n, n_states)), np.int64),
+            *np.empty((2, 3, min(n, n_states) + len(weights.sizes) + 2), np.int64),
         )
-        _sweep(weights, sequence, state["stream"], schedule, gauge_for(n), draws, state["occupancy"])
+        _sweep(weights, sequence, state["stream"], schedule, recorder)
 
 
 @hot_kernel
-def _tabulate(sequence: _Sequence) -> int:
+def _tabulate(weights: Weights, sequence: _Sequence) -> int:
     """One column for each occupied state, in time that follows n and not the number of states."""
     size = 0
+    for group in range(len(weights.sizes)):
+        size = append(sequence.table, size, group, 0, weights.sizes[group])
     for state in sequence.labels:
         if sequence.counts[state] > 0:
+            sequence.table[STATES, sequence.groups[state]] -= 1
             size = append(sequence.table, size, sequence.groups[state], sequence.counts[state], 1)
             sequence.counts[state] = 0
     for state in sequence.labels:
@@ -63,9 +67,7 @@ def _sweep(
     sequence: _Sequence,
     stream: Stream,
     schedule: Schedule,
-    gauge: Gauge,
-    draws: Floats,
-    occupancy: Integers,
+    recorder: Recorder,
 ) -> None:
     labels, counts, groups = sequence.labels, sequence.counts, sequence.groups
     row = 0
@@ -78,5 +80,16 @@ def _sweep(
                 counts[taker] += 1
                 labels[point] = taker
         if is_kept(schedule, iteration):
-            record(observe(sequence.table, _tabulate(sequence), gauge), gauge, draws, row, occupancy)
+            size = drop_empty_columns(sequence.table, _tabulate(weights, sequence))
+            observe(sequence.table, size, recorder.gauge, recorder.here)
+            record(
+                weights,
+                sequence.table,
+                size,
+                sequence.spare,
+                stream,
+                recorder,
+                row,
+                draw_number(schedule, iteration),
+            )
             row += 1

@@ -7,20 +7,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, kernel
-from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
-from mcrel.tilted.weights import Weights, Window, fill_window, log_weight
+from mcrel.base.jit import hot_kernel
+from mcrel.tilted.bands import Band, Landscape
+from mcrel.tilted.blocks import NO_BLOCKS, Blocks, cut_into_blocks, subsets_of_half
+from mcrel.tilted.laws import BINOMIAL_COST, NO_LEVEL, Laws, class_law, tabulate_laws
+from mcrel.tilted.weights import Weights, Window, log_weight, window_moments
 
 # Bands this many nats below the best get no rung. Local moves still reach them.
 _RUNG_DEPTH = 22.0
-# A count expected this often in a class is drawn as one binomial. Rarer ones are drawn state by state.
-_BINOMIAL_FROM = 10.0
 _RARE_PHASE = 0.02
-NO_LEVEL = -1
+_PIECE_RATIO = 4
+# How often a proposal made of blocks is accepted, and what a class and a subset cost in states drawn one by one.
+_BLOCK_ACCEPTANCE, _CLASS_COST, _SUBSET_COST = 0.5, 4.0, 4.0
 
 
 class Absorber(NamedTuple):
@@ -33,14 +34,6 @@ class Absorber(NamedTuple):
     inverse_chance: Floats  # 1/p(q) of one state, for small q
 
 
-class Laws(NamedTuple):
-    """How to draw each class under each component: binomials for a head of counts, an alias table for the rest."""
-
-    spans: Integers  # (component, class) -> where its head starts, its tail starts and its tail ends
-    outcomes: NDArray[np.int32]  # a count, and its alias in a tail
-    chances: Floats  # in a head, the chance given the counts before, or minus the complement if that is less
-
-
 class Mixture(NamedTuple):
     cumulative: Floats  # over components
     leader_cumulative: Floats  # (component, class)
@@ -48,6 +41,7 @@ class Mixture(NamedTuple):
     caps: Integers
     offsets: Floats  # (class, component): the constant part of ln(proposal density / target weight)
     absorber: Absorber
+    blocks: Blocks  # NO_BLOCKS if the fluid is proposed with the absorber
     laws: Laws
     capacity: int  # columns that a table needs
     has_rare_phase: bool
@@ -58,11 +52,14 @@ def mixture_for(weights: Weights) -> Mixture:
     fluid, rungs, window = landscape.fluid, _rungs(landscape), landscape.window
     bands = [fluid, *rungs]
     absorber, absorber_spread = _broadest_absorber(weights, fluid, window)
+    acceptance = min(1.0, (absorber_spread + 0.3) / (fluid.spread + 0.3))
+    blocks = _blocks_if_cheaper(weights, fluid, acceptance, window)
+    if blocks is not NO_BLOCKS:
+        absorber, acceptance = absorber._replace(level=NO_LEVEL), _BLOCK_ACCEPTANCE
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
     log_masses = np.array([band.log_mass for band in bands])
     log_condensed = logsumexp(log_masses[1:])
-    acceptance = min(1.0, (absorber_spread + 0.3) / (fluid.spread + 0.3))
     log_shares = _normalised(
         np.append(
             (fluid.log_mass - math.log(acceptance)) / 2, log_condensed / 2 + _normalised(log_masses[1:] / 2)
@@ -79,8 +76,8 @@ def mixture_for(weights: Weights) -> Mixture:
     offsets = log_scales[:, None] + log_leads - np.log(weights.sizes) + log_norms
     offsets[0] = log_scales[0]
 
-    caps = np.array([band.high for band in bands])
-    laws, capacity = _laws(weights, theta, caps, absorber, window)
+    caps = np.array([band.cap for band in bands])
+    laws, capacity = _laws(weights, theta, caps, absorber, blocks, window)
     return Mixture(
         cumulative=np.cumsum(np.exp(log_shares)),
         leader_cumulative=np.cumsum(np.exp(log_leads), axis=1),
@@ -88,6 +85,7 @@ def mixture_for(weights: Weights) -> Mixture:
         caps=caps,
         offsets=np.ascontiguousarray(offsets.T),
         absorber=absorber,
+        blocks=blocks,
         laws=laws,
         capacity=capacity,
         has_rare_phase=bool(rungs and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE)),
@@ -145,23 +143,10 @@ def _tabulate_inverse_chance(weights: Weights, absorber: Absorber, theta: float)
 
 
 @hot_kernel
-def _class_law(weights: Weights, group: int, theta: float, cap: int, window: Window) -> int:
-    """Fill the window with one state's probabilities."""
-    depth = ROUNDING_DEPTH + math.log(weights.sizes[group])
-    size, _ = fill_window(weights, group, theta, (0 * cap, cap), depth, window)
-    total = 0.0
-    for i in range(size):
-        total += window.weights[i]
-    for i in range(size):
-        window.weights[i] /= total
-    return size
-
-
-@hot_kernel
 def _find_absorber(weights: Weights, theta: float, cap: int, window: Window) -> tuple[int, int, float]:
     best = (0, NO_LEVEL, -1.0)
     for group in range(len(weights.sizes)):
-        size = _class_law(weights, group, theta, cap, window)
+        size = class_law(weights, group, theta, cap, window)
         counts, chances = window.counts, window.weights
         collision = 0.0
         for i in range(size):
@@ -179,93 +164,57 @@ def _find_absorber(weights: Weights, theta: float, cap: int, window: Window) -> 
     return best
 
 
-def _laws(
-    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, window: Window
-) -> tuple[Laws, int]:
-    spans = np.empty((len(theta), len(weights.sizes), 3), np.int64)
-    entries = _lay_out(weights, theta, caps, window, spans)
-    laws = Laws(spans, np.empty((entries, 2), np.int32), np.empty(entries))
-    return laws, _fill_laws(weights, theta, caps, absorber, window, laws)
+def _blocks_if_cheaper(weights: Weights, fluid: Band, acceptance: float, window: Window) -> Blocks:
+    """`acceptance` is that of proposals with the absorber."""
+    if 2 * acceptance >= _BLOCK_ACCEPTANCE:
+        return NO_BLOCKS
+    variances, classes = np.empty(len(weights.sizes)), np.arange(len(weights.sizes))
+    plain = _cost(weights, fluid.theta, fluid.cap, classes, weights.sizes, window, variances)
+    blocks = cut_into_blocks(weights.sizes, variances)
+    cut = _cost(weights, fluid.theta, fluid.cap, blocks.groups, blocks.states, window, variances)
+    cheaper = (2 * cut + _SUBSET_COST * subsets_of_half(blocks)) / _BLOCK_ACCEPTANCE < plain / acceptance
+    # If a few states carry the variance, there are too few blocks to reach n.
+    return blocks if cheaper and 2 ** (len(blocks.starts) - 1) > 4 * fluid.spread else NO_BLOCKS
 
 
 @hot_kernel
-def _lay_out(weights: Weights, theta: Floats, caps: Integers, window: Window, spans: Integers) -> int:
-    entries = 0
-    for component in range(len(theta)):
-        for group in range(len(weights.sizes)):
-            spans[component, group, 0] = entries
-            entries += _class_law(weights, group, theta[component], caps[component], window)
-    return entries
-
-
-@kernel
-def _fill_laws(
-    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, window: Window, laws: Laws
-) -> int:
-    """Gives the number of columns that a proposal exceeds with a chance far below rounding."""
-    capacity = 0
-    for component in range(len(theta)):
-        columns = 0
-        for group in range(len(weights.sizes)):
-            size = _class_law(weights, group, theta[component], caps[component], window)
-            level = absorber.level if component == 0 and group == absorber.group else NO_LEVEL
-            states, span = weights.sizes[group], laws.spans[component, group]
-            tail_mass = _fill_head(window, size, states, level, laws, span)
-            _fill_alias(
-                laws.outcomes[span[1] : span[2]], laws.chances[span[1] : span[2]], tail_mass, window.counts
-            )
-            columns += min(states, span[1] - span[0] + int(2 * states * tail_mass) + 100)
-        capacity = max(capacity, columns)
-    return capacity + 2 * len(weights.sizes) + 64
-
-
-@hot_kernel
-def _fill_head(window: Window, size: int, states: int, level: int, laws: Laws, span: Integers) -> float:
-    """Put the common counts first, and before them the absorber's two as one. Gives the mass of the others."""
-    end = span[0]
-    if level != NO_LEVEL:
-        laws.outcomes[end, 0], laws.chances[end] = level, 0.0
-        end += 1
-    tail_mass = 0.0
-    for in_head in (True, False):
-        span[1] = end
+def _cost(
+    weights: Weights,
+    theta: float,
+    cap: int,
+    groups: Integers,
+    states: Integers,
+    window: Window,
+    variances: Floats,
+) -> float:
+    """Of drawing so many states of each of these classes. It also notes the variance of each class."""
+    cost = 0.0
+    for piece in range(len(groups)):
+        size = class_law(weights, groups[piece], theta, cap, window)
+        cost += _CLASS_COST
+        peak = window.weights[0]
         for i in range(size):
-            count, chance = window.counts[i], window.weights[i]
-            if level != NO_LEVEL and level <= count <= level + 1:
-                laws.chances[span[0]] += chance * in_head
-            elif (states * chance > _BINOMIAL_FROM) == in_head:
-                laws.outcomes[end, 0], laws.chances[end] = count, chance
-                tail_mass += chance * (not in_head)
-                end += 1
-    span[2] = end
-    later = tail_mass
-    for i in range(span[1] - 1, span[0] - 1, -1):
-        chance = laws.chances[i]
-        laws.chances[i] = (chance if chance < later else -later) / (chance + later)
-        later += chance
-    return tail_mass
+            cost += min(states[piece] * window.weights[i], BINOMIAL_COST)
+            window.weights[i] /= peak
+        variances[groups[piece]] = window_moments(window, size)[2]
+    return cost
 
 
-@hot_kernel
-def _fill_alias(outcomes: NDArray[np.int32], chances: Floats, mass: float, waiting: Integers) -> None:
-    """Vose's method. Short columns wait at the front of `waiting` and tall ones at its back."""
-    size = len(chances)
-    short, tall = 0, size
-    for i in range(size):
-        chances[i] *= size / mass
-        outcomes[i, 1] = outcomes[i, 0]
-        if chances[i] < 1:
-            waiting[short] = i
-            short += 1
-        else:
-            tall -= 1
-            waiting[tall] = i
-    while short > 0 and tall < size:
-        filled, giver = waiting[short - 1], waiting[tall]
-        outcomes[filled, 1] = outcomes[giver, 0]
-        chances[giver] -= 1 - chances[filled]
-        if chances[giver] < 1:
-            waiting[short - 1] = giver
-            tall += 1
-        else:
-            short -= 1
+def _laws(
+    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, blocks: Blocks, window: Window
+) -> tuple[Laws, int]:
+    """The laws, and the columns that a table needs."""
+    at_once = np.tile(weights.sizes, (len(theta), 1))
+    if blocks is not NO_BLOCKS:
+        # Pieces differ in size, so the fluid gets further rows, each for pieces of one order of magnitude.
+        scales, rows = np.unique(
+            (np.log(blocks.states) // math.log(_PIECE_RATIO)).astype(int), return_inverse=True
+        )
+        blocks.laws[:] = len(theta) + rows
+        at_once = np.vstack([at_once, np.zeros((len(scales), len(weights.sizes)), np.int64)])
+        at_once[0] = 0
+        np.maximum.at(at_once, (blocks.laws, blocks.groups), blocks.states)
+        theta, caps = (np.append(values, [values[0]] * len(scales)) for values in (theta, caps))
+    laws, columns = tabulate_laws(weights, theta, caps, at_once, (absorber.group, absorber.level), window)
+    needed = max(columns.sum(axis=1).max(), 2 * columns[blocks.laws, blocks.groups].sum())
+    return laws, int(needed + (laws.tails - laws.heads).max()) + 2 * len(weights.sizes) + 64

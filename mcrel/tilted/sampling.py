@@ -12,15 +12,16 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.diagnostics import classic_rhat
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import ReliabilityWarning
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.tasks import run_tasks
 from mcrel.tilted import metropolis
 from mcrel.tilted.chain import Chain
-from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
-from mcrel.tilted.summary import mean_profile, over_points, summarize_point, unvisited_variance
+from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble
+from mcrel.tilted.occupancy import mean_profile
 from mcrel.tilted.table import OBSERVABLES, bin_edges
 from mcrel.tilted.table_chain import TableChain
+from mcrel.tilted.unseen import variance_floors
 
 MAX_CHAINS = 4096
 MAX_DRAWS = 10**10
@@ -117,7 +118,7 @@ def sample(
     m_k, m_k_error = np.stack(
         [mean_profile(ensemble.n, point, [shape[2]] * shape[1]) for point in states], axis=1
     )
-    floors = np.array([unvisited_variance(point) for point in states])
+    floors = np.array([variance_floors(point, shape[1] * shape[2]) for point in states])
     result = xr.Dataset(
         {
             **{
@@ -143,33 +144,3 @@ def sample(
             f"the chains disagree at beta = {beta[stuck].tolist()}", ReliabilityWarning, stacklevel=2
         )
     return described(result)
-
-
-def summarize(draws: xr.Dataset, *, workers: int | None = None) -> xr.Dataset:
-    """The mean, `_error`, `_ess` and `_rhat` of each quantity that `sample` drew, over `beta`.
-
-    `converged` is true where R-hat < 1.01 and bulk ESS ≥ 400 for both resolution and relevance.
-    """
-    if (
-        not isinstance(draws, xr.Dataset)
-        or "n_states" not in draws.attrs
-        or not {"chain", "draw"} <= set(draws.dims)
-    ):
-        raise InputError(
-            "summarize takes the Dataset that sample returns, with its dimensions chain and draw"
-        )
-    draws = draws.transpose(..., "chain", "draw")
-    draws = draws if "beta" in draws.dims else draws.expand_dims("beta")
-    same_extremes = NML(draws.attrs["n"], draws.attrs["n_states"])
-
-    def row(point: xr.Dataset) -> dict[str, Any]:
-        readers = {
-            name: [lambda start, stop, chain=chain: chain[start:stop] for chain in point[name].values]
-            for name in OBSERVABLES
-        }
-        floors = np.array([point[f"{name}_variance_floor"] for name in OBSERVABLES])
-        return summarize_point(same_extremes, readers, point.sizes["draw"], floors)
-
-    found = over_points(row, [draws.isel(beta=i) for i in range(draws.sizes["beta"])], workers)
-    columns = {name: ("beta", values) for name, values in found.items()}
-    return described(xr.Dataset(columns, coords={"beta": draws.beta}, attrs=draws.attrs))

@@ -1,4 +1,4 @@
-"""From the chains of one point to its means, errors and verdict."""
+"""From the chains of a point to its means, errors and verdict."""
 
 import math
 import warnings
@@ -6,15 +6,71 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
 from mcrel.base.diagnostics import ChainReader, Estimate, estimate
-from mcrel.base.tasks import Arrays, Item, parallel_map
-from mcrel.tilted.ensembles import Ensemble, flattest_profile
-from mcrel.tilted.table import OBSERVABLES, bin_edges
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.tasks import Item, parallel_map
+from mcrel.tilted.table import OBSERVABLES
 
 ENTROPIES = ("resolution", "relevance")
+_DRAWN = ("chain", "draw")
+_FLOOR = "_variance_floor"
+_ALREADY_MEANS = ("m_k", "m_k_error")
+_ENDINGS = ("_error", "_ess", "_rhat")
+_VERDICT = ("ess", "rhat", "converged", "draws")
+
+
+def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) -> xr.Dataset:
+    """The mean, `_error`, `_ess` and `_rhat` of every variable that has the dimensions `chain` and `draw`.
+
+    `draws` is what `sample` returns or the group `/posterior` of a result, or a selection from either. Variables
+    that you add are summarised too, or passed on if they are not draws. `converged` is true where R-hat < 1.01
+    and bulk ESS ≥ 400 for both resolution and relevance.
+
+    >>> from mcrel import tilted
+    >>> draws = tilted.sample(tilted.NML(100, 10), 0, draws=1000, rng=1)
+    >>> means = summarize(draws.assign(noise=draws.resolution - draws.relevance))
+    >>> bool(means.converged.item() and means.noise_error.item() < 0.01)
+    True
+    """
+    draws = _checked(draws)
+    over = [str(name) for name in draws.resolution.dims if name not in _DRAWN]
+    drawn = {str(name): v for name, v in draws.data_vars.items() if set(_DRAWN) & set(v.dims)}
+    _check_names(draws, drawn)
+    series = {name: _as_series(name, variable, draws.resolution) for name, variable in drawn.items()}
+    # In an unfinished run the chains are padded with NaN, and the shortest one counts.
+    lengths = _by_point(draws.resolution.notnull().sum("draw").min("chain"), draws, over)
+    sizes = _by_point(_sample_size(draws), draws, over)
+    floors = {name: _by_point(_floor(name, draws), draws, over) for name in drawn}
+
+    def row(point: tuple[int, ...]) -> dict[str, Any]:
+        readers = {
+            key: [
+                lambda start, stop, chain=chain: chain[start:stop] for chain in values.values[point + entry]
+            ]
+            for name, values in series.items()
+            for entry in np.ndindex(values.shape[len(over) : -2])
+            for key in [_key(name, entry)]
+        }
+        known = {name: float(floor[point]) for name, floor in floors.items()}
+        return summarize_point(int(sizes[point]), readers, int(lengths[point]), known)
+
+    found = over_points(row, list(np.ndindex(lengths.shape)), workers)
+    columns = {}
+    for name, values in series.items():
+        keys = [_key(name, entry) for entry in np.ndindex(values.shape[len(over) : -2])]
+        for ending in ("", *_ENDINGS):
+            table = np.stack([found[key + ending] for key in keys], axis=-1).reshape(values.shape[:-2])
+            columns[name + ending] = values.dims[:-2], table
+    columns |= {name: (over, found[name].reshape(lengths.shape)) for name in _VERDICT}
+    used = [*_ALREADY_MEANS, *(name + _FLOOR for name in drawn)]
+    rest = draws.drop_dims(_DRAWN).drop_vars(used, errors="ignore")
+    summary = rest.assign(columns)
+    in_use = {name for variable in summary.data_vars.values() for name in variable.dims}
+    return described(summary.drop_dims(set(summary.dims) - in_use))
 
 
 def over_points(
@@ -28,30 +84,25 @@ def over_points(
 
 
 def summarize_point(
-    ensemble: Ensemble, readers: Mapping[str, Sequence[ChainReader]], draws: int, unvisited_variance: Floats
+    n: int, readers: Mapping[str, Sequence[ChainReader]], draws: int, variance_floors: Mapping[str, float]
 ) -> dict[str, Any]:
-    """Each observable's mean, error, ESS and R-hat, and whether the point has converged."""
-    flattest = flattest_profile(ensemble)
-    extremes = {
-        "resolution": (0.0, flattest.resolution),
-        "relevance": (0.0, flattest.relevance),
-        "largest": (ensemble.n, flattest.k[-1]),
-        "n_observed": (1, flattest.n_observed),
-    }
+    """Each variable's mean, error, ESS and R-hat, and whether the point has converged."""
+    chains = len(readers["resolution"])
+    total = draws * chains
+    estimates = {name: estimate(series, draws) for name, series in readers.items()}
+    may_stand_still = chains > 1 and _may_stand_still(estimates)
     row: dict[str, Any] = {}
-    estimates = {}
-    for name, variance in zip(OBSERVABLES, unvisited_variance, strict=True):
-        result = estimate(readers[name], draws)
-        total = draws * len(readers[name])
-        if result.constant:
-            result = _judge_constant(result, extremes[name], ensemble.n, name, len(readers[name]), total)
-        elif draws:
-            floor = math.sqrt(variance / total)
-            result = result._replace(error=float(np.maximum(result.error, floor)))
-        estimates[name] = result
+    for name, result in estimates.items():
+        if result.constant and name in OBSERVABLES:
+            # One draw that differed could have differed by the whole range.
+            result = result._replace(error=(math.log(n) if name in ENTROPIES else n) / total)
+        if result.constant and may_stand_still:
+            result = result._replace(ess=total, rhat=1.0)
+        floor = math.sqrt(variance_floors.get(name, 0) / max(total, 1))
+        result = estimates[name] = result._replace(error=float(np.maximum(result.error, floor)))
         row |= {name: result.mean, f"{name}_error": result.error}
         row |= {f"{name}_ess": result.ess, f"{name}_rhat": result.rhat}
-    judged = [estimates[name] for name in ENTROPIES]
+    judged = [estimates[name] for name in ENTROPIES if name in estimates]
     return row | {
         "ess": np.min([result.ess for result in judged]),
         "rhat": np.max([result.rhat for result in judged]),
@@ -60,32 +111,79 @@ def summarize_point(
     }
 
 
-def _judge_constant(
-    result: Estimate, extremes: tuple[float, float], n: int, name: str, chains: int, total: int
-) -> Estimate:
-    """A series may stand still only where chains from different starts agree on an extreme."""
-    at_extreme = any(math.isclose(result.mean, extreme, abs_tol=1e-12) for extreme in extremes)
-    result = result._replace(error=(math.log(n) if name in ENTROPIES else n) / total)
-    return result._replace(ess=total, rhat=1.0) if at_extreme and chains > 1 else result
+def _may_stand_still(estimates: Mapping[str, Estimate]) -> bool:
+    """Whether a constant series is believed: if the chains do mix, or all froze where a strong tilt leads.
 
-
-def unvisited_variance(states: Sequence[Arrays]) -> Floats:
-    """A floor under the variance of the mean of each observable, times the number of draws.
-
-    It comes from jumps that were proposed between the phases, so it allows for a phase too rare to be seen.
+    That is a sample whose occupied states hold equal counts, to within one point. Its resolution falls short of
+    ln n_observed by less than 1 / (2 largest)².
     """
-    crossings = np.zeros(1 + len(OBSERVABLES))
-    for state in states:
-        crossings[: len(state["crossings"])] += state["crossings"]  # chains of version 1 kept fewer
-    return 2 * crossings[1:] / max(crossings[0], 1)
+    resolution = estimates["resolution"]
+    if not resolution.constant or not {"largest", "n_observed"} <= estimates.keys():
+        return resolution.mixed
+    shortfall = math.log(estimates["n_observed"].mean) - resolution.mean
+    return abs(shortfall) <= 1e-12 + 1 / (2 * estimates["largest"].mean) ** 2
 
 
-def mean_profile(n: int, states: Sequence[Arrays], draws: Sequence[int]) -> tuple[Floats, Floats]:
-    """The mean m_k in each bin of k, and its standard error from the scatter of the chains."""
-    widths = np.diff(bin_edges(n))
-    sums = np.array([state["occupancy"] for state in states]).reshape(-1, len(widths)) / widths
-    total, kept = sum(draws), np.array(draws, float)[:, None]
-    with np.errstate(all="ignore"):
-        mean = sums.sum(axis=0) / np.float64(total)
-        scatter = np.nansum((sums - kept * mean) ** 2 / kept, axis=0)
-        return mean, np.sqrt(scatter / np.float64(total * (np.count_nonzero(draws) - 1)))
+def _checked(draws: xr.Dataset | xr.DataTree) -> xr.Dataset:
+    if isinstance(draws, xr.DataTree):
+        draws = draws.children.get("posterior", draws).to_dataset()
+    if (
+        not isinstance(draws, xr.Dataset)
+        or "resolution" not in draws
+        or set(_DRAWN) - set(draws.resolution.dims)
+    ):
+        raise InputError(
+            "summarize takes what sample returns, or a result's /posterior, with resolution over chain and draw"
+        )
+    if "beta" in draws.coords and draws.beta.ndim == 0:
+        draws = draws.expand_dims("beta")
+    if not draws.resolution.size:
+        raise InputError(
+            f"there is nothing to summarize: the draws have the sizes {dict(draws.resolution.sizes)}"
+        )
+    if "resolution" + _FLOOR not in draws.variables:
+        warnings.warn(
+            f"the draws have no resolution{_FLOOR}, so the errors do not allow for rare events; "
+            "those in a result's /summary do",
+            ReliabilityWarning,
+            stacklevel=3,
+        )
+    return draws
+
+
+def _check_names(draws: xr.Dataset, drawn: Mapping[str, Any]) -> None:
+    needed = {*_VERDICT, *(name + ending for name in drawn for ending in _ENDINGS)}
+    if taken := needed.intersection(draws.variables):
+        raise InputError(f"the summary needs the name {min(taken)}; give your variable another")
+
+
+def _as_series(name: str, variable: xr.DataArray, like: xr.DataArray) -> xr.Variable:
+    """With the dimensions of the points, then any of its own, then chain and draw."""
+    if variable.dtype.kind not in "biuf":
+        raise InputError(f"{name} has no mean: it holds {variable.dtype}, not real numbers")
+    if not set(_DRAWN) <= set(variable.dims):
+        raise InputError(f"{name} cannot be summarised: it needs both chain and draw")
+    sizes = {
+        key: size for key, size in (dict(like.sizes) | dict(variable.sizes)).items() if key not in _DRAWN
+    }
+    series = variable.variable.set_dims(sizes | {key: like.sizes[key] for key in _DRAWN})
+    return series.astype(float) if series.dtype.kind == "b" else series
+
+
+def _key(name: str, entry: tuple[int, ...]) -> str:
+    return f"{name}{list(entry)}" if entry else name
+
+
+def _by_point(values: xr.DataArray, draws: xr.Dataset, over: list[str]) -> NDArray[Any]:
+    return values.variable.set_dims({name: draws.sizes[name] for name in over}).values
+
+
+def _sample_size(draws: xr.Dataset) -> xr.DataArray:
+    """Files of release 0.1.0 do not state it beside the draws. But H ≥ ln(n / largest) bounds it."""
+    if "n" in draws.coords or "n" in draws.attrs:
+        return draws.coords.get("n", xr.DataArray(draws.attrs.get("n")))
+    return np.ceil((draws.get("largest", 1) * np.exp(draws.resolution)).max(_DRAWN)).fillna(1)
+
+
+def _floor(name: str, draws: xr.Dataset) -> xr.DataArray:
+    return draws[name + _FLOOR] if name + _FLOOR in draws.variables else xr.DataArray(0.0)

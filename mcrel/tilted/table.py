@@ -19,19 +19,26 @@ GROUP, COUNT, STATES = 0, 1, 2
 OBSERVABLES = {"resolution": "f8", "relevance": "f8", "largest": "i8", "n_observed": "i8"}
 _BINS_PER_OCTAVE = 16
 
-Observation = tuple[float, float, int, int, int]  # the OBSERVABLES, then the number of distinct counts
+
+class Observation(NamedTuple):
+    values: Floats  # of the OBSERVABLES
+    occupancy: Integers  # Σ m_k in each bin of k
 
 
 class Gauge(NamedTuple):
     n: int
     unit: float  # entropies are summed as whole multiples of this, so a profile has one value in any order
     histogram: NDArray[np.int32]  # by count; all zero between observations
-    profile: Integers  # rows k and m of the last observation
+    counts: Integers  # room for the distinct counts
+
+
+def blank_observation(n: int) -> Observation:
+    return Observation(np.zeros(len(OBSERVABLES)), np.zeros(len(bin_edges(n)) - 1, np.int64))
 
 
 def gauge_for(n: int) -> Gauge:
     unit = 2.0 ** (math.ceil(math.log2(n * math.log(n) + 1)) - 61)
-    return Gauge(n, unit, np.zeros(n + 1, np.int32), np.empty((2, math.isqrt(2 * n) + 2), np.int64))
+    return Gauge(n, unit, np.zeros(n + 1, np.int32), np.empty(math.isqrt(2 * n) + 2, np.int64))
 
 
 def starting_table(ensemble: Ensemble, chain: int) -> Integers:
@@ -74,34 +81,59 @@ def append(table: Integers, size: int, group: int, count: int, states: int) -> i
     return size + (states > 0)
 
 
+@inline
+def shift_one_state(table: Integers, size: int, column: int, change: int) -> int:
+    """One state of a column gains `change` points. Gives the new size. The column may be left with no states."""
+    group, count = table[GROUP, column], table[COUNT, column] + change
+    table[STATES, column] -= 1
+    for other in range(size):
+        if table[GROUP, other] == group and table[COUNT, other] == count:
+            table[STATES, other] += 1
+            return size
+    return append(table, size, group, count, 1)
+
+
+@inline
+def drop_empty_columns(table: Integers, size: int) -> int:
+    kept = 0
+    for column in range(size):
+        kept = append(table, kept, table[GROUP, column], table[COUNT, column], table[STATES, column])
+    return kept
+
+
+@inline
+def column_of_point(table: Integers, point: int) -> int:
+    """The column that holds a point, when the points are numbered column by column."""
+    column = 0
+    while point >= table[COUNT, column] * table[STATES, column]:
+        point -= table[COUNT, column] * table[STATES, column]
+        column += 1
+    return column
+
+
 @hot_kernel
-def observe(table: Integers, size: int, gauge: Gauge) -> Observation:
-    histogram, profile = gauge.histogram, gauge.profile
+def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> None:
+    histogram, counts = gauge.histogram, gauge.counts
     distinct = 0
     for column in range(size):
         count = np.uint64(table[COUNT, column])
-        seen = histogram[count]
-        histogram[count] = seen + table[STATES, column] * (count > 0)
-        profile[0, np.uint64(distinct)] = count
-        distinct += (seen == 0) & (count > 0)
+        before = histogram[count]
+        histogram[count] = before + table[STATES, column] * (count > 0)
+        counts[np.uint64(distinct)] = count
+        distinct += (before == 0) & (count > 0)
     scale = 1 / gauge.unit
     by_state = by_count = int(x_log_x(gauge.n) * scale)
     largest = n_observed = 0
+    seen.occupancy[:] = 0
     for level in range(distinct):
-        k = profile[0, level]
-        m = profile[1, level] = histogram[np.uint64(k)]
+        k = counts[level]
+        m = histogram[np.uint64(k)]
         histogram[np.uint64(k)] = 0
         by_state -= int(m * x_log_x(k) * scale)
         by_count -= int(x_log_x(k * m) * scale)
         largest = max(largest, k)
         n_observed += m
+        seen.occupancy[np.uint64(_bin_of(k) - 1)] += m
     per_point = gauge.unit / gauge.n
-    return by_state * per_point, by_count * per_point, largest, n_observed, distinct
-
-
-@inline
-def record(seen: Observation, gauge: Gauge, draws: Floats, row: int, occupancy: Integers) -> None:
-    """Keep the last observation as a draw, and add its m_k to the running sums."""
-    draws[0, row], draws[1, row], draws[2, row], draws[3, row], distinct = seen
-    for level in range(distinct):
-        occupancy[np.uint64(_bin_of(gauge.profile[0, level]) - 1)] += gauge.profile[1, level]
+    seen.values[0], seen.values[1] = by_state * per_point, by_count * per_point
+    seen.values[2], seen.values[3] = largest, n_observed

@@ -145,3 +145,16 @@ def test_finite_size_card(shell):
     assert "smooth" in shell("run sizes.toml").out
     expected = mcrel.tilted.transition(mcrel.tilted.Predictive(mcrel.Profile.zipf(60)))
     assert mcrel.load("sizes.h5")["summary"].beta_c.sel(n=60).item() == expected.beta
+
+
+def test_an_unsolved_transition_is_exported_as_unknown(shell, card):
+    card(
+        ("draws = 600", "draws = 10"),
+        ("n = 80", 'n = 80\n[ensembles.large]\nsource = "nml"\nn = 400000\nn_states = 1'),
+    )
+    shell("run card.toml")
+    shell("export card.h5 --group transition -o transition.csv")
+    assert pd.read_csv("transition.csv", dtype=str).first_order.fillna("unknown").tolist() == [
+        "False",
+        "unknown",
+    ]

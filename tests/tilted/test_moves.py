@@ -2,15 +2,18 @@
 
 import math
 from collections import Counter, defaultdict
+from functools import lru_cache
 
 import numpy as np
 import pytest
 
 from mcrel import Profile, tilted
 from mcrel.base.streams import stream
+from mcrel.tilted import proposals, table_chain
+from mcrel.tilted.blocks import Blocks, room_for
 from mcrel.tilted.jump import log_importance, propose
 from mcrel.tilted.proposals import mixture_for
-from mcrel.tilted.table import gauge_for, observe
+from mcrel.tilted.table import blank_observation, gauge_for, observe
 from mcrel.tilted.transfer import transfer
 from mcrel.tilted.weights import weights_of
 from tests.common import assert_follows, within
@@ -52,12 +55,9 @@ def as_pairs(table, size):
 
 def jump(weights, mixture, table, size, words, rng):
     offer = np.zeros_like(table)
-    if offer_size := propose(weights, mixture, offer, words):
-        gain = log_importance(weights, mixture, offer, offer_size) - log_importance(
-            weights, mixture, table, size
-        )
-        if math.log(rng.random()) < gain:
-            return offer, offer_size
+    offer_size, offered = propose(weights, mixture, offer, room_for(mixture.blocks), words)
+    if offer_size and math.log(rng.random()) < offered - log_importance(weights, mixture, table, size):
+        return offer, offer_size
     return table, size
 
 
@@ -82,9 +82,19 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, move):
     assert_follows(after, law)
 
 
+def one_block_a_state(weights, *_):
+    """In a case small enough to sum, blocks would never be the cheaper way."""
+    groups = np.repeat(range(len(weights.sizes)), weights.sizes)
+    return Blocks(np.arange(len(groups) + 1), groups, np.ones_like(groups), np.zeros_like(groups))
+
+
 @TINY
-@pytest.mark.parametrize("method", ["auto", "metropolis"])
-def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method):
+@pytest.mark.parametrize("method", ["auto", "blocks", "metropolis"])
+def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monkeypatch):
+    monkeypatch.setattr(table_chain, "plan_for", lru_cache(table_chain.plan_for.__wrapped__))
+    if method == "blocks":
+        method = "auto"
+        monkeypatch.setattr(proposals, "_blocks_if_cheaper", one_block_a_state)
     law, m_k = defaultdict(float), np.zeros(ensemble.n + 1)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
         resolution, relevance = np.round(naive.entropies(counts), 8)
@@ -100,5 +110,7 @@ def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method):
 
 def test_a_table_is_measured_like_its_counts():
     counts = np.random.default_rng(1).geometric(0.2, 60) - 1
-    seen = observe(*as_table([(i % 3, count) for i, count in enumerate(counts)]), gauge_for(counts.sum()))
-    assert seen[:4] == within((*naive.entropies(counts), counts.max(), np.count_nonzero(counts)), 1e-12)
+    seen = blank_observation(counts.sum())
+    observe(*as_table([(i % 3, count) for i, count in enumerate(counts)]), gauge_for(counts.sum()), seen)
+    assert seen.values == within((*naive.entropies(counts), counts.max(), np.count_nonzero(counts)), 1e-12)
+    np.testing.assert_array_equal(seen.occupancy[:31], np.bincount(counts, minlength=32)[1:32])

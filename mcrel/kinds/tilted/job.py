@@ -20,9 +20,11 @@ from mcrel.kinds.tilted.spins import SpinSamples, SpinSection
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain import Chain
 from mcrel.tilted.ensembles import check_beta
+from mcrel.tilted.occupancy import mean_profile
 from mcrel.tilted.sampling import count_coordinates, make_chains
-from mcrel.tilted.summary import mean_profile, over_points, summarize_point, unvisited_variance
+from mcrel.tilted.summary import over_points, summarize_point
 from mcrel.tilted.table import OBSERVABLES
+from mcrel.tilted.unseen import variance_floors
 
 MAX_CHAINS_IN_ALL = 10**6
 _POINT = ("ensemble", "beta")
@@ -74,7 +76,6 @@ class TiltedStudy(Study[TiltedCard]):
             "posterior",
             dict(zip((*_POINT, "chain", "draw"), (*self.shape, card.draws), strict=True)),
             OBSERVABLES,
-            described(xr.Dataset(coords=self.coordinates | {"chain": np.arange(card.chains)})),
         )
 
     def growing(self) -> dict[str, Any]:
@@ -89,20 +90,34 @@ class TiltedStudy(Study[TiltedCard]):
 
     def results(self, work: Work) -> dict[str, xr.Dataset]:
         groups = self.solution.groups(work) | self.spins.groups(work)
+        floors = [_floors(chains, work) for chains in self.points]
         groups |= {
-            "summary": compared(self._summary(work), groups["exact"]),
+            "summary": compared(self._summary(work, floors), groups["exact"]),
             "occupancy": self._occupancy(work),
             "progress": self._progress(work),
+            "posterior": self._posterior(floors),
         }
         return {name: described(group) for name, group in groups.items()}
 
-    def _summary(self, work: Work) -> xr.Dataset:
-        def summarize(chains: list[Chain]) -> dict[str, Any]:
-            readers = {name: [partial(work.rows, chain, name) for chain in chains] for name in OBSERVABLES}
-            floors = unvisited_variance([state for chain in chains if (state := work.state(chain))])
-            return summarize_point(chains[0].ensemble, readers, min(map(work.row_count, chains)), floors)
+    def _posterior(self, floors: list[dict[str, float]]) -> xr.Dataset:
+        """Beside the draws, what `summarize` needs. As coordinates they follow a selection, and ArviZ skips them."""
+        needed: dict[str, Any] = {
+            f"{name}_variance_floor": (_POINT, np.reshape([point[name] for point in floors], self.shape[:2]))
+            for name in OBSERVABLES
+        }
+        needed["n"] = "ensemble", [ensemble.n for ensemble in self.ensembles.values()]
+        return xr.Dataset(coords=self.coordinates | {"chain": np.arange(self.card.chains)} | needed)
 
-        found = over_points(summarize, self.points, min(worker_count(None), _MOST_SUMMARY_THREADS))
+    def _summary(self, work: Work, floors: list[dict[str, float]]) -> xr.Dataset:
+        def summarize(point: int) -> dict[str, Any]:
+            chains = self.points[point]
+            readers = {name: [partial(work.rows, chain, name) for chain in chains] for name in OBSERVABLES}
+            return summarize_point(
+                chains[0].ensemble.n, readers, min(map(work.row_count, chains)), floors[point]
+            )
+
+        threads = min(worker_count(None), _MOST_SUMMARY_THREADS)
+        found = over_points(summarize, range(len(self.points)), threads)
         columns = {name: (_POINT, values.reshape(self.shape[:2])) for name, values in found.items()}
         return xr.Dataset(columns, coords=self.coordinates)
 
@@ -132,3 +147,9 @@ class TiltedStudy(Study[TiltedCard]):
             },
             coords=self.coordinates | {"chain": np.arange(self.card.chains)},
         )
+
+
+def _floors(chains: list[Chain], work: Work) -> dict[str, float]:
+    states = [state for chain in chains if (state := work.state(chain))]
+    floors = variance_floors(states, len(chains) * min(map(work.row_count, chains)))
+    return dict(zip(OBSERVABLES, floors.tolist(), strict=True))
