@@ -3,12 +3,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ("sampler", "solver", "jobs", "partitions", "spins", "analysis", "machines")
+NAMES = ("sampler", "solver", "jobs", "partitions", "spins", "analysis", "machines", "truth")
 
-missed = 0
-for name in sys.argv[1:] or NAMES:
-    print(f"\n{name}", flush=True)
-    for figure in import_module(f"benchmarks.{name}").figures():
-        print(f"  {figure}", flush=True)
-        missed += not figure.passes
-sys.exit(bool(missed))
+
+def main() -> bool:
+    missed = False
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n{name}", flush=True)
+        for figure in import_module(f"benchmarks.{name}").figures():
+            print(f"  {figure}", flush=True)
+            missed |= not figure.passes
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -32,6 +32,8 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         bound = f"≥ {self.floor:,g}" if self.floor else f"≤ {self.ceiling:,g}" if self.ceiling else ""
+        if self.floor and self.ceiling:
+            bound = f"{self.floor:g}-{self.ceiling:g}"
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         return f"{self.name:<66}{value:>9}  {bound:<9}{'' if self.passes else 'MISSED '}{self.detail}"
 

@@ -1,0 +1,68 @@
+"""Whether error bars are honest: Monte Carlo against exact values, on seeded random cases."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
+
+import numpy as np
+
+from benchmarks.common import Figure
+from benchmarks.truth.spin_models import judge_model
+from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
+from mcrel import Profile, tilted
+from mcrel.base.tasks import worker_count
+
+POINTS = 5000
+MODELS = 100
+LARGEST_SCORE = 6
+SPREAD = (0.7, 1.2)
+# An error from 16 replicas makes a score Student's t, whose spread is 1.07 and whose tails are heavier.
+MODEL_SPREAD = (0.7, 1.3)
+
+
+def figures() -> Iterator[Figure]:
+    _compile()
+    # Processes, so that the CPU time of each point is its own.
+    with ProcessPoolExecutor(worker_count(None), get_context("spawn"), _compile) as pool:
+        yield from _point_figures(list(pool.map(judge_point, range(POINTS))))
+        models = list(pool.map(judge_model, range(MODELS)))
+    scores = np.array([model.scores for model in models if model.converged])
+    yield Figure(f"spin models converged, per cent of {MODELS}", 100 * len(scores) / MODELS, 95)
+    yield Figure("their largest deviation, in errors", np.abs(scores).max(), ceiling=LARGEST_SCORE)
+    yield Figure("spread of their standardised errors", scores.std(), *MODEL_SPREAD)
+    bias = np.abs(scores.mean(axis=0)).max() * len(scores) ** 0.5
+    yield Figure("their largest shared bias, in errors of the mean over models", bias, ceiling=4)
+
+
+def _compile() -> None:
+    ensemble = tilted.Predictive(Profile.zipf(100))
+    tilted.summarize(tilted.sample(ensemble, -0.3, draws=100, rng=0))
+
+
+def _point_figures(verdicts: list[Verdict]) -> Iterator[Figure]:
+    yield Figure(
+        f"points converged, per cent of {len(verdicts):,}", 100 * np.mean([v.converged for v in verdicts]), 99
+    )
+    for name in ("resolution", "relevance", "largest", "n_observed", "m_k"):
+        scores = scores_of(verdicts, name)
+        title, detail = f"largest deviation of {name}, in errors", f"{len(scores):,} points"
+        yield Figure(title, np.abs(scores).max(), ceiling=LARGEST_SCORE, detail=detail)
+    for name in ("resolution", "relevance"):
+        scores = scores_of(verdicts, name, varying=True)
+        yield Figure(
+            f"spread of standardised errors, {name}", scores.std(), *SPREAD, f"{len(scores):,} points"
+        )
+    costs = defaultdict(list)
+    for verdict in verdicts:
+        costs[verdict.family].append(verdict.seconds)
+    usual = {family: median(seconds) for family, seconds in costs.items()}
+    worst = max(verdicts, key=lambda verdict: verdict.seconds / usual[verdict.family])
+    detail = f"{worst.seconds:.2f} s, point {worst.index}"
+    yield Figure(
+        "cost of a point over the median of its kind and size",
+        worst.seconds / usual[worst.family],
+        ceiling=30,
+        detail=detail,
+    )

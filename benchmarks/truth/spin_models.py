@@ -1,0 +1,40 @@
+"""`spins.estimate` on seeded random models, judged by enumeration."""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel import ReliabilityWarning, spins
+
+QUANTITIES = ("log_z", "resolution", "relevance", "specific_heat")
+_TRIALS = 2_000_000  # of each replica, a fifth of the default
+# In units of the inverse of the root mean square field on a spin, at which a glass freezes.
+_BETAS = np.array([-1.0, 0.2, 0.5, 1.0, 2.0])
+
+
+class Verdict(NamedTuple):
+    converged: bool
+    scores: np.ndarray  # (estimate - exact) / error, by quantity and β
+
+
+def judge_model(index: int) -> Verdict:
+    """Dense and sparse glasses and ferromagnets of 6 to 16 spins, with from a few levels to a thousand."""
+    rng = np.random.default_rng(index)
+    n, strongest = int(rng.integers(6, 17)), round(math.exp(rng.uniform(0, math.log(30))))
+    weakest = -strongest if rng.random() < 0.75 else 1
+    upper = np.triu(
+        rng.integers(weakest, strongest + 1, (n, n)) * (rng.random((n, n)) < rng.uniform(0.3, 1.5)), 1
+    )
+    upper[0, 1] = strongest  # so that there is a coupling
+    couplings, fields = upper + upper.T, rng.integers(-strongest, strongest + 1, n) * rng.integers(2)
+    beta = _BETAS / math.sqrt(((couplings**2).sum() + (fields**2).sum()) / n)
+    with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
+        found = spins.estimate(couplings, fields=fields, sweeps=_TRIALS // n, rng=index, workers=1)
+        curve, exact = (
+            found.curve(beta),
+            spins.from_couplings(couplings, fields=fields, workers=1).curve(beta),
+        )
+    scores = [(curve[name] - exact[name]) / np.hypot(curve[f"{name}_error"], 1e-10) for name in QUANTITIES]
+    return Verdict(found.replicas.converged, np.array(scores))
