@@ -79,9 +79,3 @@ def check_ensemble(ensemble: Ensemble) -> None:
 
 def check_beta(beta: ArrayLike) -> Floats:
     return checks.axis("beta", beta, low=-MAX_BETA, high=MAX_BETA)
-
-
-def flattest_profile(ensemble: Ensemble) -> Profile:
-    """The sample of largest resolution."""
-    share, extra = divmod(ensemble.n, ensemble.n_states)
-    return Profile([share, share + 1], [ensemble.n_states - extra, extra])
