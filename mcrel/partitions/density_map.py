@@ -27,6 +27,7 @@ class MapBlock(RankRange):
     bins: int
 
     first_budget = 2**23
+    prefix = "MapBlock"
 
     def start(self) -> Arrays:
         return {"rank": np.array(self.first), "cells": np.zeros((self.bins**2, 2))}

@@ -54,6 +54,8 @@ def table(n: int, *, workers: int | None = None) -> xr.Dataset:
 
 @dataclass(frozen=True)
 class TableBlock(RankRange):
+    prefix = "TableBlock"
+
     def start(self) -> Arrays:
         return {"rank": np.array(self.first)}
 

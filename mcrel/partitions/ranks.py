@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 from mcrel.base.tasks import Task
 from mcrel.partitions.counting import number_of_partitions
@@ -14,10 +15,11 @@ class RankRange(Task):
     stop: int
 
     first_budget = 2**16
+    prefix: ClassVar[str]  # of the key
 
     @property
     def key(self) -> str:
-        return f"{type(self).__name__}/{self.n}/{self.first}-{self.stop}"
+        return f"{self.prefix}/{self.n}/{self.first}-{self.stop}"
 
     @property
     def length(self) -> int:

@@ -1,0 +1,49 @@
+"""A program written against any release keeps working."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.promises.interface import interface
+
+RELEASES = sorted((Path(__file__).parent / "released").glob("*.json"))
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.stem)
+def released(request):
+    return json.loads(request.param.read_text())
+
+
+@pytest.fixture(scope="module")
+def today():
+    return json.loads(json.dumps(interface()))
+
+
+def test_names_arguments_and_defaults_are_still_there(released, today):
+    assert released["names"].keys() - today["names"].keys() == set()
+    for name, old in released["names"].items():
+        if old is not None:
+            new = today["names"][name]
+            positional = [parameter for parameter in old if parameter[1].startswith("POSITIONAL")]
+            assert new[: len(positional)] == positional, name
+            assert [parameter for parameter in old if parameter not in new] == [], name
+            required = [p for p in new if p not in old and p[2] is None and not p[1].startswith("VAR")]
+            assert required == [], name
+
+
+def test_flags_are_still_there(released, today):
+    for flag, (default, required, choices) in released["flags"].items():
+        assert today["flags"][flag][:2] == [default, required], flag
+        assert set(choices) <= set(today["flags"][flag][2]), flag
+    commands = {flag.split()[0] for flag in released["flags"]}
+    added = today["flags"].keys() - released["flags"].keys()
+    assert [flag for flag in added if flag.split()[0] in commands and today["flags"][flag][1]] == []
+
+
+def test_card_keys_are_still_there(released, today):
+    assert {key: today["keys"].get(key) for key in released["keys"]} == released["keys"]
+    # Any other default would enter the settings of a card, and its stored runs would no longer match it.
+    tables = {key.rpartition(".")[0] for key in released["keys"]}
+    for key in today["keys"].keys() - released["keys"].keys():
+        assert key.rpartition(".")[0] not in tables or today["keys"][key] == "None", key
