@@ -40,7 +40,7 @@ def commit_costs(path: Path) -> tuple[list[float], float, float]:
         elapsed.append(time.perf_counter() - began)
 
     with patch.object(commits, "write_part", timed):
-        spent = seconds(Run(kinds.study_from_file(path), path.with_suffix(".h5"), Threads(None)).carry_out, 1)
+        spent = seconds(Run(kinds.job_from_file(path), path.with_suffix(".h5"), Threads(None)).carry_out, 1)
     return costs, sum(elapsed), spent
 
 

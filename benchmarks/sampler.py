@@ -7,11 +7,11 @@ from statistics import geometric_mean
 
 import numpy as np
 from arviz_stats.base import array_stats
+from mcrel.tilted.table_chain import plan_for
 
 from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import Profile, tilted
 from mcrel.base.tasks import parallel_map
-from mcrel.tilted.table_chain import plan_for
 
 N = 6348
 BETAS = (0.0, 0.2)

@@ -2,16 +2,17 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from mcrel import kinds
+from mcrel import assembly
 from mcrel.base import checks
 from mcrel.base.errors import InputError
+from mcrel.base.work import Work
 from mcrel.jobs import commits, ledger
-from mcrel.jobs.work import StoredRun, read_run
-from mcrel.kinds.study import Study
+from mcrel.jobs.ledger import Slot
+from mcrel.jobs.stored import StoredRun, read_run
 from mcrel.spectrum import Spectrum
 from mcrel.store import hdf5
 from mcrel.store.atomic import check_exists
@@ -66,20 +67,14 @@ def load_machine(
     path: str | PathLike[str], network: str | None = None, *, epochs: int | None = None, repeat: int = 0
 ) -> "DBN":
     """A network that a machines run has trained: by default its only one, after the most epochs."""
-    from mcrel.kinds.machines.job import MachinesStudy
+    from mcrel.assembly.machines import trained
 
     def read(run: StoredRun) -> "DBN":
-        if not isinstance(study := study_of(run), MachinesStudy):
-            raise InputError(f"{path} is of kind {study.kind}, and holds no machine")
-        return study.trained(run, network, epochs, repeat)
+        if (kind := hdf5.read_attributes(run.file, run.path)["kind"]) != "machines":
+            raise InputError(f"{path} is of kind {kind}, and holds no machine")
+        return trained(_work_of(run)[0], network, epochs, repeat)
 
     return read_run(check_exists(Path(path)), read)
-
-
-def study_of(run: StoredRun) -> Study[Any]:
-    return kinds.study_from_stored(
-        run.ledger.card_text, hdf5.read_groups(run.file, run.path, ["inputs"])["inputs"]
-    )
 
 
 def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
@@ -87,27 +82,26 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     if attributes.get("card") != run.ledger.card_text:
         raise hdf5.DamagedFileError(run.path, "its two copies of the card differ")
     rows_group = run.ledger.rows_group
+    names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
+    newer: dict[str, xr.Dataset] = {}
     if run.has_parts:
-        job = study_of(run)
-        attributes |= commits.attributes_of(job, run, run.ledger.shard) | {"complete": 0}
-        groups = commits.groups_of(job, run)
-        if draws and job.layout:
-            groups[rows_group] = job.layout.blank(groups[rows_group])
-            commits.copy_rows(job, run, {name: groups[rows_group][name].data for name in job.layout.dtypes})
-        else:
-            groups.pop(rows_group, None)
-    else:
-        names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
-        groups = hdf5.read_groups(run.file, run.path, names)
-    if rows_group and not draws:
-        with hdf5.noticing_damage(run.path):
-            most = max(item.ndim for item in run.file[rows_group].values())
-            variables = {
-                name: item
-                for name, item in run.file[rows_group].items()
-                if not item.is_scale and item.ndim == most
-            }
-            shape = next(iter(variables.values()))
-            sizes = ", ".join(f"{axis[0].name.split('/')[-1]}: {len(axis[0])}" for axis in shape.dims)
-        attributes["left_out"] = f"/{rows_group} ({sizes}): {', '.join(variables)}"
-    return hdf5.as_tree(attributes, groups)
+        work, slots = _work_of(run)
+        attributes |= commits.progress_of(work) | {"complete": 0}
+        newer = assembly.of_kind(attributes["kind"])(work, None)
+        if draws and run.layout:
+            rows = newer[rows_group] = run.layout.blank(newer[rows_group])
+            commits.copy_rows(work, slots, {name: rows[name].data for name in work.columns})
+    groups = hdf5.read_groups(run.file, run.path, [name for name in names if name not in newer]) | newer
+    if run.layout and not draws:
+        attributes["left_out"] = str(run.layout)
+    return hdf5.as_tree(attributes, {name: groups[name] for name in names})
+
+
+def _work_of(run: StoredRun) -> tuple[Work, dict[str, Slot]]:
+    """The work, and where its rows go. A ledger of format 1 did not say what its tasks are, so it is migrated."""
+    if run.format_version > 1:
+        return run.work, run.ledger.slots
+    from mcrel import kinds
+
+    job = kinds.job_of(run)
+    return job.listed(run.work), job.slots()

@@ -2,7 +2,6 @@
 
 import doctest
 import re
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -56,7 +55,7 @@ def test_the_manual_has_every_public_name_kind_and_card():
             assert f"`{public}" in api
     for kind in kinds.CARD_KINDS:
         section = cards.split(f"## {kind}\n")[1].split("\n## ")[0]
-        keys = import_module(f"mcrel.kinds.{kind}").STUDY.card_type.__struct_fields__
+        keys = kinds.job_type(kind).card_type.__struct_fields__
         for key in set(keys) - {"kind", "seed", "checkpoint_seconds"}:
             assert re.search(rf"`\[?{key}\b", section), key
     for card in (ROOT / "runs").glob("*.toml"):

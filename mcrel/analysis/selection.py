@@ -15,8 +15,9 @@ from mcrel.base import checks
 from mcrel.base.checks import Integers
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError
+from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import parallel_map, run_tasks
+from mcrel.base.threads import parallel_map
 from mcrel.profile import Profile
 
 _SUBSETS_AT_ONCE = 1024
@@ -150,7 +151,7 @@ def _best_subsets(
     n_columns = len(letters.codes)
     if math.comb(n_columns, size) > min(restarts * steps, 10**7):
         tasks = [Annealing(letters, size, steps, seed, index) for index in range(restarts)]
-        return np.sort([state["orders"][1, :size] for state, _ in run_tasks(tasks, workers)]), False
+        return np.sort(Recipe(tasks, lambda work: work.gather("best")).run(workers)[:, :size]), False
     subsets: Any = np.fromiter(itertools.combinations(range(n_columns), size), np.dtype((np.int64, (size,))))
     blocks = np.array_split(subsets, -(-len(subsets) // _SUBSETS_AT_ONCE))
     scores = np.concatenate(parallel_map(lambda block: relevances(letters, block), blocks, workers))

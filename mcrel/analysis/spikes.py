@@ -15,7 +15,7 @@ from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import parallel_map
+from mcrel.base.threads import parallel_map
 
 MAX_BASE_BINS = 10**13
 _BASE_N = {"units": "base N, the number of spikes"}

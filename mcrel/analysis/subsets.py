@@ -5,7 +5,7 @@ A row's key is the sum of one random word for each (column, letter), so swapping
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,14 @@ from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, generator, stream
-from mcrel.base.tasks import Arrays, Task, copy_state
+from mcrel.base.tasks import Task
 
 MAX_ROWS = 10**7
-_HOT, _COLD = 0.12, 0.004
+_HOT, _COLD = 0.12, 0.004  # the first and last temperature, in nats; they bear on how good the best subset is
+# Speed: the table has so many slots a row. From so many rows on, they are dealt into parts of about so many.
+_SLOTS_A_ROW, _DEALT_FROM, _ROWS_A_PART = 3, 30_000, 12_000
 # A slot holds the top 40 bits of a key, and its count. The key's other bits choose the slot.
 _COUNT, _SLOT_BITS = np.uint64(2**24 - 1), np.uint64(16)
 
@@ -46,8 +49,8 @@ def letters_of(codes: NDArray[np.integer]) -> Letters:
 
 
 def _scratch(rows: int) -> _Scratch:
-    slots = np.zeros(min(2 ** (3 * rows).bit_length(), 2**16), np.uint64)
-    ends = np.zeros(1 if rows < 30_000 else 2 ** (rows // 12_000).bit_length(), np.int64)
+    slots = np.zeros(min(2 ** (_SLOTS_A_ROW * rows).bit_length(), 2 ** int(_SLOT_BITS)), np.uint64)
+    ends = np.zeros(1 if rows < _DEALT_FROM else 2 ** (rows // _ROWS_A_PART).bit_length(), np.int64)
     return _Scratch(
         slots, np.empty(rows, np.uint32), np.zeros(rows + 1, np.int64), ends, np.empty(rows, np.uint64)
     )
@@ -58,9 +61,18 @@ def relevances(letters: Letters, subsets: Integers) -> Floats:
     return _score(letters, subsets, _scratch(letters.codes.shape[1]))
 
 
+class Orders(NamedTuple):
+    """The first `size` columns of an order are its subset."""
+
+    current: Integers
+    best: Integers
+    stream: Stream
+    step: Integers  # one number
+
+
 @dataclass(frozen=True, eq=False)
-class Annealing(Task):
-    """One iteration tries one swap. The first `size` entries of the state's `order` are the subset."""
+class Annealing(Task[Orders]):
+    """One iteration tries one swap."""
 
     letters: Letters
     size: int
@@ -73,24 +85,22 @@ class Annealing(Task):
         return f"annealing/{self.size}/{self.index}"
 
     @property
+    def about(self) -> dict[str, Any]:
+        return {"role": "annealing"}
+
+    @property
     def length(self) -> int:
         return self.steps
 
-    def start(self) -> Arrays:
+    def start(self) -> Orders:
         order = generator(self.seed, f"{self.key}/start").permutation(len(self.letters.codes))
-        return {
-            "orders": np.array([order, order]),
-            "stream": stream(self.seed, self.key),
-            "step": np.array(0),
-        }
+        return Orders(order, order.copy(), stream(self.seed, self.key), np.array(0))
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        state = copy_state(state)
-        temperatures = _HOT * (_COLD / _HOT) ** ((state["step"] + np.arange(budget)) / self.steps)
-        scratch = _scratch(self.letters.codes.shape[1])
-        _anneal(self.letters, state["orders"], self.size, temperatures, state["stream"], scratch)
-        state["step"] += budget
-        return state, {}
+    def step(self, state: Orders, budget: int) -> tuple[Orders, Arrays]:
+        state = copied(state)
+        temperatures = _HOT * (_COLD / _HOT) ** ((state.step + np.arange(budget)) / self.steps)
+        _anneal(self.letters, state, self.size, temperatures, _scratch(self.letters.codes.shape[1]))
+        return state._replace(step=np.array(state.step + budget)), {}
 
 
 @kernel
@@ -175,11 +185,9 @@ def _score(letters: Letters, subsets: Integers, scratch: _Scratch) -> Floats:
 
 
 @kernel
-def _anneal(
-    letters: Letters, orders: Integers, size: int, temperatures: Floats, random: Stream, scratch: _Scratch
-) -> None:
-    """`orders` holds the current order of the columns, and the best so far."""
-    order, trial, keys = orders[0], _keys(letters, orders[1, :size]), _keys(letters, orders[0, :size])
+def _anneal(letters: Letters, orders: Orders, size: int, temperatures: Floats, scratch: _Scratch) -> None:
+    order, random = orders.current, orders.stream
+    trial, keys = _keys(letters, orders.best[:size]), _keys(letters, order[:size])
     best, current = _relevance(trial, scratch), _relevance(keys, scratch)
     for temperature in temperatures:
         out, into = variates.below(random, size), size + variates.below(random, len(order) - size)
@@ -191,4 +199,4 @@ def _anneal(
             if current > best:
                 best = current
                 for column in range(len(order)):
-                    orders[1, column] = order[column]
+                    orders.best[column] = order[column]

@@ -6,7 +6,10 @@ import numpy as np
 
 from mcrel.base.jit import hot_kernel, inline
 
-_TABULATED = 2**14
+TINY = 1e-300  # added where a logarithm or a quotient could meet 0, and lost in the rounding of anything else
+_TABULATED = 2**14  # it bears only on speed
+# Correctness: from this base on, Stirling's series is exact to rounding, while a difference of ln Γ loses digits.
+_STIRLING_FROM = 1e4
 _X_LOG_X = np.arange(_TABULATED) * np.log(np.maximum(np.arange(_TABULATED), 1))
 
 
@@ -31,7 +34,7 @@ def x_log_x_step(count: int) -> float:
 @hot_kernel
 def log_rising(base: float, terms: int) -> float:
     """ln Γ(base + terms) - ln Γ(base), without cancellation when `base` is large."""
-    if base < 1e4:
+    if base < _STIRLING_FROM:
         return math.lgamma(base + terms) - math.lgamma(base)
     top = base + terms
     return (base - 0.5) * math.log1p(terms / base) + terms * (math.log(top) - 1 - 1 / (12 * base * top))

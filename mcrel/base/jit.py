@@ -1,10 +1,12 @@
-"""How kernels are compiled and where the compiled code is kept."""
+"""How kernels are compiled and where the compiled code is kept.
+
+All that mcrel asks of Numba's private interface is here: the option `_nrt`, and the folder in `numba.config`.
+"""
 
 import hashlib
 import os
-import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,9 +14,12 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Shared = TypeVar("Shared")
+Carried = TypeVar("Carried")
 
 _PACKAGE = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (mcrel[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_NO_REFERENCE_COUNTS = {"_nrt": False}
+_DIGITS_OF_FOLDER = 16
 
 
 def kernel(function: Function) -> Function:
@@ -27,31 +32,53 @@ def hot_kernel(function: Function) -> Function:
 
     Counting is atomic, so threads that share an array would contend for its counter at every call.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, **_NO_REFERENCE_COUNTS)
 
 
 def vector_kernel(function: Function) -> Function:
     """Like `hot_kernel`, and sums may be reordered so that they compile to vector instructions."""
-    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, **_NO_REFERENCE_COUNTS, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inline(function: Function) -> Function:
     """Compile a small helper that allocates nothing into each of its callers."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, **_NO_REFERENCE_COUNTS, forceinline=True)
+
+
+def inline_closure(function: Function) -> Function:
+    """Like `inline`, for a function made inside another. It is kept only as part of its callers."""
+    return _compile(function, **_NO_REFERENCE_COUNTS, forceinline=True, cache=False)
+
+
+def in_turn(steps: Sequence[Callable[[Shared, Carried], Carried]]) -> Callable[[Shared, Carried], Carried]:
+    """One kernel that makes `carried = step(shared, carried)` for each step. A kernel cannot loop over kernels."""
+    if len(steps) == 1:
+        return steps[0]
+    first, rest = steps[0], in_turn(steps[1:])
+
+    @inline_closure
+    def both(shared: Shared, carried: Carried) -> Carried:
+        return rest(shared, first(shared, carried))
+
+    return both
+
+
+def kernel_files(subject: str) -> list[Path]:
+    """Where the kernels of a subject may take their helpers and constants from. A test holds them to that."""
+    files = sorted({*(_PACKAGE / "base").rglob("*.py"), *(_PACKAGE / subject).rglob("*.py")})
+    return [file for file in files if b"from mcrel.base.jit import" in file.read_bytes()]
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba notices edits to a kernel's own file only. Naming the folder after every source that
-    # the file imports makes it notice edits to helpers too.
-    root = _cache_root()
-    previous = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    config, root = cast(Any, numba.config), _cache_root()
+    previous = config.CACHE_DIR
     if root:
-        numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))  # type: ignore[attr-defined]
+        config.CACHE_DIR = str(root / _fingerprint(function.__module__.split(".")[1]))
     try:
-        compiler = numba.njit(nogil=True, error_model="numpy", cache=root is not None, **options)
-        return cast(Function, compiler(function))
+        defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy", "cache": root is not None}
+        return cast(Function, numba.njit(**defaults | options)(function))
     finally:
-        numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
+        config.CACHE_DIR = previous
 
 
 @cache
@@ -69,14 +96,8 @@ def _cache_root() -> Path | None:
 
 
 @cache
-def _fingerprint(module: str) -> str:
-    sources: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        file = _PACKAGE.parent.joinpath(*name.split(".")).with_suffix(".py")
-        if name not in sources and file.is_file():
-            sources[name] = file.read_text(encoding="utf-8")
-            for parent, names in _IMPORT.findall(sources[name]):
-                waiting += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
-    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16]
+def _fingerprint(subject: str) -> str:
+    """The name of a subject's cache folder. Numba itself notices edits to a kernel's own file only."""
+    sources = b"".join(file.read_bytes() for file in kernel_files(subject))
+    checked = os.environ.get("NUMBA_BOUNDSCHECK", "").encode()
+    return hashlib.sha256(sources + checked).hexdigest()[:_DIGITS_OF_FOLDER]

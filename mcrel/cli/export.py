@@ -21,7 +21,7 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     """Write the summary of a result, or another group, as CSV."""
     from mcrel import results
     from mcrel.base import checks
-    from mcrel.kinds.unknown import with_unknowns
+    from mcrel.reports.unknown import with_unknowns
     from mcrel.store.atomic import check_writable, replacing
 
     if output:

@@ -45,25 +45,22 @@ class Outputs:
     def deliver(self, kind: str, summary: "xr.Dataset", **more: "xr.Dataset") -> None:
         import xarray as xr
 
-        from mcrel import kinds
+        from mcrel import reports
         from mcrel.cli.printing import plain, print_json, print_report
         from mcrel.plots.files import save_figure
         from mcrel.store import hdf5
 
         command = shlex.join(["mcrel", *click.get_current_context().obj])
         groups = {"summary": summary, **more, "inputs": xr.Dataset(attrs={"read": "\n".join(self._read)})}
-        tree, presentation = (
-            hdf5.as_tree({"kind": kind, "command": command}, groups),
-            kinds.presentation_of(kind),
-        )
+        tree = hdf5.as_tree({"kind": kind, "command": command}, groups)
         # Files first: printing ends the command if the reader of a pipe has gone.
         if self.output:
             hdf5.save(self.output, tree, overwrite=self.overwrite)
             click.echo(f"Result: {self.output}", err=True)
         if self.figure:
-            save_figure(presentation.figure(tree), self.figure)
+            save_figure(reports.figure_of(tree), self.figure)
             click.echo(f"Figure: {self.figure}", err=True)
-        report = presentation.report(tree, True)
+        report = reports.report_of(tree, brief=True)
         if self.as_json:
             print_json(
                 plain(summary)

@@ -14,13 +14,13 @@ from mcrel.cli.show import status
 @options.overwrite
 def plot(file: Path, output: Path | None, overwrite: bool) -> None:
     """Draw the figure of a result."""
-    from mcrel import kinds, results
+    from mcrel import reports, results
     from mcrel.plots.files import check_image_path, save_figure
 
     tree = results.load(file, draws=False)
     output = output or file.with_suffix(".png")
     check_image_path(output, overwrite=overwrite)
-    figure = kinds.presentation_of(tree.attrs["kind"]).figure(tree)
+    figure = reports.figure_of(tree)
     if not tree.attrs["complete"]:
         figure.suptitle(status(tree.attrs))
     save_figure(figure, output)

@@ -22,7 +22,7 @@ from rich.progress import (
 )
 from rich.table import Table
 
-from mcrel.kinds.study import Report
+from mcrel.reports import Report
 
 _UNLIMITED_WIDTH = 10_000
 _LONGEST_SILENCE = 600.0

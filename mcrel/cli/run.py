@@ -23,6 +23,7 @@ OUT_OF_TIME = 75
 @click.option("--walltime", metavar="TIME", help="Stop within this time (90s, 2h, 1-12:00:00) and exit 75.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a dask.distributed cluster.")
 @click.option("--shard", metavar="I/N", help="Do only the Ith of N shares, counting from 1.")
+@click.option("--no-figure", is_flag=True, help="Do not draw the figure.")
 @options.overwrite
 def run(
     card: Path,
@@ -31,6 +32,7 @@ def run(
     walltime: str | None,
     scheduler: str | None,
     shard: str | None,
+    no_figure: bool,
     overwrite: bool,
 ) -> int:
     """Run a card, or carry on from where it stopped."""
@@ -39,26 +41,28 @@ def run(
     signals.install()
     share = _parse_shard(shard) if shard is not None else None
 
-    from mcrel import kinds, results
+    from mcrel import kinds, reports, results
     from mcrel.cli.printing import print_report, progress_display
     from mcrel.jobs.executors import Cluster, Threads
     from mcrel.jobs.runner import Outcome, Run
     from mcrel.plots.files import check_image_path, save_figure
     from mcrel.store.atomic import check_writable
 
-    study = kinds.study_from_file(card)
+    job = kinds.job_from_file(card)
+    job.shard = share
     output = output or card.with_suffix(f".shard-{share[0]}-of-{share[1]}.h5" if share else ".h5")
     check_writable(output)
     image = output.with_suffix(".png")
     if output.resolve() in (card.resolve(), image.resolve()):
         raise InputError(f"{output} cannot hold the result; give it a name that ends in .h5")
-    check_image_path(image, overwrite=overwrite)
-    for line in filter(None, (study.inputs.attrs["read"], study.forecast())):
+    if not no_figure:
+        check_image_path(image, overwrite=overwrite)
+    for line in filter(None, (job.inputs.attrs["read"], job.forecast(workers))):
         click.echo(line, err=True)
 
-    executor = Cluster(scheduler, study.checkpoint_seconds) if scheduler else Threads(workers)
+    executor = Cluster(scheduler, job.checkpoint_seconds) if scheduler else Threads(workers)
     with closing(executor), progress_display() as show_progress:
-        outcome = Run(study, output, executor, share, overwrite, deadline, signals, show_progress).carry_out()
+        outcome = Run(job, output, executor, workers, overwrite, deadline, signals, show_progress).carry_out()
     if outcome in (Outcome.INTERRUPTED, Outcome.OUT_OF_TIME):
         cause = "interrupted" if signals.received else "out of wall time"
         click.echo(f"mcrel: {cause}; {output} has the work so far, and the same command carries on", err=True)
@@ -67,12 +71,15 @@ def run(
         click.echo(f"Shard {shard} is finished, in {output}. Join all {share[1]} with `mcrel merge`.")
         return 0
 
-    tree, presentation = results.load(output, draws=False), kinds.presentation_of(study.kind)
-    if outcome is Outcome.FINISHED or not image.exists() or image.stat().st_mtime < output.stat().st_mtime:
-        save_figure(presentation.figure(tree), image)
-    print_report(presentation.report(tree, True))
+    tree = results.load(output, draws=False)
+    is_stale = (
+        outcome is Outcome.FINISHED or not image.exists() or image.stat().st_mtime < output.stat().st_mtime
+    )
+    if is_stale and not no_figure:
+        save_figure(reports.figure_of(tree), image)
+    print_report(reports.report_of(tree, brief=True))
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
-    click.echo(f"Result: {output}{untouched}\nFigure: {image}")
+    click.echo(f"Result: {output}{untouched}" + ("" if no_figure else f"\nFigure: {image}"))
     return 0
 
 

@@ -14,13 +14,13 @@ from mcrel.cli import options
 @options.as_json
 def show(file: Path, as_json: bool) -> None:
     """Say what a result holds, how it was made, and its summary."""
-    from mcrel import kinds, results
+    from mcrel import reports, results
     from mcrel.cli.printing import plain, print_json, print_report
-    from mcrel.kinds.unknown import with_unknowns
+    from mcrel.reports.unknown import with_unknowns
 
     tree = results.load(file, draws=False)
     attributes = {str(name): value for name, value in tree.attrs.items()}
-    report = kinds.presentation_of(attributes["kind"]).report(tree, False)
+    report = reports.report_of(tree, brief=False)
     if as_json:
         groups = {
             name: {

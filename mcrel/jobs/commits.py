@@ -2,27 +2,25 @@
 
 import errno
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 import h5py
-import xarray as xr
-from msgspec.structs import replace
 
 from mcrel.base.errors import InputError
-from mcrel.base.tasks import Arrays, Task, join_rows
+from mcrel.base.states import Arrays, join_rows
+from mcrel.base.work import Record, Work
 from mcrel.jobs.job import Job
-from mcrel.jobs.ledger import Ledger, Record, Slot
-from mcrel.jobs.work import Work, list_parts, part_path, parts_folder
+from mcrel.jobs.ledger import Ledger, Slot, pack
+from mcrel.jobs.stored import list_parts, part_path, parts_folder
 from mcrel.store import hdf5
 from mcrel.store.atomic import check_writable, sync_folder
 from mcrel.store.rows import CHUNK_ROWS
 
-Shard = tuple[int, int]
-_COPIED_AT_ONCE = 2**20
+_COPIED_AT_ONCE = 2**20  # rows
 
 
 @contextmanager
@@ -68,74 +66,69 @@ def check_room(path: Path, result_bytes: int) -> None:
 
 
 def write_part(
-    path: Path, identity: str, sequence: int, records: Mapping[str, Record], rows: Mapping[str, list[Arrays]]
+    path: Path,
+    identity: str,
+    sequence: int,
+    records: dict[str, Record],
+    states: Mapping[str, Arrays],
+    rows: Mapping[str, list[Arrays]],
 ) -> None:
     """Commit checkpoints together with the rows put out since the last ones."""
-    placed, offset = {}, 0
+    packed, slots, offset = {key: pack(states[key]) for key in records}, {}, 0
     for key, record in records.items():
-        placed[key] = replace(record, slot=Slot(offset=offset))
-        offset += record.rows - record.first_row
+        new_rows = sum(len(next(iter(block.values()))) for block in rows[key])
+        record.state_bytes = len(packed[key])
+        slots[key] = Slot(offset=offset, first_row=record.rows - new_rows)
+        offset += new_rows
     with hdf5.creating(part_path(path, sequence), {}) as file:
-        Ledger(identity, sequence, "rows", placed).write(file)
+        Ledger(identity, sequence, "rows", records, slots).write(file, packed.values())
         for name, values in join_rows([block for key in records for block in rows[key]]).items():
             chunks = (min(len(values), CHUNK_ROWS),)
             file.create_dataset(f"rows/{name}", data=values, chunks=chunks, fletcher32=True)
 
 
-def tasks_of_shard(job: Job, shard: Shard | None) -> Sequence[Task]:
-    """Points are dealt to the shards in turn."""
-    if shard is None:
-        return job.tasks
-    points = list(dict.fromkeys(task.point for task in job.tasks))
-    mine = set(points[shard[0] - 1 :: shard[1]])
-    return [task for task in job.tasks if task.point in mine]
-
-
-def fraction_done(tasks: Sequence[Task], work: Work) -> float:
-    total = sum(task.weight for task in tasks)
-    return sum(task.weight * (work.done(task) / task.length) for task in tasks) / total if tasks else 1.0
-
-
-def attributes_of(job: Job, work: Work, shard: Shard | None) -> dict[str, Any]:
+def progress_of(work: Work) -> dict[str, Any]:
+    """The root attributes that say how far a run is."""
     return {
-        "kind": job.kind,
-        "card": job.card_text,
-        "complete": int(all(work.done(task) >= task.length for task in job.tasks)),
-        "fraction_done": fraction_done(tasks_of_shard(job, shard), work),
+        "complete": int(work.is_finished),
+        "fraction_done": work.fraction_done,
         "compute_seconds": round(sum(record.seconds for record in work.records.values()), 3),
-        **({"shard": f"{shard[0]}/{shard[1]}"} if shard else {}),
     }
 
 
-def groups_of(job: Job, work: Work) -> dict[str, xr.Dataset]:
-    return {"inputs": job.inputs, **job.results(work)}
+def copy_rows(work: Work, slots: Mapping[str, Slot], target: h5py.Group | Mapping[str, Any]) -> None:
+    """Put every task's rows in its slot."""
+    for column in work.columns:
+        variable = target[column]
+        for key, record in work.records.items():
+            for start in range(0, record.rows, _COPIED_AT_ONCE):
+                stop = min(start + _COPIED_AT_ONCE, record.rows)
+                variable[slots[key].rows(start, stop)] = work.rows(key, column, start, stop)
 
 
-def copy_rows(job: Job, work: Work, target: h5py.Group | Mapping[str, Any]) -> None:
-    """Put every task's rows in their place in the job's layout."""
-    assert job.layout
-    for name in job.layout.dtypes:
-        variable = target[name]
-        for task in job.tasks:
-            for start in range(0, work.row_count(task), _COPIED_AT_ONCE):
-                stop = min(start + _COPIED_AT_ONCE, work.row_count(task))
-                variable[job.slot(task).rows(start, stop)] = work.rows(task, name, start, stop)
-
-
-def compact(path: Path, job: Job, work: Work, sequence: int, shard: Shard | None) -> None:
+def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int | None) -> None:
     """Replace the main file by one that holds all of `work`, then delete the parts up to `sequence`."""
-    records = {
-        task.key: replace(work.records[task.key], first_row=0, slot=job.slot(task))
-        for task in job.tasks
-        if task.key in work.records
-    }
-    groups, settings = groups_of(job, work), job.settings
-    attributes = attributes_of(job, work, shard) | hdf5.provenance()
-    with hdf5.creating(path, attributes, scratch=parts_folder(path)) as file:
+    work, settings = job.listed(work), job.settings
+    ledger = Ledger(
+        settings.identity,
+        sequence,
+        job.layout.group if job.layout else "",
+        work.records,
+        {key: Slot() for key in work.records} | job.slots(),
+        job.card_text,
+        settings,
+        job.about,
+        job.shard,
+        job.dealt_in_turn,
+    )
+    groups = {"inputs": job.inputs, **job.assemble(work, workers), **job.groups}
+    attributes = {"kind": job.card.kind, "card": job.card_text} | progress_of(work)
+    if job.shard:
+        attributes["shard"] = f"{job.shard[0]}/{job.shard[1]}"
+    with hdf5.creating(path, attributes | hdf5.provenance(), scratch=parts_folder(path)) as file:
         hdf5.write_groups(file, groups)
-        rows_group = job.layout.group if job.layout else ""
-        Ledger(settings.identity, sequence, rows_group, records, job.card_text, settings, shard).write(file)
+        ledger.write(file, (pack(work.state(key)) for key in work.records))
         if job.layout:
             job.layout.create(file)
-            copy_rows(job, work, file[rows_group])
+            copy_rows(work, ledger.slots, file[ledger.rows_group])
     discard_parts(path)

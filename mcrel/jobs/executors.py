@@ -3,21 +3,13 @@
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
+from functools import partial
+from typing import Any
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.base.tasks import SLICE_SECONDS, Arrays, Stretch, Task, advance, worker_count
-
-
-class Executor(Protocol):
-    def slots(self) -> int:
-        """How many stretches can run at once."""
-
-    def submit(self, task: Task, state: Arrays | None, left: int, budget: int) -> Future[Stretch]: ...
-
-    def close(self) -> None:
-        """Give up whatever is still running, without waiting for it."""
+from mcrel.base.tasks import SLICE_SECONDS, Stretch, Task, advance
+from mcrel.base.threads import worker_count
 
 
 class Threads:
@@ -26,12 +18,14 @@ class Threads:
         self._pool = ThreadPoolExecutor(self._workers)
 
     def slots(self) -> int:
+        """How many stretches can run at once."""
         return self._workers
 
-    def submit(self, task: Task, state: Arrays | None, left: int, budget: int) -> Future[Stretch]:
+    def submit(self, task: Task[Any], state: Any, left: int, budget: int) -> Future[Stretch]:
         return self._pool.submit(advance, task, state, left, budget, SLICE_SECONDS)
 
     def close(self) -> None:
+        """Give up whatever is still running, without waiting for it."""
         self._pool.shutdown(wait=False, cancel_futures=True)
 
 
@@ -42,6 +36,7 @@ class Cluster:
     _RECOUNT_SECONDS = 2.0
     # A round trip costs tens of milliseconds, so a stretch is longer than on threads.
     _STRETCH_SECONDS = 2.0
+    _CLOSE_SECONDS = 0.5
 
     def __init__(self, address: str, checkpoint_seconds: float) -> None:
         try:
@@ -62,20 +57,21 @@ class Cluster:
             self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
         return max(self._threads, 1)
 
-    def submit(self, task: Task, state: Arrays | None, left: int, budget: int) -> Future[Stretch]:
-        # One opaque argument: Dask would look inside dicts and tuples for references to other tasks.
-        return self._pool.submit(_RemoteStretch(task, state, left, budget, self._seconds))
+    def submit(self, task: Task[Any], state: Any, left: int, budget: int) -> Future[Stretch]:
+        # No arguments: Dask would look inside dicts and tuples for references to other tasks.
+        versions = mcrel.__version__, task.version
+        return self._pool.submit(
+            partial(_advance_remotely, versions, task, state, left, budget, self._seconds)
+        )
 
     def close(self) -> None:
-        self._client.close(timeout=0.5)
+        self._client.close(timeout=self._CLOSE_SECONDS)
 
 
-class _RemoteStretch:
-    def __init__(self, task: Task, state: Arrays | None, left: int, budget: int, seconds: float) -> None:
-        self._arguments = (task, state, left, budget, seconds)
-        self._versions = (mcrel.__version__, task.version)
+Executor = Threads | Cluster
 
-    def __call__(self) -> Stretch:
-        if self._versions != (mcrel.__version__, self._arguments[0].version):
-            raise InputError(f"a worker has mcrel {mcrel.__version__}, not this run's {self._versions[0]}")
-        return advance(*self._arguments)
+
+def _advance_remotely(versions: tuple[str, int], task: Task[Any], *arguments: Any) -> Stretch:
+    if versions != (mcrel.__version__, task.version):
+        raise InputError(f"a worker has mcrel {mcrel.__version__}, not this run's {versions[0]}")
+    return advance(task, *arguments)

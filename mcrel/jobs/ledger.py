@@ -1,7 +1,7 @@
-"""The record of a run that every commit carries: its settings, and how far each task has come."""
+"""What every commit carries in its group /checkpoint: the ledger, and the states of the tasks that it lists."""
 
-import hashlib
-import json
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,99 +10,84 @@ import msgspec
 import numpy as np
 import xarray as xr
 
-from mcrel.base.tasks import Arrays
+from mcrel.base.states import Arrays
+from mcrel.base.work import Record
+from mcrel.jobs.settings import Settings
 from mcrel.store.hdf5 import noticing_damage, write_groups
+from mcrel.store.rows import RowLayout
 
 GROUP = "checkpoint"
+STATES = "states"
+
+Shard = tuple[int, int]  # the Ith of N, counting from 1
 
 
-class Settings(msgspec.Struct, frozen=True):
-    """A card's values by dotted name, and the digests of its files."""
+class Slot(msgspec.Struct, omit_defaults=True):
+    """Where one file has a task's work.
 
-    fixed: dict[str, Any]
-    growing: dict[str, Any]  # numbers that may rise and lists that may gain values
-
-    @property
-    def identity(self) -> str:
-        return hashlib.sha256(json.dumps(self.fixed, sort_keys=True).encode()).hexdigest()
-
-    def conflicts(self, newer: "Settings") -> list[str]:
-        """The reasons why `newer` cannot carry on a run made with these settings."""
-        found = [
-            _change(name, self.fixed.get(name), newer.fixed.get(name))
-            for name in self.fixed | newer.fixed
-            if self.fixed.get(name) != newer.fixed.get(name)
-        ]
-        for name in self.growing.keys() & newer.growing.keys():
-            old, new = self.growing[name], newer.growing[name]
-            if isinstance(old, list) and (lost := [value for value in old if value not in new]):
-                found.append(f"{name} lost {_brief(lost)}")
-            elif not isinstance(old, list) and new < old:
-                found.append(f"{name} fell from {old} to {new}")
-        return found
-
-
-def _change(name: str, old: Any, new: Any) -> str:
-    if name.startswith("file "):
-        return f"the {name} changed"
-    return f"{name} changed from {_brief(old)} to {_brief(new)}"
-
-
-def _brief(value: Any) -> str:
-    text = "nothing" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-class Slot(msgspec.Struct, frozen=True):
-    """A place in a variable: an index on its outer dimensions, and an offset along the last."""
+    Its rows from `first_row` on are at `index` on the outer dimensions, and from `offset` on along the last.
+    """
 
     index: tuple[int, ...] = ()
     offset: int = 0
+    first_row: int = 0
+    state: int | bytes = 0  # where it starts among the bytes of `states`; in format 1, the state itself
 
     def rows(self, start: int, stop: int) -> tuple[Any, ...]:
         return (*self.index, slice(self.offset + start, self.offset + stop))
 
 
-class Record(msgspec.Struct):
-    """One task's checkpoint. Its file holds the task's rows from `first_row` to `rows`, at `slot`."""
-
-    version: int
-    done: int = 0
-    rows: int = 0
-    first_row: int = 0
-    slot: Slot = Slot()
-    seconds: float = 0.0
-    joins: list[int] = []  # rows at which a newer kernel took over
-    packed: dict[str, tuple[str, list[int], bytes]] = {}
-
-    @property
-    def state(self) -> Arrays:
-        return {
-            name: np.frombuffer(data, dtype).reshape(shape).copy()
-            for name, (dtype, shape, data) in self.packed.items()
-        }
-
-    def with_state(self, state: Arrays) -> "Record":
-        packed = {
-            name: (array.dtype.str, list(array.shape), array.tobytes()) for name, array in state.items()
-        }
-        return msgspec.structs.replace(self, packed=packed)
-
-
 class Ledger(msgspec.Struct):
+    """That of a main file lists every task of the job. That of a part lists those that advanced."""
+
     identity: str
     sequence: int  # a part's number; in the main file, that of the last part merged into it
     rows_group: str
     records: dict[str, Record]
+    slots: dict[str, Slot] = {}
     card_text: str = ""
     settings: Settings | None = None
-    shard: tuple[int, int] | None = None
+    about: dict[str, Any] = {}
+    shard: Shard | None = None
+    dealt_in_turn: dict[str, int] = {}  # the shard of each point of a run that format 1 began
 
-    def write(self, file: h5py.File) -> None:
+    def write(self, file: h5py.File, states: Iterable[bytes]) -> None:
+        """`states` are packed, one for each record. They are kept apart so that a reader need not load them."""
+        starts = [0, *accumulate(record.state_bytes for record in self.records.values())]
+        for key, start in zip(self.records, starts, strict=False):
+            self.slots[key].state = start
         encoded = np.frombuffer(msgspec.msgpack.encode(self), np.uint8)
         write_groups(file, {GROUP: xr.Dataset({"ledger": ("byte", encoded, {"long_name": "MessagePack"})})})
+        if starts[-1]:
+            about = {"long_name": "the state of each task, as MessagePack, where the ledger says"}
+            RowLayout(GROUP, {"state_byte": starts[-1]}, {STATES: ("u1", about)}).create(file)
+            target = file[GROUP][STATES]
+            for (start, stop), packed in zip(pairwise(starts), states, strict=True):
+                if packed:
+                    target[start:stop] = np.frombuffer(packed, np.uint8)
 
     @staticmethod
     def read(file: h5py.File, path: Path) -> "Ledger":
         with noticing_damage(path):
-            return msgspec.msgpack.decode(file[GROUP]["ledger"][:].tobytes(), type=Ledger)
+            encoded = file[GROUP]["ledger"][:].tobytes()
+            ledger = msgspec.msgpack.decode(encoded, type=Ledger)
+            if file.attrs["format_version"] == 1:
+                for key, old in msgspec.msgpack.decode(encoded)["records"].items():
+                    packed = msgspec.msgpack.encode(old["packed"]) if old["packed"] else b""
+                    index, offset = tuple(old["slot"]["index"]), old["slot"]["offset"]
+                    ledger.slots[key] = Slot(index, offset, old["first_row"], packed)
+                    ledger.records[key].state_bytes = len(packed)
+            return ledger
+
+
+def pack(state: Arrays) -> bytes:
+    arrays = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in state.items()}
+    return msgspec.msgpack.encode(arrays) if arrays else b""
+
+
+def unpack(packed: bytes) -> Arrays:
+    arrays = msgspec.msgpack.decode(packed) if packed else {}
+    return {
+        name: np.frombuffer(data, dtype).reshape(shape).copy()
+        for name, (dtype, shape, data) in arrays.items()
+    }

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from mcrel.base.errors import InputError
+from mcrel.base.work import Work
 from mcrel.jobs import commits
 from mcrel.jobs.job import Job
-from mcrel.jobs.work import StoredRun, Work
+from mcrel.jobs.stored import StoredRun
 from mcrel.store.atomic import check_exists, check_writable
 
 
 def merge(
-    paths: Sequence[Path], output: Path, job_of: Callable[[StoredRun], Job], *, overwrite: bool
+    paths: Sequence[Path], output: Path, job_of: Callable[[StoredRun], Job[Any]], *, overwrite: bool
 ) -> None:
     """One shard or whole run may be compacted where it is. Otherwise every shard must be there, once."""
     files = {path.resolve(): path for path in (*map(check_exists, paths), output)}
@@ -31,11 +33,12 @@ def merge(
             return
         if not in_place and output.resolve() not in [path.resolve() for path in paths]:
             commits.discard_parts(output)
-        work = stack.enter_context(Work())
+        work, job = Work(), job_of(first)
         for run in runs:
-            work.adopt_further(run)
-        sequence = max(run.sequence for run in runs)
-        commits.compact(output, job_of(first), work, sequence, first.ledger.shard if in_place else None)
+            work.adopt_further(run.work)
+        if not in_place:
+            job.shard, job.dealt_in_turn = None, {}
+        commits.compact(output, job, work, max(run.sequence for run in runs), None)
 
 
 def _check_complete_set(runs: Sequence[StoredRun]) -> None:

@@ -6,24 +6,30 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from mcrel.base.errors import InputError
-from mcrel.base.tasks import Arrays
+from mcrel.base.states import Arrays
+from mcrel.base.work import Record, Work
 from mcrel.jobs import commits
-from mcrel.jobs.commits import Shard
 from mcrel.jobs.coordinator import Coordinator
 from mcrel.jobs.executors import Executor
 from mcrel.jobs.job import Job
-from mcrel.jobs.ledger import Record
+from mcrel.jobs.ledger import Shard
 from mcrel.jobs.stopping import Signals
-from mcrel.jobs.work import StoredRun, Work, list_parts
-from mcrel.store.hdf5 import read_groups
+from mcrel.jobs.stored import StoredRun, list_parts
+from mcrel.store.hdf5 import FORMAT_VERSION
 
 # What compaction is assumed to cost when time is reserved for it.
 _DISK_BYTES_A_SECOND = 50e6
 _EXIT_SECONDS = 0.6
+# A share of the wall time that is left unused, up to so many seconds.
+_MARGIN, _LONGEST_MARGIN = 0.02, 60.0
+# A stored run is checked whole only if the wall time is this many times as long as that takes.
+_ROOM_TO_VERIFY = 4
 _PART_OVERHEAD_BYTES = 2**16
 _LEAST_WASTE_BYTES = 2**28
+_CONFLICTS_NAMED = 4
 
 
 class Outcome(Enum):
@@ -35,10 +41,10 @@ class Outcome(Enum):
 
 @dataclass
 class Run:
-    job: Job
+    job: Job[Any]
     path: Path
     executor: Executor
-    shard: Shard | None = None
+    workers: int | None = None  # that assemble the results
     overwrite: bool = False
     deadline: float = math.inf
     signals: Signals = field(default_factory=Signals)
@@ -49,7 +55,7 @@ class Run:
             if self.overwrite or not self.path.exists():
                 self._check_room()
                 commits.discard_parts(self.path)
-                commits.compact(self.path, self.job, Work(), 0, self.shard)
+                commits.compact(self.path, self.job, Work(), 0, self.workers)
             elif self._take_over():
                 return Outcome.ALREADY_FINISHED
             with self.signals.deferred():
@@ -60,57 +66,69 @@ class Run:
             return Outcome.FINISHED if finished else Outcome.OUT_OF_TIME
 
     def _take_over(self) -> bool:
-        """Check that the stored run is this job's, and widen it if the card has grown. True if it is done."""
+        """Go on with the stored run, and widen it if the card has grown. True if it is done."""
         with StoredRun(self.path) as stored:
-            assert stored.ledger.settings
-            conflicts = stored.ledger.settings.conflicts(self.job.settings)
-            if stored.ledger.shard != self.shard:
-                conflicts.append(f"it holds {_name(stored.ledger.shard)}, not {_name(self.shard)}")
-            # A length that the card used to leave to its default is in neither list of settings.
-            if not conflicts and (
-                task := next((t for t in self.job.tasks if stored.done(t) > t.length), None)
-            ):
-                changed = stored.ledger.settings.growing.keys() ^ self.job.settings.growing.keys()
-                conflicts.append(
-                    f"it has gone {stored.done(task) / task.length:,.3g} times as far as "
-                    f"{' and '.join(sorted(changed)) or 'the card'} now asks, and work cannot be undone"
-                )
-            if conflicts:
-                more = f"; and {len(conflicts) - 4} more" if len(conflicts) > 4 else ""
+            if conflicts := self._conflicts(stored):
+                more = len(conflicts) - _CONFLICTS_NAMED
+                named = [*conflicts[:_CONFLICTS_NAMED], *[f"and {more} more"] * (more > 0)]
                 raise InputError(
-                    f"{self.path} exists and belongs to another run: {'; '.join(conflicts[:4])}{more}. "
+                    f"{self.path} exists and belongs to another run: {'; '.join(named)}. "
                     "Choose another output with -o, or start again with --overwrite"
                 )
-            if time.monotonic() + self._disk_seconds(stored) * 4 < self.deadline:
+            seconds = self._bytes(sum(stored.work.row_counts())) / _DISK_BYTES_A_SECOND
+            if time.monotonic() + _ROOM_TO_VERIFY * seconds < self.deadline:
                 stored.verify()
-            # Generated inputs could differ under another NumPy, and the run must go on with its own.
-            self.job = self.job.with_inputs(read_groups(stored.file, self.path, ["inputs"])["inputs"])
-            grown = stored.ledger.settings != self.job.settings
-            tasks = commits.tasks_of_shard(self.job, self.shard)
-            if not grown and not stored.has_parts and all(stored.done(task) >= task.length for task in tasks):
+            self.job = self.job.continuing(stored, self.job.card_text)
+            grown, listed = stored.ledger.settings != self.job.settings, self.job.listed(stored.work).records
+            finished = all(listed[task.key].is_finished for task in self.job.own_tasks())
+            if finished and not grown and not stored.has_parts:
                 commits.discard_parts(self.path)
                 return True
             self._check_room()
-            if grown:
-                commits.compact(self.path, self.job, stored, stored.sequence, self.shard)
+            # A reader learns from the main file alone what the tasks are, so that must list today's.
+            if (
+                grown
+                or stored.format_version < FORMAT_VERSION
+                or listed.keys() - stored.ledger.records.keys()
+            ):
+                commits.compact(self.path, self.job, stored.work, stored.sequence, self.workers)
             return False
 
-    def _work(self) -> bool:
-        tasks, identity = commits.tasks_of_shard(self.job, self.shard), self.job.settings.identity
-        sequence = waste = 0
+    def _conflicts(self, stored: StoredRun) -> list[str]:
+        """The reasons why the stored run is not this job's."""
+        assert stored.ledger.settings
+        conflicts = stored.ledger.settings.conflicts(self.job.settings)
+        if stored.ledger.shard != self.job.shard:
+            conflicts.append(f"it holds {_name(stored.ledger.shard)}, not {_name(self.job.shard)}")
+        if conflicts:
+            return conflicts
+        # A length that the card used to leave to its default is in neither list of settings.
+        for task in self.job.tasks:
+            if (record := stored.work.records.get(task.key)) and record.done > task.length:
+                changed = stored.ledger.settings.growing.keys() ^ self.job.settings.growing.keys()
+                return [
+                    f"it has gone {record.done / task.length:,.3g} times as far as "
+                    f"{' and '.join(sorted(changed)) or 'the card'} now asks, and work cannot be undone"
+                ]
+        return []
 
-        def commit(records: dict[str, Record], rows: dict[str, list[Arrays]]) -> None:
+    def _work(self) -> bool:
+        identity, sequence, waste = self.job.settings.identity, 0, 0
+
+        def commit(
+            records: dict[str, Record], states: dict[str, Arrays], rows: dict[str, list[Arrays]]
+        ) -> None:
             nonlocal sequence, waste
-            commits.write_part(self.path, identity, sequence + 1, records, rows)
+            commits.write_part(self.path, identity, sequence + 1, records, states, rows)
             sequence += 1
-            waste += _PART_OVERHEAD_BYTES + sum(
-                len(part[2]) for r in records.values() for part in r.packed.values()
-            )
+            waste += _PART_OVERHEAD_BYTES + sum(record.state_bytes for record in records.values())
 
         with StoredRun(self.path) as stored:
-            sequence = stored.sequence
-            coordinator = Coordinator(tasks, stored, self.executor, commit, self.job.checkpoint_seconds)
-        margin = min(60.0, 0.02 * max(self.deadline - time.monotonic(), 0))
+            sequence, work = stored.sequence, self.job.listed(stored.work)
+            coordinator = Coordinator(
+                self.job.own_tasks(), work, self.executor, commit, self.job.checkpoint_seconds
+            )
+        margin = min(_LONGEST_MARGIN, _MARGIN * max(self.deadline - time.monotonic(), 0))
         try:
             while not coordinator.finished and not self.signals.received:
                 reserve = margin + self._closing_seconds(coordinator.rows) * coordinator.has_advanced
@@ -131,20 +149,17 @@ class Run:
     def _compact(self) -> None:
         if list_parts(self.path):
             with StoredRun(self.path) as stored:
-                commits.compact(self.path, self.job, stored, stored.sequence, self.shard)
+                commits.compact(self.path, self.job, stored.work, stored.sequence, self.workers)
 
     def _bytes(self, rows: int) -> int:
         return rows * self.job.layout.row_bytes if self.job.layout else 0
 
-    def _disk_seconds(self, work: Work) -> float:
-        return self._bytes(sum(record.rows for record in work.records.values())) / _DISK_BYTES_A_SECOND
-
     def _closing_seconds(self, rows: int) -> float:
-        return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_for_results(rows)
+        return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_to_assemble(rows)
 
     def _check_room(self) -> None:
         total = self.job.layout.total_bytes if self.job.layout else 0
-        commits.check_room(self.path, total // (self.shard[1] if self.shard else 1))
+        commits.check_room(self.path, total // (self.job.shard[1] if self.job.shard else 1))
 
 
 def _name(shard: Shard | None) -> str:

@@ -1,18 +1,18 @@
 """Cards of kind "finite_size": the exact transition of generated samples, against their size."""
 
-import pandas as pd
 import xarray as xr
+from msgspec.structs import asdict
 
+from mcrel.assembly.finite_size import assemble
 from mcrel.base import checks
-from mcrel.base.datasets import described
-from mcrel.jobs.work import Work
-from mcrel.kinds.cards import Card, Section, size_values
-from mcrel.kinds.formats import fixed, number
-from mcrel.kinds.study import Presentation, Report, Sources, Study
-from mcrel.kinds.tilted.ensembles import EnsembleSection, read_ensembles, stored_ensembles
-from mcrel.kinds.tilted.solution import transition_table, transition_task
-from mcrel.plots import drawn_by
-from mcrel.tilted.solver import MAX_EXACT_SIZE
+from mcrel.base.sweep import Point, sweep
+from mcrel.cards.axes import size_values
+from mcrel.cards.sections import Card, Section
+from mcrel.cards.sources import Sources
+from mcrel.jobs.job import Job
+from mcrel.kinds.tilted.ensembles import SOURCES, EnsembleSection, ensembles_of, read_samples
+from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
+from mcrel.tilted.solver.transitions import transition_recipe
 
 
 class FamilySection(Section):
@@ -26,52 +26,33 @@ class FiniteSizeCard(Card, kw_only=True):
     n: list[int]
     ensembles: dict[str, FamilySection]
 
+    def points(self) -> dict[str, Point]:
+        """By the name of their ensemble."""
+        points = sweep(family=self.ensembles, n=size_values("n", self.n, high=MAX_EXACT_SIZE))
+        return {f"{point['family']} (n = {point['n']})": point for point in points}
 
-class FiniteSizeStudy(Study[FiniteSizeCard]):
+    def sections(self) -> dict[str, EnsembleSection]:
+        generated = [name for name, source in SOURCES.items() if "n" in source.needs]
+        for name, family in self.ensembles.items():
+            checks.choice(f"ensembles.{name}.source", family.source, generated)
+        return {
+            name: EnsembleSection(n=point["n"], **asdict(self.ensembles[point["family"]]))
+            for name, point in self.points().items()
+        }
+
+
+class FiniteSizeJob(Job[FiniteSizeCard]):
     card_type = FiniteSizeCard
+    assemble = staticmethod(assemble)
 
     @classmethod
     def read_inputs(cls, card: FiniteSizeCard, sources: Sources) -> xr.Dataset:
-        sections = {
-            f"{name} (n = {n})": EnsembleSection(
-                source=checks.choice(f"ensembles.{name}.source", family.source, ("zipf", "uniform", "nml")),
-                n=n,
-                n_states=family.n_states,
-                prior=family.prior,
-            )
-            for name, family in card.ensembles.items()
-            for n in size_values("n", card.n, high=MAX_EXACT_SIZE)
-        }
-        return read_ensembles(sections, checks.integer("seed", card.seed, low=0), sources)
+        return read_samples(card.sections(), checks.integer("seed", card.seed, low=0), sources)
 
     def prepare(self) -> None:
-        self.tasks = self._searches = [
-            transition_task(*named) for named in stored_ensembles(self.inputs).items()
-        ]
-
-    def results(self, work: Work) -> dict[str, xr.Dataset]:
-        coordinates = {"ensemble": list(self.card.ensembles), "n": self.card.n}
-        sizes = {"ensemble": len(self.card.ensembles), "n": len(self.card.n)}
-        return {
-            "summary": described(transition_table(work, self._searches, sizes).assign_coords(coordinates))
-        }
+        ensembles = ensembles_of(self.card.sections(), self.inputs)
+        for name, point in self.card.points().items():
+            self.tasks += transition_recipe(ensembles[name], name, **point).tasks
 
 
-def report(tree: xr.DataTree, brief: bool) -> Report:
-    rows = tree["summary"].to_dataset().to_dataframe(("ensemble", "n")).reset_index()
-    table = {
-        "ensemble": rows.ensemble,
-        "n": rows.n,
-        "β": [fixed(beta, 5) for beta in rows.beta_c],
-        "n Var H": [number(value, 5) for value in rows.n * rows.resolution_var],
-        "H from": [fixed(value, 3) for value in rows.resolution_high],
-        "to": [fixed(value, 3) for value in rows.resolution_low],
-        "": rows.first_order.map({True: "first order", False: "smooth"}).where(rows.beta_c.notna(), ""),
-    }
-    return Report(
-        [pd.DataFrame(table)], ["β is where the variance of the resolution peaks. All values are exact."]
-    )
-
-
-STUDY = FiniteSizeStudy
-PRESENTATION = Presentation(report, drawn_by("tilted", "finite_size"))
+JOB = FiniteSizeJob

@@ -5,20 +5,18 @@ import pandas as pd
 import xarray as xr
 
 from mcrel import partitions
-from mcrel.base.datasets import described
+from mcrel.assembly.partitions import assemble
+from mcrel.base.datasets import described, description
 from mcrel.base.errors import InputError, naming
-from mcrel.base.tasks import Task, worker_count
+from mcrel.cards.sections import Card
+from mcrel.jobs.job import Job
 from mcrel.jobs.ledger import Slot
-from mcrel.jobs.work import Work
-from mcrel.kinds.cards import Card
-from mcrel.kinds.formats import fixed
-from mcrel.kinds.study import Presentation, Report, Study
 from mcrel.partitions import density_map, listing
 from mcrel.partitions.counting import check_enumerable
-from mcrel.plots import drawn_by
 from mcrel.store.rows import RowLayout
 
 _LARGEST_LISTED = 15
+_SECONDS_A_CELL = 1e-7  # to add one task's map to the others
 
 
 class PartitionsCard(Card, kw_only=True):
@@ -27,44 +25,34 @@ class PartitionsCard(Card, kw_only=True):
     table_n: int | None = None
 
 
-class PartitionsStudy(Study[PartitionsCard]):
+class PartitionsJob(Job[PartitionsCard]):
     card_type = PartitionsCard
+    assemble = staticmethod(assemble)
 
     def prepare(self) -> None:
         n, table_n = self.card.n, self.card.table_n
         if n is None and table_n is None:
             raise InputError("the card needs n, for a map, or table_n, for a table")
-        self._blocks = [] if n is None else density_map.map_tasks(n, self.card.bins)
-        self._table: list[listing.TableBlock] = []
+        self._map = None if n is None else density_map.map_recipe(n, self.card.bins)
+        self.tasks += self._map.tasks if self._map else []
         if table_n is not None:
             with naming("table_n"):
-                self._table = listing.table_tasks(check_enumerable(table_n))
-            self.layout = RowLayout("table", {"partition": self._table[-1].stop}, listing.COLUMNS)
-        self.tasks = [*self._blocks, *self._table]
+                self.tasks += listing.table_recipe(check_enumerable(table_n)).tasks
+            columns = {name: (dtype, description(name)) for name, dtype in listing.COLUMNS.items()}
+            self.layout = RowLayout("table", {"partition": partitions.number_of_partitions(table_n)}, columns)
+            if table_n <= _LARGEST_LISTED:
+                self.groups["listing"] = _listing(table_n)
 
-    def slot(self, task: Task) -> Slot:
-        return Slot(offset=task.first) if isinstance(task, listing.TableBlock) else Slot()
+    def slots(self) -> dict[str, Slot]:
+        return {
+            task.key: Slot(offset=task.first) for task in self.tasks if isinstance(task, listing.TableBlock)
+        }
 
-    def forecast(self) -> str | None:
-        return density_map.forecast(self._blocks, worker_count(None)) if self._blocks else None
+    def forecast(self, workers: int | None) -> str | None:
+        return density_map.forecast(self._map, workers) if self._map else None
 
-    def seconds_for_results(self, rows: int) -> float:
-        return 1e-7 * len(self._blocks) * self.card.bins**2
-
-    def results(self, work: Work) -> dict[str, xr.Dataset]:
-        groups = {"summary": xr.Dataset()}
-        if self.card.n:
-            states = filter(None, map(work.state, self._blocks))
-            groups["summary"] = density_map.summed_map(self.card.n, self.card.bins, states)
-        if self.card.table_n:
-            groups["table"] = xr.Dataset()
-            blocks = np.array([(block.first, work.row_count(block)) for block in self._table]).T
-            groups["progress"] = xr.Dataset(
-                {"first_row": ("block", blocks[0]), "rows_done": ("block", blocks[1])}
-            )
-            if self.card.table_n <= _LARGEST_LISTED:
-                groups["listing"] = _listing(self.card.table_n)
-        return groups
+    def seconds_to_assemble(self, rows: int) -> float:
+        return _SECONDS_A_CELL * len(self._map.tasks) * self.card.bins**2 if self._map else 0.0
 
 
 def _listing(n: int) -> xr.Dataset:
@@ -80,23 +68,4 @@ def _listing(n: int) -> xr.Dataset:
     return described(pd.DataFrame(rows).rename_axis("partition").astype({"parts": object}).to_xarray())
 
 
-def report(tree: xr.DataTree, brief: bool) -> Report:
-    tables, findings, summary = [], [], tree["summary"]
-    if "listing" in tree.children:
-        rows = tree["listing"].to_dataset().to_dataframe()
-        for name in ("resolution", "relevance"):
-            rows[name] = [fixed(value, 4) for value in rows[name]]
-        tables.append(rows.rename(columns={"w_s": "W_s", "w_k": "W_k", "w_s_given_k": "W_s|k", "w_m": "W_m"}))
-    if "progress" in tree.children:
-        findings.append(f"/table has {int(tree['progress'].rows_done.sum()):,} partitions.")
-    if "w_m" in summary:
-        n = int(summary.attrs["n"])
-        findings.append(
-            f"The map holds {int(summary.n_partitions.sum()):,} of the {partitions.number_of_partitions(n):,} "
-            f"partitions of {n}; Σ W_m / 2^{n - 1} = {float(summary.w_m.sum()) / 2 ** (n - 1):.12f}."
-        )
-    return Report(tables, findings)
-
-
-STUDY = PartitionsStudy
-PRESENTATION = Presentation(report, drawn_by("partitions"))
+JOB = PartitionsJob

@@ -1,25 +1,22 @@
 """Cards of kind "spin_scaling": how H[E] grows with the number of spins, as h_E ln n."""
 
-import numpy as np
-import pandas as pd
-import xarray as xr
+from typing import NamedTuple
 
+from mcrel.assembly.spin_scaling import assemble
 from mcrel.base import checks
-from mcrel.base.datasets import described, stacked
 from mcrel.base.errors import InputError, naming
-from mcrel.base.tasks import Arrays, Calculation
-from mcrel.jobs.work import Work
-from mcrel.kinds.cards import Card, Section, size_values
-from mcrel.kinds.formats import fixed
-from mcrel.kinds.study import Presentation, Report, Study
-from mcrel.plots import drawn_by
-from mcrel.spins import models
+from mcrel.base.sweep import sweep
+from mcrel.base.tasks import Calculation
+from mcrel.cards.axes import size_values
+from mcrel.cards.sections import Card, Section
+from mcrel.jobs.job import Job
+from mcrel.spins.catalogue import MODELS
 
-_LARGEST = {"ferromagnet": models.MAX_FERROMAGNET, "star": models.MAX_STAR, "nested": models.MAX_NESTED}
+_LARGEST_N = {name: model.largest_n for name, model in MODELS.items() if model.largest_n}
 
 
 class SeriesSection(Section):
-    """The star has l = n/2. Without `n_beta`, H[E] is taken at its peak."""
+    """Without `n_beta`, H[E] is taken at its peak."""
 
     model: str
     n: list[int]
@@ -30,57 +27,29 @@ class ScalingCard(Card, kw_only=True):
     series: dict[str, SeriesSection]
 
 
-class ScalingStudy(Study[ScalingCard]):
+class ScalingJob(Job[ScalingCard]):
     card_type = ScalingCard
+    assemble = staticmethod(assemble)
 
     def prepare(self) -> None:
         if not self.card.series:
             raise InputError("the card has no [series.NAME] section")
-        self._series: dict[str, dict[int, Calculation]] = {}
         for name, section in self.card.series.items():
             with naming(f"series.{name}"):
-                largest = _LARGEST[checks.choice("model", section.model, _LARGEST)]
+                largest = _LARGEST_N[checks.choice("model", section.model, _LARGEST_N)]
                 n_beta = None if section.n_beta is None else checks.real("n_beta", section.n_beta)
-                self._series[name] = {
-                    n: Calculation(f"{name}/{n}", _relevance, section.model, n, n_beta)
-                    for n in sorted(size_values("n", section.n, low=2, high=largest))
-                }
-        self.tasks = [task for series in self._series.values() for task in series.values()]
-
-    def results(self, work: Work) -> dict[str, xr.Dataset]:
-        rows = {}
-        for name, tasks in self._series.items():
-            n, relevance = np.array(list(tasks), float), work.gather(tasks.values(), "relevance")
-            slope = np.append(np.nan, np.diff(relevance) / np.diff(np.log(n)))
-            about = {
-                "long_name": "slope of the relevance against ln n, from the size before",
-                "units": "nats",
-            }
-            rows[name] = xr.Dataset(
-                {"n": ("size", n), "relevance": ("size", relevance), "h_e": ("size", slope, about)}
-            )
-        return {"summary": described(stacked(rows, "series"))}
+                for point in sweep(series=[name], n=sorted(size_values("n", section.n, low=2, high=largest))):
+                    about, n = {"role": "relevance"} | point, point["n"]
+                    self.tasks.append(Calculation(f"{name}/{n}", about, _measure, section.model, n, n_beta))
 
 
-def _relevance(model: str, n: int, n_beta: float | None) -> Arrays:
-    spectrum = models.star(n, n // 2) if model == "star" else getattr(models, model)(n)
-    return {
-        "relevance": (
-            spectrum.peak() if n_beta is None else spectrum.curve(n_beta / n).squeeze()
-        ).relevance.values
-    }
+class Measured(NamedTuple):
+    relevance: float
 
 
-def report(tree: xr.DataTree, brief: bool) -> Report:
-    rows = tree["summary"].to_dataset().to_dataframe(("series", "size")).dropna(subset="n").reset_index()
-    rows = rows.groupby("series", sort=False).tail(2) if brief else rows
-    columns = {"series": rows.series, "n": rows.n.astype(int)}
-    columns |= {
-        title: [fixed(value, 4) for value in rows[name]]
-        for name, title in (("relevance", "H[E]"), ("h_e", "h_E"))
-    }
-    return Report([pd.DataFrame(columns)], ["h_E is the slope of H[E] against ln n, from the size before."])
+def _measure(model: str, n: int, n_beta: float | None) -> Measured:
+    spectrum = MODELS[model].of_size(n).run(1)
+    return Measured((spectrum.peak() if n_beta is None else spectrum.curve(n_beta / n)).relevance.item())
 
 
-STUDY = ScalingStudy
-PRESENTATION = Presentation(report, drawn_by("spectra", "scaling"))
+JOB = ScalingJob

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import kernel
-from mcrel.base.tasks import parallel_map
+from mcrel.base.threads import parallel_map
 
 MAX_ENUMERATED = 26
 _TABLE_BITS = 7

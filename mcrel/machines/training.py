@@ -10,9 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mcrel.base import checks
+from mcrel.base.checks import Integers
 from mcrel.base.errors import InputError
+from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import Arrays, Task, run_tasks
+from mcrel.base.tasks import Task
+from mcrel.base.work import Work
 from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
 from mcrel.machines.contrastive import Layer, initial_layer, update
@@ -22,7 +26,11 @@ MAX_UNITS = 20_000
 MAX_LAYERS = 100
 MAX_WEIGHTS = 10**8
 MAX_EPOCHS = 10**6
-_PARAMETERS = Layer._fields[:3]
+MAX_RATE = 100
+_PARAMETERS = ("weights", "visible_bias", "hidden_bias")
+# These make the progress bar even, and set the iterations of stored tasks. An update costs its matrix products, as if
+# each layer had so many more units, and an iteration is so many multiplications. Measuring costs so many a batch.
+_UNITS_OF_OVERHEAD, _PRODUCTS_BESIDE_GIBBS, _MULTIPLICATIONS, _MEASURING = 60, 3, 20_000, 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Schedule:
             whole = checks.integer(name, getattr(self, name), low=int("epochs" not in name), high=MAX_EPOCHS)
             object.__setattr__(self, name, whole)
         for name in ("rate", "refine_rate"):
-            checks.real(name, getattr(self, name), positive=True, high=100)
+            checks.real(name, getattr(self, name), positive=True, high=MAX_RATE)
         checks.choice("passing", self.passing, PASSING)
         if self.draw_inputs not in (True, False):
             raise InputError(f"draw_inputs must be true or false, got {self.draw_inputs!r}")
@@ -81,7 +89,13 @@ class _Phase(NamedTuple):
         return min(max(iterations - self.start, 0) // self.cost, self.updates)
 
 
-class Training(Task):
+class TrainingState(NamedTuple):
+    done: Integers  # one number: iterations
+    layers: tuple[Layer, ...]
+    concluded: Arrays  # what `conclude` found
+
+
+class Training(Task[TrainingState]):
     """`data` gives an array of `shape`. It is called only while the task runs, so that tasks stay small."""
 
     def __init__(
@@ -111,57 +125,58 @@ class Training(Task):
                 (False, schedule.epochs, schedule.gibbs_steps),
                 (True, schedule.refine_epochs, schedule.refine_gibbs_steps),
             ):
-                cost = 1 + (n_visible + 60) * (n_hidden + 60) * (2 * steps + 3) // 20_000
+                size = (n_visible + _UNITS_OF_OVERHEAD) * (n_hidden + _UNITS_OF_OVERHEAD)
+                cost = 1 + size * (2 * steps + _PRODUCTS_BESIDE_GIBBS) // _MULTIPLICATIONS
                 self._phases.append(
                     _Phase(depth, refining, epochs * self._batches, steps, cost, self._length - 1)
                 )
                 self._length += epochs * self._batches * cost
-        self.weight = float(self._length + 10 * self._batches)
+        self.weight = float(self._length + _MEASURING * self._batches)
 
     @property
     def key(self) -> str:
         return self._key
 
     @property
+    def about(self) -> dict[str, Any]:
+        return {"role": "training", "layers": self.layers, "passing": self.schedule.passing}
+
+    @property
     def length(self) -> int:
         return self._length
 
-    def start(self) -> Arrays:
-        state = {"done": np.array(0)}
-        for depth, shape in enumerate(self._shapes):
-            layer = initial_layer(*shape, self.schedule.chains, self._generator(depth, "start"))
-            state |= {f"{name}/{depth}": array for name, array in layer._asdict().items()}
-        return state
+    def start(self) -> TrainingState:
+        layers = (
+            initial_layer(*shape, self.schedule.chains, self._generator(depth, "start"))
+            for depth, shape in enumerate(self._shapes)
+        )
+        return TrainingState(np.array(0), tuple(layers), {})
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        done = int(state["done"])
-        state = state | {"done": np.array(done + budget)}
+    def step(self, state: TrainingState, budget: int) -> tuple[TrainingState, Arrays]:
+        done, layers, concluded = int(state.done), list(state.layers), {}
         with blas_threads(self.schedule.threads):
             for phase in self._phases:
                 if updates := range(phase.updates_within(done), phase.updates_within(done + budget)):
-                    state |= self._train(state, phase, updates)
+                    layers[phase.depth] = self._train(layers, phase, updates)
             if done + budget >= self.length:
                 self._inputs = {}
-                state |= self.conclude(self.network(state))
-        return state, {}
+                concluded = self.conclude(self._network(layers))
+        return TrainingState(np.array(done + budget), tuple(layers), concluded), {}
 
     def conclude(self, network: DBN) -> Arrays:
         """What to add to the final state."""
         return {}
 
-    def network(self, state: Arrays, depth: int | None = None) -> DBN:
-        """The lowest `depth` layers, or all."""
-        layers = [
-            RBM(*(state[f"{name}/{at}"] for name in _PARAMETERS)) for at in range(depth or len(self.layers))
-        ]
-        return DBN(layers, passing=self.schedule.passing)
+    def _network(self, layers: Sequence[Layer]) -> DBN:
+        machines = [RBM(layer.weights, layer.visible_bias, layer.hidden_bias) for layer in layers]
+        return DBN(machines, passing=self.schedule.passing)
 
-    def _train(self, state: Arrays, phase: _Phase, updates: range) -> Arrays:
+    def _train(self, layers: Sequence[Layer], phase: _Phase, updates: range) -> Layer:
         schedule, depth, epoch = self.schedule, phase.depth, None
         if (data := self._inputs.get(depth)) is None:
-            data = self.network(state, depth).output(self.data()) if depth else self.data()
+            data = self._network(layers[:depth]).output(self.data()) if depth else self.data()
             self._inputs = {depth: data}
-        layer = Layer(*(state[f"{name}/{depth}"].copy() for name in Layer._fields))
+        layer = copied(layers[depth])
         for count in updates:
             if epoch != count // self._batches:
                 epoch = count // self._batches
@@ -172,13 +187,19 @@ class Training(Task):
             if depth and schedule.draw_inputs:
                 draw(batch, batch, layer.stream)
             update(layer, batch, rate, phase.gibbs_steps)
-        return {f"{name}/{depth}": array for name, array in layer._asdict().items()}
+        return layer
 
     def _generator(self, depth: int, purpose: str) -> np.random.Generator:
         return generator(self._seed, f"machine/{self._stream_key}/{depth}/{purpose}")
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_inputs": {}}
+
+
+def trained_network(training: Work) -> DBN:
+    state, depths = next(training.states()), range(len(training.shared("layers")))
+    machines = [RBM(*(state[f"{name}/{depth}"] for name in _PARAMETERS)) for depth in depths]
+    return DBN(machines, passing=training.shared("passing"))
 
 
 def train_dbn(data: ArrayLike, layers: Sequence[int], *, rng: Seed = None, **schedule: Any) -> DBN:
@@ -193,7 +214,7 @@ def train_dbn(data: ArrayLike, layers: Sequence[int], *, rng: Seed = None, **sch
         )
     data = check_units("data", data)
     task = Training("", partial(np.asarray, data), data.shape, layers, Schedule(**schedule), seed_of(rng))
-    return task.network(run_tasks([task], 1)[0][0])
+    return Recipe([task], trained_network).run(1)
 
 
 def train_rbm(data: ArrayLike, n_hidden: int, *, rng: Seed = None, **schedule: Any) -> RBM:

@@ -3,47 +3,62 @@
 import math
 import time
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from mcrel.base import checks
+from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
 from mcrel.base.errors import ReliabilityWarning
-from mcrel.base.tasks import Arrays, copy_state, run_tasks, worker_count
-from mcrel.partitions.counting import check_enumerable, number_of_partitions
+from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays
+from mcrel.base.threads import worker_count
+from mcrel.base.work import Work
+from mcrel.partitions.counting import check_enumerable
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.partitions.walk import tables_for, walk
 
 MAX_BINS = 2000
-_LONG_ENUMERATION = 10**11
+# These bear on speed, and on the keys of stored tasks. Each task keeps a map of its own, so fine maps get fewer.
+_CELLS_OF_ALL_TASKS, _FEWEST_TASKS, _MOST_TASKS, _LEAST_LENGTH = 2**20, 8, 1024, 2**23
+# From so many partitions on, the time is forecast, from a trial of so many.
+_LONG_ENUMERATION, _TRIAL = 10**11, 2**26
+
+
+class MapState(NamedTuple):
+    rank: Integers  # one number: the next partition
+    cells: Floats  # by cell, the number of partitions and their Σ W_m
 
 
 @dataclass(frozen=True)
-class MapBlock(RankRange):
+class MapBlock(RankRange[MapState]):
     bins: int
 
-    first_budget = 2**23
-    prefix = "MapBlock"
+    first_budget = _LEAST_LENGTH
+    prefix, role = "MapBlock", "map"
 
-    def start(self) -> Arrays:
-        return {"rank": np.array(self.first), "cells": np.zeros((self.bins**2, 2))}
+    @property
+    def about(self) -> dict[str, Any]:
+        return super().about | {"bins": self.bins}
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        state = copy_state(state)
-        walk(tables_for(self.n, self.bins), int(state["rank"]), budget, state["cells"].ravel())
-        state["rank"] += budget
-        return state, {}
+    def start(self) -> MapState:
+        return MapState(np.array(self.first), np.zeros((self.bins**2, 2)))
+
+    def step(self, state: MapState, budget: int) -> tuple[MapState, Arrays]:
+        cells = state.cells.copy()
+        walk(tables_for(self.n, self.bins), int(state.rank), budget, cells.ravel())
+        return MapState(state.rank + budget, cells), {}
 
 
-def map_tasks(n: int, bins: int) -> list[MapBlock]:
+def map_recipe(n: int, bins: int) -> Recipe[xr.Dataset]:
     n, bins = check_enumerable(n), checks.integer("bins", bins, high=MAX_BINS)
-    # Each task keeps a map of its own, so fine maps get fewer tasks.
-    most = min(max(2**20 // bins**2, 8), 1024)
-    return [MapBlock(n, *ranks, bins) for ranks in split_ranks(n, most=most, least_length=2**23)]
+    most = min(max(_CELLS_OF_ALL_TASKS // bins**2, _FEWEST_TASKS), _MOST_TASKS)
+    ranges = split_ranks(n, most=most, least_length=_LEAST_LENGTH)
+    return Recipe([MapBlock(n, *ranks, bins) for ranks in ranges], summed_map)
 
 
 def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Dataset:
@@ -56,17 +71,18 @@ def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Datase
     >>> int(cells.n_partitions.sum()), int(cells.w_m.sum())
     (30, 256)
     """
-    tasks = map_tasks(n, bins)
-    if estimate := forecast(tasks, worker_count(workers)):
+    recipe = map_recipe(n, bins)
+    if estimate := forecast(recipe, workers):
         warnings.warn(
             f"{estimate} A run card can be interrupted and resumed.", ReliabilityWarning, stacklevel=2
         )
-    return summed_map(tasks[0].n, tasks[0].bins, [state for state, _ in run_tasks(tasks, workers)])
+    return recipe.run(workers)
 
 
-def summed_map(n: int, bins: int, states: Iterable[Arrays]) -> xr.Dataset:
+def summed_map(blocks: Work) -> xr.Dataset:
+    n, bins = blocks.shared("n"), blocks.shared("bins")
     number, weight = np.zeros(bins**2, np.int64), np.zeros(bins**2)
-    for state in states:
+    for state in blocks.states():
         number += state["cells"][:, 0].astype(np.int64)
         weight += state["cells"][:, 1]
     centres, plane = (np.arange(bins) + 0.5) * (math.log(n) or 1) / bins, ("resolution", "relevance")
@@ -77,13 +93,13 @@ def summed_map(n: int, bins: int, states: Iterable[Arrays]) -> xr.Dataset:
     return described(xr.Dataset(cells, dict.fromkeys(plane, centres), {"n": n}))
 
 
-def forecast(tasks: list[MapBlock], workers: int) -> str | None:
+def forecast(recipe: Recipe[xr.Dataset], workers: int | None) -> str | None:
     """For a long enumeration, its time at the pace of a short trial."""
-    total, trial = number_of_partitions(tasks[0].n), tasks[len(tasks) // 2]
+    total, trial = sum(task.length for task in recipe.tasks), recipe.tasks[len(recipe.tasks) // 2]
     if total < _LONG_ENUMERATION:
         return None
     state, _ = trial.step(trial.start(), 1)
-    began, budget = time.perf_counter(), 2**26
-    trial.step(state, budget)
-    seconds = (time.perf_counter() - began) * total / budget / min(workers, len(tasks))
-    return f"The {total:.3g} partitions will take about {timedelta(seconds=round(seconds))} on {workers} threads."
+    began, threads = time.perf_counter(), worker_count(workers)
+    trial.step(state, _TRIAL)
+    seconds = (time.perf_counter() - began) * total / _TRIAL / min(threads, len(recipe.tasks))
+    return f"The {total:.3g} partitions will take about {timedelta(seconds=round(seconds))} on {threads} threads."

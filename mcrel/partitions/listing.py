@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,7 +13,9 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, kernel
-from mcrel.base.tasks import Arrays, run_tasks
+from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays
+from mcrel.base.work import Work
 from mcrel.partitions.counting import bounded_partitions, check_enumerable
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.profile import Profile, unchecked_profile
@@ -21,6 +24,8 @@ MAX_TABLE_IN_MEMORY = 80
 COLUMNS = dict.fromkeys(
     ("resolution", "relevance", "log_w_s", "log_w_k", "log_w_s_given_k", "log_w_m"), "float64"
 ) | dict.fromkeys(("largest", "n_observed"), "int16")
+_N_COLUMNS = len(COLUMNS)
+_MOST_TASKS, _LEAST_LENGTH = 64, 2**16  # these bear on speed, and on the keys of stored tasks
 
 
 def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
@@ -47,26 +52,35 @@ def table(n: int, *, workers: int | None = None) -> xr.Dataset:
     """
     advice = 'a card of kind "partitions" with table_n writes larger tables to disk'
     n = checks.integer("n", n, high=MAX_TABLE_IN_MEMORY, advice=advice)
-    blocks = [rows for _, rows in run_tasks(table_tasks(n), workers)]
-    columns = {name: ("partition", np.concatenate([rows.pop(name) for rows in blocks])) for name in COLUMNS}
-    return described(xr.Dataset(columns, attrs={"n": n}))
+    return table_recipe(n).run(workers)
+
+
+class TableState(NamedTuple):
+    rank: Integers  # one number: the next partition
 
 
 @dataclass(frozen=True)
-class TableBlock(RankRange):
-    prefix = "TableBlock"
+class TableBlock(RankRange[TableState]):
+    prefix, role = "TableBlock", "table"
 
-    def start(self) -> Arrays:
-        return {"rank": np.array(self.first)}
+    def start(self) -> TableState:
+        return TableState(np.array(self.first))
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        values = _score(self.n, int(state["rank"]), budget, bounded_partitions(self.n))
+    def step(self, state: TableState, budget: int) -> tuple[TableState, Arrays]:
+        values = _score(self.n, int(state.rank), budget, bounded_partitions(self.n))
         rows = {name: values[row].astype(dtype) for row, (name, dtype) in enumerate(COLUMNS.items())}
-        return {"rank": np.array(state["rank"] + budget)}, rows
+        return TableState(state.rank + budget), rows
 
 
-def table_tasks(n: int) -> list[TableBlock]:
-    return [TableBlock(n, *ranks) for ranks in split_ranks(n, most=64, least_length=2**16)]
+def table_recipe(n: int) -> Recipe[xr.Dataset]:
+    ranges = split_ranks(n, most=_MOST_TASKS, least_length=_LEAST_LENGTH)
+    return Recipe([TableBlock(n, *ranks) for ranks in ranges], _joined_table)
+
+
+def _joined_table(blocks: Work) -> xr.Dataset:
+    columns = {name: np.concatenate([blocks.rows(key, name) for key in blocks.records]) for name in COLUMNS}
+    variables = {name: ("partition", values) for name, values in columns.items()}
+    return described(xr.Dataset(variables, attrs={"n": blocks.shared("n")}))
 
 
 @hot_kernel
@@ -108,7 +122,7 @@ def _advance(parts: Integers, used: int) -> int:
 
 @kernel
 def _score(n: int, rank: int, count: int, bounded: Integers) -> Floats:
-    log_factorial, parts, values = np.empty(n + 1), np.empty((2, n), np.int64), np.empty((8, count))
+    log_factorial, parts, values = np.empty(n + 1), np.empty((2, n), np.int64), np.empty((_N_COLUMNS, count))
     for i in range(n + 1):
         log_factorial[i] = math.lgamma(i + 1.0)
     used = _unrank(n, rank, bounded, parts)
@@ -124,9 +138,9 @@ def _score(n: int, rank: int, count: int, bounded: Integers) -> Floats:
             w_k -= log_factorial[k * m]
             w_m -= log_factorial[m]
             states += m
-        scores = (by_state / n, by_count / n, w_s, w_k, w_s - w_k, w_m + log_factorial[states])
-        for column in range(6):
+        w_m += log_factorial[states]
+        scores = (by_state / n, by_count / n, w_s, w_k, w_s - w_k, w_m, float(parts[0, 0]), float(states))
+        for column in range(_N_COLUMNS):
             values[column, row] = scores[column]
-        values[6, row], values[7, row] = parts[0, 0], states
         used = _advance(parts, used)
     return values

@@ -2,24 +2,30 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from mcrel.base.states import State
 from mcrel.base.tasks import Task
 from mcrel.partitions.counting import number_of_partitions
 
 
 @dataclass(frozen=True)
-class RankRange(Task):
+class RankRange(Task[State]):
     n: int
     first: int
     stop: int
 
     first_budget = 2**16
     prefix: ClassVar[str]  # of the key
+    role: ClassVar[str]
 
     @property
     def key(self) -> str:
         return f"{self.prefix}/{self.n}/{self.first}-{self.stop}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"role": self.role, "n": self.n, "first": self.first}
 
     @property
     def length(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,10 +10,21 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize_scalar
 
 from mcrel.base import checks
+from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, ReliabilityWarning
-from mcrel.base.tasks import parallel_map
-from mcrel.rem.model import QUANTITIES, Model
+from mcrel.base.tasks import Calculation
+from mcrel.base.threads import parallel_map
+from mcrel.rem.model import ANNEALED_QUANTITIES, Model
 from mcrel.rem.quadrature import bulk, disorder_average
+
+_WEIGHT = 10  # of one model's averages in a progress bar, where a realisation has 1
+
+
+class Averaged(NamedTuple):
+    quenched: Floats  # (delta, quantity)
+    annealed: Floats
+    critical_delta: float
+    peak_over_critical: float
 
 
 def quenched(n: int, gamma: float, delta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
@@ -40,7 +52,7 @@ def annealed(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
         rows.append(
             (log_z, log_z - level.mean, level.variance, level.log_weight - level.mean + level.surprise)
         )
-    return model.result(deltas, rows, (*QUANTITIES, "level_entropy"))
+    return model.result(deltas, rows, ANNEALED_QUANTITIES)
 
 
 def specific_heat_peak(n: int, gamma: float) -> float:
@@ -111,6 +123,24 @@ def matching_delta(model: Model, resolution: float) -> float:
             raise InputError(f"resolution = {resolution:g} is too close to 0: delta is above {high:.3g}")
         low, high = high, min(4 * high, model.largest_delta)
     return brentq(excess, low, high, xtol=1e-12 * high, rtol=1e-10)
+
+
+def averages_task(model: Model, deltas: Floats) -> Calculation:
+    about = {"role": "averages", **model._asdict()}
+    return Calculation(f"{model.n}/{model.gamma!r}", about, _all_averages, model, deltas, weight=_WEIGHT)
+
+
+def _all_averages(model: Model, deltas: Floats) -> Averaged:
+    try:
+        peak = specific_heat_peak(*model)
+    except InputError:  # it lies past the limit on Δ, which the values of `deltas` keep to
+        peak = math.nan
+    return Averaged(
+        quenched(*model, deltas, workers=1).to_dataarray().values.T,
+        annealed(*model, deltas).to_dataarray().values.T,
+        model.critical_delta,
+        peak / model.critical_delta,
+    )
 
 
 def _average(model: Model, delta: float) -> tuple[float, float, float]:

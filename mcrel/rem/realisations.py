@@ -1,6 +1,7 @@
 """Single realisations of the disorder, at any n."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,14 +10,20 @@ from numpy.typing import ArrayLike
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.jit import kernel
+from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import parallel_map
+from mcrel.base.tasks import Calculation
 from mcrel.rem.model import Model
 from mcrel.rem.quadrature import bulk
 
 MAX_REALISATIONS = 10**6
+MAX_LEVELS = 2**26
 _LEVELS = 2**12
 _LARGEST_COUNTED_N = 120  # past it, the sum of 2^n exponentials is 2^n to rounding
+
+
+class Realised(NamedTuple):
+    drawn: Floats  # (delta, quantity)
 
 
 def sample(
@@ -37,20 +44,31 @@ def sample(
     model, seed = Model.checked(n, gamma), seed_of(rng)
     deltas = model.deltas(delta)
     count = checks.integer("realisations", realisations, high=MAX_REALISATIONS)
-    levels = checks.integer("levels", levels, high=2**26)
-    rows = parallel_map(lambda index: realisation(model, deltas, seed, index, levels), range(count), workers)
+    levels = checks.integer("levels", levels, high=MAX_LEVELS)
+    rows = realisations_recipe(model, deltas, count, seed, levels).run(workers)
     return model.result(deltas, rows, over=("realisation",)).assign_coords(realisation=range(count))
 
 
-def realisation(model: Model, deltas: Floats, seed: int, index: int, levels: int = _LEVELS) -> Floats:
-    """By delta, the three quantities."""
+def realisations_recipe(
+    model: Model, deltas: Floats, count: int, seed: int, levels: int = _LEVELS
+) -> Recipe[Floats]:
+    """It gives an array over (realisation, delta, quantity)."""
+    about = {"role": "realisation", **model._asdict()}
+    tasks = [
+        Calculation(f"{model.n}/{model.gamma!r}/{index}", about, _realise, model, deltas, seed, index, levels)
+        for index in range(count)
+    ]
+    return Recipe(tasks, lambda work: work.gather("drawn"))
+
+
+def _realise(model: Model, deltas: Floats, seed: int, index: int, levels: int) -> Realised:
     rng, states = generator(seed, f"rem/{model.n}/{index}"), 2 ** min(model.n, _LARGEST_COUNTED_N)
     sums = np.cumsum(rng.standard_exponential(min(levels, states)))
     undrawn = states - len(sums)
     uncounted = model.log_states - math.log(states)
     t = math.log(sums[-1] + rng.gamma(undrawn + 1.0)) + uncounted - np.log(sums)
     log_rest = math.log(undrawn / -math.expm1(-t[-1])) + uncounted if undrawn else -math.inf
-    return _thermodynamics(t ** (1 / model.gamma), t[-1], log_rest, deltas, model.gamma)
+    return Realised(_thermodynamics(t ** (1 / model.gamma), t[-1], log_rest, deltas, model.gamma))
 
 
 @kernel

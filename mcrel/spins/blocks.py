@@ -8,12 +8,12 @@ from scipy.special import gammaln
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import kernel
-from mcrel.base.tasks import Arrays
 from mcrel.spectrum import merge_levels
 from mcrel.spins.couplings import Couplings
+from mcrel.spins.levels import Listed
 
 MAX_COMBINATIONS = 3 * 10**8
-_MERGED_AT_ONCE = 2**22
+_MERGED_AT_ONCE = 2**22  # it bears only on memory and speed
 
 
 class Blocks(NamedTuple):
@@ -46,7 +46,7 @@ def find_blocks(couplings: Couplings) -> Blocks | None:
     return Blocks(np.array(list(map(len, members))), np.array(rows)[:, lasts], couplings.fields[lasts])
 
 
-def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = None) -> Arrays:
+def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = None) -> Listed:
     """Whole couplings add up exactly in floating point, so equal energies come out equal."""
     log_choices = np.concatenate([_log_binomials(size) for size in blocks.sizes])
     # Without fields, the second half of the combinations is the first with every spin flipped.
@@ -61,7 +61,7 @@ def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = N
         if energy_bin:
             new_energy = np.floor(new_energy * (unit / energy_bin) + 0.5)
         energy, logs = merge_levels(np.append(energy, new_energy), np.append(logs, new_logs))
-    return {"energy": energy * (energy_bin or unit), "log_degeneracy": logs}
+    return Listed(energy * (energy_bin or unit), logs)
 
 
 def _log_binomials(size: int) -> Floats:

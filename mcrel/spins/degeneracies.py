@@ -39,7 +39,8 @@ def fit_degeneracies(flips: Integers, n: int, allowed: Any = True) -> Floats:
     known = _linked_levels(flips, visits)
     pairs = _pairs(flips, known)
     # `exposure` is ln(V/W). Pairs that were counted both ways give a first guess by least squares.
-    both_ways = _Pairs(*(values[(pairs.forth > 0) & (pairs.back > 0)] for values in pairs))
+    counted = (pairs.forth > 0) & (pairs.back > 0)
+    both_ways = _Pairs(pairs.lower[counted], pairs.upper[counted], pairs.forth[counted], pairs.back[counted])
     stiffness = 1 / (1 / both_ways.forth + 1 / both_ways.back)
     exposure = _relax(both_ways, stiffness, stiffness * np.log(both_ways.forth / both_ways.back), len(known))
     total = pairs.forth + pairs.back

@@ -7,9 +7,8 @@ The cell of that histogram is a quadratic form in x, tabulated for ten spins and
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +16,26 @@ from numpy.typing import NDArray
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
 from mcrel.base.jit import hot_kernel, kernel
-from mcrel.base.tasks import Arrays, Task
+from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays
+from mcrel.base.tasks import Task
+from mcrel.base.work import Work
 from mcrel.spectrum import Spectrum
 from mcrel.spins.couplings import Couplings
-from mcrel.spins.recipe import Recipe
+from mcrel.spins.levels import Ladder
 
 MAX_ENUMERATED = 42
 MAX_LEVELS = 2**23
-_TABULATED = 10
-_MOST_CELLS = 2**21
+_ROUNDED_UP = 1.1  # so that advice shown to two digits is on the safe side
+# Correctness: binned energies are summed in fixed point with so many bits, and a cell of the histogram has 32 bits.
 _FRACTION_BITS = 36
-_MOST_ROUNDS_AT_ONCE = 2**21  # so that a cell fits 32 bits
+_MOST_PASSES_AT_ONCE = 2**21
+# The rest bears on speed, and on the keys of stored tasks.
+_TABULATED = 10
+# So many spins are left out at most. Putting them back may take so many cells, and 2^-4 of the time of the counting.
+_MOST_LEFT_OUT, _MOST_CELLS, _BITS_OF_SAVING = 7, 2**21, 4
+# A task has at least the first number of passes and, beyond the fewest tasks, the second. Each keeps its own counts.
+_SHORTEST_TASK, _USUAL_TASK, _FEWEST_TASKS, _MOST_TASKS, _LEVELS_OF_ALL_TASKS = 2**12, 2**19, 4, 256, 2**24
 
 
 class _Form(NamedTuple):
@@ -47,11 +55,16 @@ class _Fold(NamedTuple):
     levels: int
 
 
-@dataclass(frozen=True, eq=False)
-class _Stretch(Task):
-    """One iteration is one round: all states of the tabulated spins."""
+class Counted(NamedTuple):
+    round: Integers  # one number: the next pass
+    counts: Integers  # by level
 
-    name: str
+
+@dataclass(frozen=True, eq=False)
+class _Passes(Task[Counted]):
+    """One iteration is one pass over all states of the tabulated spins."""
+
+    parameters: dict[str, Any]
     form: _Form
     fold: _Fold
     first: int
@@ -61,25 +74,29 @@ class _Stretch(Task):
 
     @property
     def key(self) -> str:
-        return f"states/{self.name}/{self.first}-{self.stop}"
+        return f"states/{self.parameters['model']}/{self.first}-{self.stop}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"role": "states"} | self.parameters
 
     @property
     def length(self) -> int:
         return self.stop - self.first
 
-    def start(self) -> Arrays:
-        return {"round": np.array(self.first), "counts": np.zeros(self.fold.levels, np.int64)}
+    def start(self) -> Counted:
+        return Counted(np.array(self.first), np.zeros(self.fold.levels, np.int64))
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        counts, stop = state["counts"].copy(), int(state["round"]) + budget
-        for first in range(stop - budget, stop, _MOST_ROUNDS_AT_ONCE):
+    def step(self, state: Counted, budget: int) -> tuple[Counted, Arrays]:
+        counts, stop = state.counts.copy(), int(state.round) + budget
+        for first in range(stop - budget, stop, _MOST_PASSES_AT_ONCE):
             cells = np.zeros(len(self.fold.starts) * self.fold.width, np.uint32)
-            _walk(self.form, first, min(first + _MOST_ROUNDS_AT_ONCE, stop), cells)
+            _walk(self.form, first, min(first + _MOST_PASSES_AT_ONCE, stop), cells)
             _put_back(cells, self.fold, counts)
-        return {"round": np.array(stop), "counts": counts}, {}
+        return Counted(np.array(stop), counts), {}
 
 
-def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str) -> Recipe:
+def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str) -> Recipe[Spectrum]:
     # The last spin is held up. It stands for the fields, or else halves the work by symmetry.
     matrix, copies = couplings.matrix.toarray(), 2
     if couplings.fields.any():
@@ -88,20 +105,25 @@ def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str
     if (levels := np.abs(matrix).sum() / 2 * (2 * unit / energy_bin if energy_bin else 1)) > MAX_LEVELS:
         raise InputError(
             f"there could be {levels:.2g} levels, past the limit of {MAX_LEVELS:,}; "
-            f"give an energy_bin of {np.abs(matrix).sum() * unit / MAX_LEVELS * 1.1:.2g} or more"
+            f"give an energy_bin of {np.abs(matrix).sum() * unit / MAX_LEVELS * _ROUNDED_UP:.2g} or more"
         )
-    form, fold, energy = (
+    form, fold, ladder = (
         _binned(matrix * unit, energy_bin) if energy_bin else _whole(matrix.astype(np.int64), unit)
     )
+    passes = 2 ** max(len(form.linear) - _TABULATED, 0)
+    wanted = max(_FEWEST_TASKS, min(passes // _USUAL_TASK, _LEVELS_OF_ALL_TASKS // fold.levels))
+    count = max(1, min(wanted, passes // _SHORTEST_TASK, _MOST_TASKS))
+    edges = [passes * index // count for index in range(count + 1)]
+    parameters = {"model": name, "copies": copies, "ladder": list(ladder), "energy_bin": energy_bin}
+    return Recipe(
+        [_Passes(parameters, form, fold, *ends) for ends in itertools.pairwise(edges)], counted_spectrum
+    )
 
-    def finish(states: Sequence[Arrays]) -> Spectrum:
-        counts = copies * sum((state["counts"] for state in states), np.zeros(fold.levels))
-        return Spectrum(energy[counts > 0], np.log(counts[counts > 0]), generic=False, energy_bin=energy_bin)
 
-    rounds = 2 ** max(len(form.linear) - _TABULATED, 0)
-    count = max(1, min(rounds // 2**12, max(4, rounds // 2**19), max(4, 2**24 // fold.levels), 256))
-    edges = [rounds * index // count for index in range(count + 1)]
-    return Recipe([_Stretch(name, form, fold, *ends) for ends in itertools.pairwise(edges)], finish)
+def counted_spectrum(work: Work) -> Spectrum:
+    counts = work.shared("copies") * np.asarray(sum(state["counts"].astype(float) for state in work.states()))
+    energy, found = Ladder(*work.shared("ladder")).energies(len(counts)), counts > 0
+    return Spectrum(energy[found], np.log(counts[found]), generic=False, energy_bin=work.shared("energy_bin"))
 
 
 def _extremes(couplings: NDArray[np.generic]) -> tuple[int, int]:
@@ -113,21 +135,17 @@ def _broken_bonds(matrix: Integers) -> tuple[Integers, Integers]:
     return matrix.sum(axis=1)[:-1], -2 * matrix[:-1, :-1]
 
 
-def _binned(matrix: Floats, energy_bin: float) -> tuple[_Form, _Fold, Floats]:
+def _binned(matrix: Floats, energy_bin: float) -> tuple[_Form, _Fold, Ladder]:
     """Energies in fixed point, so that no rounding builds up along the walk."""
     scaled = np.rint(matrix / energy_bin * 2**_FRACTION_BITS).astype(np.int64)
     reach = (int(np.abs(scaled).sum()) // 2 >> _FRACTION_BITS) + 2
     constant = ((2 * reach + 1) << _FRACTION_BITS - 1) - int(scaled.sum()) // 2
     form = _Form(constant, *_broken_bonds(2 * scaled), _FRACTION_BITS)
     levels = 2 * reach + 1
-    return (
-        form,
-        _Fold(levels, np.zeros((1, 1), np.int64), levels),
-        energy_bin * np.arange(-reach, reach + 1, dtype=np.float64),
-    )
+    return form, _Fold(levels, np.zeros((1, 1), np.int64), levels), Ladder(energy_bin, -reach, 1)
 
 
-def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Floats]:
+def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Ladder]:
     order = np.append(np.argsort(np.abs(matrix[:-1]).sum(axis=1), kind="stable"), len(matrix) - 1)
     matrix = matrix[np.ix_(order, order)]
 
@@ -137,9 +155,9 @@ def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Floats]:
 
     def affordable(out: int) -> bool:
         cells = math.prod(high - low + 1 for low, high in ranges(out))
-        return cells <= _MOST_CELLS and cells << out <= 2 ** (len(matrix) - out - 4)
+        return cells <= _MOST_CELLS and cells << out <= 2 ** (len(matrix) - out - _BITS_OF_SAVING)
 
-    out = len(list(itertools.takewhile(affordable, range(1, 8))))
+    out = len(list(itertools.takewhile(affordable, range(1, _MOST_LEFT_OUT + 1))))
     lows, highs = np.array(ranges(out)).T
     sizes = highs - lows + 1
     strides = np.cumprod([1, *sizes[:-1]])
@@ -151,7 +169,7 @@ def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Floats]:
     own = down @ matrix[:out].sum(axis=1) - ((down @ matrix[:out, :out]) * down).sum(axis=1)
     pulls = np.arange(math.prod(sizes[1:]))[:, None] * sizes[0] // strides[1:] % sizes[1:] + lows[1:]
     fold = _Fold(int(sizes[0]), lows[0] - least + own + pulls @ (1 - 2 * down.T), most - least + 1)
-    return form, fold, unit * (2.0 * np.arange(least, most + 1) - matrix.sum() // 2)
+    return form, fold, Ladder(float(unit), float(2 * least - matrix.sum() // 2), 2)
 
 
 @kernel
@@ -169,8 +187,9 @@ def _walk(form: _Form, first: int, stop: int, cells: NDArray[np.uint32]) -> None
             values[x + (1 << i)] = values[x] + pulls[i, x]
     code = 0
     for turn in range(first, stop):
+        gray = turn ^ turn >> 1  # it differs from the last in one spin, except at the start
         for i in range(low, spins):
-            if ((code ^ turn ^ turn >> 1) >> i - low) & 1:
+            if ((code ^ gray) >> i - low) & 1:
                 code ^= 1 << i - low
                 mutual = 0
                 for j in range(low, spins):

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.lattice import common_unit
+from mcrel.base.recipe import Recipe
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import block_levels, find_blocks
 from mcrel.spins.couplings import Couplings, read_couplings
 from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
-from mcrel.spins.recipe import Recipe, in_one_step
+from mcrel.spins.levels import in_one_step
 
 _STATES_PER_COMBINATION = 500  # that take as long
 _MOST_LISTED = 2**24
@@ -36,7 +37,7 @@ def from_couplings(
     >>> from_couplings(np.ones((120, 120)) / 120)
     <Spectrum: 61 exact levels from -59.5 to 0.5>
     """
-    spectrum = exact_recipe(read_couplings(couplings, fields), energy_bin).spectrum(workers)
+    spectrum = exact_recipe(read_couplings(couplings, fields), energy_bin).run(workers)
     if is_unresolved(spectrum):
         warnings.warn(UNRESOLVED, ReliabilityWarning, stacklevel=2)
     return spectrum
@@ -55,7 +56,7 @@ def is_unresolved(spectrum: Spectrum) -> bool:
     return bool(heights[-1] > 100 * (common_unit(heights, 1e-10) or 0))
 
 
-def exact_recipe(couplings: Couplings, energy_bin: float | None, name: str = "") -> Recipe:
+def exact_recipe(couplings: Couplings, energy_bin: float | None, name: str = "") -> Recipe[Spectrum]:
     if energy_bin is not None:
         energy_bin = checks.real("energy_bin", energy_bin, positive=True)
     blocks, n = find_blocks(couplings), couplings.n

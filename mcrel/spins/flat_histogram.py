@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, seed_of
-from mcrel.base.tasks import Arrays
+from mcrel.base.work import Work
 from mcrel.spectrum import Replicas, Spectrum
 from mcrel.spins.couplings import Couplings, read_couplings
 from mcrel.spins.degeneracies import fit_degeneracies
-from mcrel.spins.recipe import Recipe
-from mcrel.spins.walker import HIGHEST, LOWEST, TRIALS_AN_ITERATION, Graph, Walker, has_crossed
+from mcrel.spins.levels import Ladder
+from mcrel.spins.walker import TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
 
 MAX_CELLS = 2**23
 LEAST_CROSSINGS = 6
@@ -25,7 +25,11 @@ NOT_CONVERGED = (
     f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, so levels may be missing "
     "and errors too small; raise sweeps"
 )
-_DEFAULT_WORK = 1.4e9
+REPLICAS_RANGE = (4, 1024)
+_MOST_FLIPS_COUNTED = 10**15  # correctness: sums over replicas must fit 64 bits
+# By default a replica makes so many trials times n², and at least so many. But its work is capped, where a trial
+# costs this much and one for each neighbour.
+_TRIALS_A_PAIR, _FEWEST_TRIALS, _DEFAULT_WORK, _TRIAL_COST = 5000, 10**7, 1.4e9, 4
 
 
 def estimate(
@@ -44,36 +48,44 @@ def estimate(
     The spectrum's `curve` has errors. If `spectrum.replicas.converged` is false, a warning says so. With a
     card's seed as `rng` and its model's `name`, the result is that of the card.
     """
-    spectrum = estimate_recipe(
-        read_couplings(couplings, fields), sweeps, replicas, seed_of(rng), name
-    ).spectrum(workers)
+    spectrum = estimate_recipe(read_couplings(couplings, fields), sweeps, replicas, seed_of(rng), name).run(
+        workers
+    )
     if spectrum.replicas and not spectrum.replicas.converged:
         warnings.warn(NOT_CONVERGED, ReliabilityWarning, stacklevel=2)
     return spectrum
 
 
-def estimate_recipe(couplings: Couplings, sweeps: int | None, replicas: int, seed: int, name: str) -> Recipe:
+def estimate_recipe(
+    couplings: Couplings, sweeps: int | None, replicas: int, seed: int, name: str
+) -> Recipe[Spectrum]:
     graph, n = _graph(couplings), couplings.n
-    replicas = checks.integer("replicas", replicas, low=4, high=1024)
-    trials = min(max(5000 * n * n, 10**7), _DEFAULT_WORK / (4 + couplings.matrix.nnz / n))
+    replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
+    trials = min(
+        max(_TRIALS_A_PAIR * n * n, _FEWEST_TRIALS), _DEFAULT_WORK / (_TRIAL_COST + couplings.matrix.nnz / n)
+    )
     if sweeps is not None:
-        trials = n * checks.integer("sweeps", sweeps, high=10**15 // n**2)
+        trials = n * checks.integer("sweeps", sweeps, high=_MOST_FLIPS_COUNTED // n**2)
     iterations = math.ceil(trials / TRIALS_AN_ITERATION)
     energy_up = -couplings.matrix.sum() / 2 - couplings.fields.sum()
-    energy = (couplings.unit or 1) * (energy_up + 2 * (np.arange(graph.levels) - graph.level_up))
+    ladder = Ladder(float(couplings.unit or 1), float(energy_up - 2 * graph.level_up), 2)
+    walkers = [Walker(graph, ladder, name, index, seed, iterations) for index in range(replicas)]
+    return Recipe(walkers, estimated_spectrum)
 
-    def finish(states: Sequence[Arrays]) -> Spectrum:
-        pooled = np.zeros_like(states[0]["flips"])
-        for state in states:
-            pooled += state["flips"]
-        logs = fit_degeneracies(pooled, n)
-        found = np.isfinite(logs)
-        jackknife = np.array([fit_degeneracies(pooled - state["flips"], n, found)[found] for state in states])
-        ranges = {(state["marks"][LOWEST], state["marks"][HIGHEST]) for state in states}
-        converged = len(ranges) == 1 and all(has_crossed(state, LEAST_CROSSINGS) for state in states)
-        return Spectrum(energy[found], logs[found], generic=False, replicas=Replicas(jackknife, converged))
 
-    return Recipe([Walker(graph, name, index, seed, iterations) for index in range(replicas)], finish)
+def estimated_spectrum(walkers: Work) -> Spectrum:
+    states = list(walkers.states())
+    n, pooled = len(states[0]["spins"]), np.zeros_like(states[0]["flips"])
+    for state in states:
+        pooled += state["flips"]
+    logs = fit_degeneracies(pooled, n)
+    found = np.isfinite(logs)
+    jackknife = np.array([fit_degeneracies(pooled - state["flips"], n, found)[found] for state in states])
+    marks = [marks_of(state["marks"])[0] for state in states]
+    same_range = len({(mark.lowest, mark.highest) for mark in marks}) == 1
+    converged = same_range and all(has_crossed(mark, LEAST_CROSSINGS) for mark in marks)
+    energy = Ladder(*walkers.shared("ladder")).energies(len(logs))
+    return Spectrum(energy[found], logs[found], generic=False, replicas=Replicas(jackknife, converged))
 
 
 def _graph(couplings: Couplings) -> Graph:

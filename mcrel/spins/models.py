@@ -6,10 +6,10 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
 from mcrel.base.jit import hot_kernel
-from mcrel.base.tasks import Arrays
+from mcrel.base.recipe import Recipe
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import Blocks, block_levels
-from mcrel.spins.recipe import Recipe, in_one_step
+from mcrel.spins.levels import Listed, in_one_step
 
 MAX_FERROMAGNET = 3 * 10**7
 MAX_STAR = 20_000
@@ -22,25 +22,25 @@ def ferromagnet(n: int) -> Spectrum:
     >>> ferromagnet(120)
     <Spectrum: 61 exact levels from -7140 to 60>
     """
-    return ferromagnet_recipe(n).spectrum(1)
+    return ferromagnet_recipe(n).run(1)
 
 
 def star(n: int, l: int) -> Spectrum:
     """As the ferromagnet, but spin 1 couples negatively to spins 2..l."""
-    return star_recipe(n, l).spectrum(1)
+    return star_recipe(n, l).run(1)
 
 
 def nested(n: int, threshold: float | None = None) -> Spectrum:
     """J_ij is negative where i + j ≤ `threshold`, by default n/2."""
-    return nested_recipe(n, threshold).spectrum(1)
+    return nested_recipe(n, threshold).run(1)
 
 
-def ferromagnet_recipe(n: int, name: str = "") -> Recipe:
+def ferromagnet_recipe(n: int, name: str = "") -> Recipe[Spectrum]:
     n = checks.integer("n", n, high=MAX_FERROMAGNET)
     return in_one_step(name, block_levels, Blocks(np.array([n]), np.ones((1, 1)), np.zeros(1)))
 
 
-def star_recipe(n: int, l: int, name: str = "") -> Recipe:
+def star_recipe(n: int, l: int, name: str = "") -> Recipe[Spectrum]:
     n, l = checks.integer("n", n, high=MAX_STAR), checks.integer("l", l)
     if l > n:
         raise InputError(f"l = {l} is more than the n = {n} spins")
@@ -49,14 +49,14 @@ def star_recipe(n: int, l: int, name: str = "") -> Recipe:
     return in_one_step(name, block_levels, Blocks(np.array([n - l, l - 1, 1]), couplings, np.zeros(3)))
 
 
-def nested_recipe(n: int, threshold: float | None = None, name: str = "") -> Recipe:
+def nested_recipe(n: int, threshold: float | None = None, name: str = "") -> Recipe[Spectrum]:
     n = checks.integer("n", n, high=MAX_NESTED)
     return in_one_step(
         name, _nested_levels, n, n / 2 if threshold is None else checks.real("threshold", threshold)
     )
 
 
-def _nested_levels(n: int, threshold: float) -> Arrays:
+def _nested_levels(n: int, threshold: float) -> Listed:
     """One of the two outermost spins always couples to all the others with one sign. So peel the spins off,
     and add them back while counting states by their number of ups and their signed sum d of broken bonds.
     """
@@ -72,7 +72,7 @@ def _nested_levels(n: int, threshold: float) -> Arrays:
     _add_spins(pulls, counts, np.full((n + 1, 2), origin), np.zeros(counts.shape[1]))
     degeneracy = counts.sum(axis=0)
     d = np.flatnonzero(degeneracy)
-    return {"energy": 2.0 * (d - origin) - bonds.sum(), "log_degeneracy": np.log(degeneracy[d])}
+    return Listed(2.0 * (d - origin) - bonds.sum(), np.log(degeneracy[d]))
 
 
 @hot_kernel

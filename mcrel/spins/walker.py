@@ -1,11 +1,12 @@
 """One flat-histogram walker: Wang-Landau with a 1/t schedule, counting every flip that it could make.
 
 Energies are in steps: a level is d in E = E_up + 2d, less the lowest d conceivable.
+docs/derivations/walker.md derives the method.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,31 @@ from numpy.typing import NDArray
 from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
-from mcrel.base.tasks import Arrays, Task, copy_state
+from mcrel.base.tasks import Task
+from mcrel.spins.levels import Ladder
 
-TRIALS_AN_ITERATION = 2**14
-# Places in a walker's `marks`.
-LEVEL, LOWEST, HIGHEST, CROSSINGS, _LAST_END, _ITERATION, _HALVINGS, _SETTLED = range(8)
+TRIALS_AN_ITERATION = 2**14  # between two looks at the increment; it bears only on speed
+# The first increment is kept until it could have filled the whole range of ln W so many times. With less, a walker may
+# settle before it has found the rarest levels.
+_FILLINGS = 30
+# One random word gives both the site, from its upper half, and the chance, from its lower half.
+_HALF_WORD = 32
+_LOWER_HALF = 2**_HALF_WORD - 1
+
+MARKS = np.dtype(
+    [
+        ("level", "i8"),
+        ("lowest", "i8"),  # level that it has seen
+        ("highest", "i8"),
+        ("crossings", "i8"),  # between those two
+        ("last_end", "i8"),  # whichever of them it saw last
+        ("iteration", "i8"),
+        ("halvings", "i8"),  # of the increment
+        ("settled", "i8"),  # 1 once the increment follows 1/t
+    ]
+)
 
 
 class Graph(NamedTuple):
@@ -33,20 +53,21 @@ class Graph(NamedTuple):
     reach: int
 
 
-class _State(NamedTuple):
+class WalkerState(NamedTuple):
     spins: NDArray[np.int32]
     steps: NDArray[np.int32]  # what flipping each spin would add to the level
     tally: Integers  # spins by their step, from -reach
     log_weights: Floats
     flips: Integers  # (level, step): Σ over time of the tally
     seen: Integers  # the number of halvings when each level was last visited, plus one
-    marks: Integers
+    marks: Integers  # one record of MARKS, as `marks_of` reads it
     stream: Stream
 
 
 @dataclass(frozen=True, eq=False)
-class Walker(Task):
+class Walker(Task[WalkerState]):
     graph: Graph
+    ladder: Ladder
     name: str
     index: int
     seed: int
@@ -63,33 +84,42 @@ class Walker(Task):
         return f"{self.point}/{self.index}"
 
     @property
+    def about(self) -> dict[str, Any]:
+        return {"role": "walker", "model": self.name, "ladder": list(self.ladder)}
+
+    @property
     def length(self) -> int:
         return self.iterations
 
-    def start(self) -> Arrays:
+    def start(self) -> WalkerState:
         graph, width = self.graph, 2 * self.graph.reach + 1
         steps = np.diff(np.append(0, np.cumsum(graph.couplings))[graph.starts]) + graph.fields
-        state = _State(
+        state = WalkerState(
             np.ones(len(steps), np.int32),
             steps.astype(np.int32),
             np.bincount(steps + graph.reach, minlength=width),
             np.zeros(graph.levels),
             np.zeros((graph.levels, width), np.int64),
             np.zeros(graph.levels, np.int64),
-            np.zeros(8, np.int64),
+            np.zeros(1, MARKS).view(np.int64),
             stream(self.seed, self.key),
         )
-        _scramble(graph, state)
-        return state._asdict()
+        _scramble(graph, state, marks_of(state.marks))
+        return state
 
-    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
-        state = copy_state(state)
-        _walk(self.graph, _State(**state), budget)
+    def step(self, state: WalkerState, budget: int) -> tuple[WalkerState, Arrays]:
+        state = copied(state)
+        _walk(self.graph, state, marks_of(state.marks), budget)
         return state, {}
 
 
+def marks_of(numbers: Integers) -> Any:
+    """The same memory as an array of one record, whose fields have names."""
+    return numbers.view((np.record, MARKS))
+
+
 @inline
-def _flip(graph: Graph, state: _State, site: int) -> None:
+def _flip(graph: Graph, state: WalkerState, site: int) -> None:
     spins, steps, tally = state.spins, state.steps, state.tally
     spin = spins[site] = -spins[site]
     tally[np.uint64(graph.reach + steps[site])] -= 1
@@ -103,23 +133,23 @@ def _flip(graph: Graph, state: _State, site: int) -> None:
 
 
 @hot_kernel
-def _scramble(graph: Graph, state: _State) -> None:
-    level = graph.level_up
+def _scramble(graph: Graph, state: WalkerState, records: Any) -> None:
+    marks, level = records[0], graph.level_up
     for site in range(len(state.spins)):
         if variates.uniform(state.stream) < 0.5:
             level += state.steps[site]
             _flip(graph, state, site)
-    state.marks[LEVEL] = state.marks[LOWEST] = state.marks[HIGHEST] = level
+    marks.level = marks.lowest = marks.highest = level
 
 
 @inline
-def _leave(state: _State, level: int, stay: int) -> None:
+def _leave(state: WalkerState, level: int, stay: int) -> None:
     for step in range(len(state.tally)):
         state.flips[np.uint64(level), step] += stay * state.tally[step]
 
 
 @hot_kernel
-def _log_ratio(state: _State, left: int, step: int) -> float:
+def _log_ratio(state: WalkerState, left: int, step: int) -> float:
     """A first guess at ln W of a new level less that of the one just left. Late increments could not build it up."""
     reach = len(state.tally) // 2
     forth = len(state.spins) * state.flips[left, reach + step] / state.flips[left].sum()
@@ -127,53 +157,53 @@ def _log_ratio(state: _State, left: int, step: int) -> float:
 
 
 @inline
-def _note_end(marks: Integers, level: int) -> None:
+def _note_end(marks: Any, level: int) -> None:
     """Count the crossings between the lowest and highest levels known. A new extreme starts them anew."""
-    if level < marks[LOWEST] or level > marks[HIGHEST]:
-        marks[LOWEST], marks[HIGHEST] = min(level, marks[LOWEST]), max(level, marks[HIGHEST])
-        marks[CROSSINGS] = 0
-    elif level != marks[_LAST_END]:
-        marks[CROSSINGS] += 1
-    marks[_LAST_END] = level
+    if level < marks.lowest or level > marks.highest:
+        marks.lowest, marks.highest = min(level, marks.lowest), max(level, marks.highest)
+        marks.crossings = 0
+    elif level != marks.last_end:
+        marks.crossings += 1
+    marks.last_end = level
 
 
 @hot_kernel
-def _increment(state: _State) -> float:
+def _increment(state: WalkerState, marks: Any) -> float:
     """It halves whenever every known level has been seen again, until it meets levels/t, which it then follows.
 
     Flips that were counted under a larger one are biased, and are dropped.
     """
-    marks, known, again = state.marks, 0, 0
-    for level in range(marks[LOWEST], marks[HIGHEST] + 1):
+    known = again = 0
+    for level in range(marks.lowest, marks.highest + 1):
         known += state.seen[level] > 0
-        again += state.seen[level] > marks[_HALVINGS]
-    marks[_ITERATION] += 1
-    floor = max(known, 1) / (marks[_ITERATION] * TRIALS_AN_ITERATION)
-    # The first increment is kept until it could have filled the whole range of ln W many times.
-    explored = marks[_HALVINGS] or floor * len(state.spins) < 1 / 30
-    if not marks[_SETTLED] and explored and known and again == known:
-        marks[_HALVINGS] += 1
-        marks[_SETTLED], marks[CROSSINGS] = 0.5 ** marks[_HALVINGS] <= floor, 0
+        again += state.seen[level] > marks.halvings
+    marks.iteration += 1
+    floor = max(known, 1) / (marks.iteration * TRIALS_AN_ITERATION)
+    explored = marks.halvings or floor * len(state.spins) < 1 / _FILLINGS
+    if not marks.settled and explored and known and again == known:
+        marks.halvings += 1
+        marks.settled, marks.crossings = 0.5**marks.halvings <= floor, 0
         state.flips[:] = 0
-    return floor if marks[_SETTLED] else 0.5 ** marks[_HALVINGS]
+    return floor if marks.settled else 0.5**marks.halvings
 
 
 @hot_kernel
-def _walk(graph: Graph, state: _State, iterations: int) -> None:
-    log_weights, marks, n = state.log_weights, state.marks, np.uint64(len(state.spins))
-    words, level = variates.load(state.stream), marks[LEVEL]
+def _walk(graph: Graph, state: WalkerState, records: Any, iterations: int) -> None:
+    log_weights, marks, n = state.log_weights, records[0], np.uint64(len(state.spins))
+    words, level = variates.load(state.stream), marks.level
     for _ in range(iterations):
-        increment, here, stay = _increment(state), log_weights[level], 0
-        state.seen[level] = marks[_HALVINGS] + 1
+        increment, here, stay = _increment(state, marks), log_weights[level], 0
+        state.seen[level] = marks.halvings + 1
         for _ in range(TRIALS_AN_ITERATION):
             here += increment
             stay += 1
             words, word = variates.next_word(words)
-            site = np.int64((word >> np.uint64(32)) * n >> np.uint64(32))
+            site = np.int64((word >> np.uint64(_HALF_WORD)) * n >> np.uint64(_HALF_WORD))
             step = state.steps[np.uint64(site)]
             rise = log_weights[np.uint64(level + step)] - here if step else 0.0
             if rise > 0:
-                chance = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * 2.0**-32
+                chance = (np.int64(word & np.uint64(_LOWER_HALF)) + 0.5) * 2.0**-_HALF_WORD
+                # e^rise is more than the start of its series, which settles most rejections without an exponential.
                 if chance * (1 + rise * (1 + rise / 2)) > 1 or chance > math.exp(-rise):
                     continue
             _leave(state, level, stay)
@@ -184,16 +214,15 @@ def _walk(graph: Graph, state: _State, iterations: int) -> None:
                 here = log_weights[np.uint64(level)]
             else:
                 here += _log_ratio(state, level - step, step)
-            state.seen[np.uint64(level)] = marks[_HALVINGS] + 1
-            if level <= marks[LOWEST] or level >= marks[HIGHEST]:
+            state.seen[np.uint64(level)] = marks.halvings + 1
+            if level <= marks.lowest or level >= marks.highest:
                 _note_end(marks, level)
         _leave(state, level, stay)
         log_weights[level] = here
-    marks[LEVEL] = level
+    marks.level = level
     variates.store(state.stream, words)
 
 
-def has_crossed(state: Arrays, times: int) -> bool:
+def has_crossed(marks: Any, times: int) -> bool:
     """Whether the walker has crossed its whole range that often with its final schedule."""
-    marks = state["marks"]
-    return bool(marks[_SETTLED] and (marks[CROSSINGS] >= times or marks[LOWEST] == marks[HIGHEST]))
+    return bool(marks.settled and (marks.crossings >= times or marks.lowest == marks.highest))

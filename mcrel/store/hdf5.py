@@ -20,7 +20,7 @@ import mcrel
 from mcrel.base.errors import InputError
 from mcrel.store.atomic import check_writable, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = ("numpy", "scipy", "numba", "h5py", "xarray", "arviz-stats")
 # HDF5 1.10 is the first layout in which all metadata, the chunk index included, carries a checksum.
 _LAYOUT = ("v110", "v110")

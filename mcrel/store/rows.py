@@ -1,15 +1,13 @@
-"""A group too large for memory, filled block by block."""
+"""Variables too large for memory, filled block by block."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Self
 
 import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
-
-from mcrel.base.datasets import description
 
 CHUNK_ROWS = 2**15
 
@@ -22,26 +20,40 @@ class RowLayout(NamedTuple):
 
     group: str
     sizes: Mapping[str, int]
-    dtypes: Mapping[str, str]
+    columns: Mapping[str, tuple[Any, dict[str, str]]]  # the type and the attributes of each variable
+
+    @classmethod
+    def stored(cls, file: h5py.File, name: str) -> Self:
+        """As the file itself has it: those variables of the group that have the most dimensions."""
+        with h5netcdf.File(file, "r") as netcdf:
+            group = netcdf[name]
+            most = max(variable.ndim for variable in group.variables.values())
+            variables = {key: value for key, value in group.variables.items() if value.ndim == most}
+            first = next(iter(variables.values()))
+            columns = {
+                key: (value.dtype, {title: text for title, text in value.attrs.items() if title[0] != "_"})
+                for key, value in variables.items()
+            }
+            return cls(name, dict(zip(first.dimensions, first.shape, strict=True)), columns)
+
+    def only(self, names: Collection[str]) -> Self:
+        return self._replace(columns={name: column for name, column in self.columns.items() if name in names})
 
     @property
     def row_bytes(self) -> int:
-        return sum(np.dtype(dtype).itemsize for dtype in self.dtypes.values())
+        return sum(np.dtype(dtype).itemsize for dtype, _ in self.columns.values())
 
     @property
     def total_bytes(self) -> int:
         return self.row_bytes * math.prod(self.sizes.values())
 
-    def fill_value(self, name: str) -> float:
-        """What stands where nothing has been written."""
-        return math.nan if np.dtype(self.dtypes[name]).kind == "f" else 0
-
     def blank(self, group: xr.Dataset) -> xr.Dataset:
+        """Where nothing has been written, a real number is NaN and a whole one is 0."""
         shape, dimensions = tuple(self.sizes.values()), tuple(self.sizes)
         return group.assign(
             {
-                name: (dimensions, np.full(shape, self.fill_value(name), dtype), description(name))
-                for name, dtype in self.dtypes.items()
+                name: (dimensions, np.full(shape, _fill_value(dtype) or 0, dtype), attributes)
+                for name, (dtype, attributes) in self.columns.items()
             }
         )
 
@@ -54,9 +66,21 @@ class RowLayout(NamedTuple):
             for dimension, size in self.sizes.items():
                 if dimension not in group.dimensions:
                     group.dimensions[dimension] = size
-            for name, dtype in self.dtypes.items():
-                fill = None if self.fill_value(name) == 0 else math.nan
+            for name, (dtype, attributes) in self.columns.items():
                 variable = group.create_variable(
-                    name, tuple(self.sizes), dtype, fillvalue=fill, chunks=chunks, fletcher32=True
+                    name,
+                    tuple(self.sizes),
+                    dtype,
+                    fillvalue=_fill_value(dtype),
+                    chunks=chunks,
+                    fletcher32=True,
                 )
-                variable.attrs.update(description(name))
+                variable.attrs.update(attributes)
+
+    def __str__(self) -> str:
+        sizes = ", ".join(f"{dimension}: {size}" for dimension, size in self.sizes.items())
+        return f"/{self.group} ({sizes}): {', '.join(self.columns)}"
+
+
+def _fill_value(dtype: Any) -> float | None:
+    return math.nan if np.dtype(dtype).kind == "f" else None

@@ -1,11 +1,12 @@
 """Large deviations of the resolution (Marsili & Roudi, Eqs. 29-34)."""
 
+from mcrel.tilted.chain.sampling import sample
+from mcrel.tilted.chain.summary import summarize
 from mcrel.tilted.ensembles import NML, Predictive
-from mcrel.tilted.sampling import sample
-from mcrel.tilted.solver import exact, largest_count_law, stochastic_complexity
+from mcrel.tilted.solver.curve import exact, stochastic_complexity
+from mcrel.tilted.solver.largest_count import largest_count_law
+from mcrel.tilted.solver.transitions import Transition, rate_function, transition
 from mcrel.tilted.spin_samples import nml_spins
-from mcrel.tilted.summary import summarize
-from mcrel.tilted.transitions import Transition, rate_function, transition
 
 __all__ = [
     "NML",

@@ -12,12 +12,31 @@ from typing import NamedTuple
 import numpy as np
 
 from mcrel.base.checks import Floats
-from mcrel.base.entropy import log_add
+from mcrel.base.entropy import TINY, log_add
 from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.tilted.weights import Weights, Window, empty_window, fill_window, log_weight, slope, window_moments
+from mcrel.tilted.weights import (
+    Weights,
+    Window,
+    empty_window,
+    fill_window,
+    log_weight,
+    slope,
+    up_to,
+    window_moments,
+)
 
-# Weights this many nats below a peak are lost in the rounding of their sum.
+# Correctness: weights this many nats below a peak are lost in the rounding of their sum.
 ROUNDING_DEPTH = 40.0
+# Correctness: below this ln of the expected number of leaders, the chance of one is that number, to rounding.
+_LOG_FEW_LEADERS = -30.0
+# A bound holds at any θ, and any bands cover all samples. So the constants from here on bear only on speed.
+# The fluid is cut lower while its top adds this much to the variance of its total.
+_LOG_HIDDEN_CONDENSATE = -5.0
+_STIRLING_PULL = 0.5  # q^q e^(-q) grows like Γ(q + 1/2)
+_ALMOST_ONE = 1 - 1e-9
+_MOST_STEPS, _FIRST_REACH = 200, 0.5  # of the search for θ
+_CLOSE_IN_VARIANCES, _CLOSE_IN_POINTS, _CLOSE_IN_NATS = 0.005, 1e-12, 0.002  # when that search ends
+_TANGENT_EVERY, _LEAST_ADVANCE = 3, 1e-4  # so that its bracket shrinks
 
 
 class Band(NamedTuple):
@@ -36,7 +55,13 @@ class Band(NamedTuple):
     @property
     def log_mass(self) -> float:
         """The saddle-point estimate of the band's weight."""
-        return self.log_bound - max(0.0, math.log(math.sqrt(2 * math.pi) * self.spread + 1e-300))
+        return self.log_bound - max(0.0, math.log(math.sqrt(2 * math.pi) * self.spread + TINY))
+
+
+class _Tangent(NamedTuple):
+    theta: float
+    bound: float
+    slope: float
 
 
 class Landscape:
@@ -81,23 +106,25 @@ class Landscape:
         start = max(band.low, int(self.weights.concave[0, 1]))
         if band.low == 0 or start >= band.high:
             return 0.0
-        return (slope(self.weights, 0, band.high) - slope(self.weights, 0, start)) * (band.high - start) / 8
+        bend = slope(self.weights, 0, band.high) - slope(self.weights, 0, start)
+        return bend * (band.high - start) / 8  # as for a parabola
 
     def _hides_condensate(self, fluid: Band) -> bool:
         weights, cap = self.weights, fluid.high
         if cap <= weights.concave[0, 1] or slope(weights, 0, cap - 1) + fluid.theta <= 0:
             return False
         log_chance = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
-        return log_chance + math.log(float(weights.sizes.sum()) * cap**2) > -5
+        return log_chance + math.log(float(weights.sizes.sum()) * cap**2) > _LOG_HIDDEN_CONDENSATE
 
 
 def _first_guess(weights: Weights) -> float:
-    """Exact at β = 0, and corrected for the tilt at the count of a typical point."""
-    alpha = np.where(weights.alpha > 0, weights.alpha, 0.5)
-    total = alpha @ weights.sizes
-    typical = (alpha * np.log1p(alpha * weights.n / total)) @ weights.sizes / total
-    tilt = weights.tilt - (weights.alpha[0] == 0)
-    return float(-math.log1p(total / weights.n) - (weights.alpha[0] == 0) - tilt * (typical + 0.5))
+    """For Pólya's urn it is exact at β = 0. It is corrected for the tilt at the count of a typical point."""
+    pulls = weights.pulls if weights.reinforced else np.full(len(weights.pulls), _STIRLING_PULL)
+    log_scale = 0.0 if weights.reinforced else math.log(np.average(weights.pulls, weights=weights.sizes))
+    total = pulls @ weights.sizes
+    typical = (pulls * np.log1p(pulls * weights.n / total)) @ weights.sizes / total
+    untilted = -math.log1p(total / weights.n) - weights.power - log_scale
+    return float(untilted - (weights.tilt - weights.power) * (typical + _STIRLING_PULL))
 
 
 @inline
@@ -125,7 +152,7 @@ def _evaluate(
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
         size, log_peak = fill_window(
-            weights, group, theta, (0 * cap, cap), ROUNDING_DEPTH + math.log(states), window
+            weights, group, theta, up_to(cap), ROUNDING_DEPTH + math.log(states), window
         )
         log_total, free_mean, free_variance = window_moments(window, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
@@ -139,16 +166,18 @@ def _evaluate(
         log_total, inside_mean, inside_variance = window_moments(window, size)
         logs[1, group] = log_peak + log_total
         log_chance = logs[1, group] - logs[0, group]
-        chance = 0.0 if alone else min(math.exp(log_chance), 1 - 1e-9)
+        chance = 0.0 if alone else min(math.exp(log_chance), _ALMOST_ONE)
         log_none += states * math.log1p(-chance)
         log_expected = log_add(log_expected, log_chance + math.log(states))
         share = math.exp(log_chance + math.log(states) - log_expected)
         lift += share * ((inside_mean - free_mean) / (1 - chance) - lift)
         lead_variance += share * (inside_variance - lead_variance)
-        # A smaller pseudo-count makes a large count less likely, so no later class can matter either.
+        # A smaller pull makes a large count less likely, so no later class can matter either.
         leads = log_chance + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
     if low > 0:
-        log_some = log_expected if alone or log_expected < -30 else math.log(-math.expm1(log_none))
+        log_some = (
+            log_expected if alone or log_expected < _LOG_FEW_LEADERS else math.log(-math.expm1(log_none))
+        )
         forced = math.exp(log_none + log_expected - log_some)
         log_bound += log_some
         mean += forced * lift
@@ -161,28 +190,29 @@ def _fit(
     weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
 ) -> tuple[float, float, float, float]:
     """Minimise the bound, which is convex in θ: Newton's steps, and tangents where it has a kink."""
-    below = above = (math.nan, 0.0, 0.0)  # θ, the bound and its derivative on each side of the minimum
-    reach = 0.5
-    for iteration in range(200):
+    below = above = _Tangent(math.nan, 0.0, 0.0)  # on each side of the minimum
+    reach = _FIRST_REACH
+    for iteration in range(_MOST_STEPS):
         bound, mean, variance, rest_variance = _evaluate(weights, bounds, theta, window, logs)
         excess = mean - weights.n
-        if excess**2 <= 0.005 * variance + 1e-12 or iteration == 199:
+        if excess**2 <= _CLOSE_IN_VARIANCES * variance + _CLOSE_IN_POINTS or iteration == _MOST_STEPS - 1:
             break
         if excess < 0:
-            below = (theta, bound, excess)
+            below = _Tangent(theta, bound, excess)
         else:
-            above = (theta, bound, excess)
-        step = -math.log((mean + 1e-300) / weights.n) * (mean + 1e-300) / (variance + 1e-300)
-        if math.isnan(below[0] + above[0]):
+            above = _Tangent(theta, bound, excess)
+        # Newton's step for the logarithm of the mean.
+        step = -math.log((mean + TINY) / weights.n) * (mean + TINY) / (variance + TINY)
+        if math.isnan(below.theta + above.theta):
             theta += min(max(step, -reach), reach)
             reach *= 2
             continue
-        width = above[0] - below[0]
-        crossing = (below[1] - above[1] + above[2] * width) / (above[2] - below[2])
-        if bound - (below[1] + below[2] * crossing) < 0.002:
+        width = above.theta - below.theta
+        crossing = (below.bound - above.bound + above.slope * width) / (above.slope - below.slope)
+        if bound - (below.bound + below.slope * crossing) < _CLOSE_IN_NATS:
             break
-        if below[0] < theta + step < above[0] and iteration % 3 != 2:
+        if below.theta < theta + step < above.theta and (iteration + 1) % _TANGENT_EVERY:
             theta += step
         else:
-            theta = below[0] + min(max(crossing, 1e-4 * width), (1 - 1e-4) * width)
+            theta = below.theta + min(max(crossing, _LEAST_ADVANCE * width), (1 - _LEAST_ADVANCE) * width)
     return theta, bound, math.sqrt(variance), math.sqrt(rest_variance)

@@ -1,6 +1,8 @@
 """The laws of a sample that can be tilted by exp(β n H)."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +18,34 @@ MAX_BETA = 100.0
 PRIOR_RANGE = (1e-30, 1e15)
 
 
+class Urn(NamedTuple):
+    """Classes of exchangeable states, and the weight of one state of each that holds q points:
+
+        w(q) = p (p + 1) ... (p + q - 1) · q^(power · q) / q!     if it is `reinforced`, as in Pólya's urn
+        w(q) = p^q · q^(power · q) / q!                           otherwise
+
+    A sample's probability is proportional to the product of these over all states.
+    """
+
+    pulls: Floats  # p of each class: positive, and the largest first
+    sizes: Integers  # the number of states in each class
+    reinforced: bool = False
+    power: float = 0.0
+
+
+class Ensemble(ABC):
+    """A law of samples of `n` points on `n_states` states. It must be hashable, and must pickle."""
+
+    n: int
+    n_states: int
+
+    @abstractmethod
+    def urn(self) -> Urn:
+        """All that the sampler and the solver know of the ensemble."""
+
+
 @dataclass(frozen=True, init=False)
-class Predictive:
+class Predictive(Ensemble):
     """A second sample of `n` points, given an observed `profile` and a Dirichlet `prior` (Eq. 34).
 
     `n_states` counts the unseen states too. It defaults to twice `profile.n`, and `n` to `profile.n`.
@@ -50,9 +78,12 @@ class Predictive:
         sizes = np.append(self.profile.m[::-1], self.n_states - self.profile.n_observed)
         return k[sizes > 0] + self.prior, sizes[sizes > 0]
 
+    def urn(self) -> Urn:
+        return Urn(*self.classes(), reinforced=True)
+
 
 @dataclass(frozen=True, init=False)
-class NML:
+class NML(Ensemble):
     """Samples of `n` points under the normalised maximum likelihood code of `n_states` states (Eq. 31)."""
 
     n: int
@@ -65,11 +96,11 @@ class NML:
         )
 
     def classes(self) -> tuple[Floats, Integers]:
-        """One class. A pseudo-count of 0 stands for weights that have no prior in them."""
+        """One class, whose pseudo-count is 0 as the code has no prior."""
         return np.zeros(1), np.array([self.n_states])
 
-
-Ensemble = Predictive | NML
+    def urn(self) -> Urn:
+        return Urn(np.ones(1), np.array([self.n_states]), power=1.0)
 
 
 def check_ensemble(ensemble: Ensemble) -> None:

@@ -1,5 +1,8 @@
 """Typical samples of the NML code of independent spins."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 import xarray as xr
 from scipy.special import gammaln, softmax, xlogy
@@ -7,14 +10,24 @@ from scipy.special import gammaln, softmax, xlogy
 from mcrel.base import checks
 from mcrel.base.datasets import described
 from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.tasks import Calculation
 from mcrel.profile import Profile
 
+MAX_SIZE, MAX_SPINS, MAX_DRAWS = 10**7, 10**4, 10**6
 
-def check_spins(n: int, n_spins: int, draws: int) -> tuple[int, int, int]:
+
+class Means(NamedTuple):
+    resolution: float
+    resolution_error: float
+    relevance: float
+    relevance_error: float
+
+
+def _checked(n: int, n_spins: int, draws: int) -> tuple[int, int, int]:
     return (
-        checks.integer("n", n, high=10**7),
-        checks.integer("n_spins", n_spins, high=10**4),
-        checks.integer("draws", draws, high=10**6),
+        checks.integer("n", n, high=MAX_SIZE),
+        checks.integer("n_spins", n_spins, high=MAX_SPINS),
+        checks.integer("draws", draws, high=MAX_DRAWS),
     )
 
 
@@ -23,7 +36,7 @@ def nml_spins(n: int, n_spins: int, *, draws: int, rng: Seed = None) -> xr.Datas
 
     The code factorises over spins, so the draws are exact. Its tilt does not, so there is no β.
     """
-    n, n_spins, draws = check_spins(n, n_spins, draws)
+    n, n_spins, draws = _checked(n, n_spins, draws)
     random, ups = generator(seed_of(rng), f"nml spins/{n}/{n_spins}"), np.arange(n + 1)
     log_weights = xlogy(ups, ups) - gammaln(ups + 1)
     cumulative = np.cumsum(softmax(log_weights + log_weights[::-1]))[:-1]
@@ -38,3 +51,14 @@ def nml_spins(n: int, n_spins: int, *, draws: int, rng: Seed = None) -> xr.Datas
         entropies[:, draw] = profile.resolution, profile.relevance
     columns = {"resolution": ("draw", entropies[0]), "relevance": ("draw", entropies[1])}
     return described(xr.Dataset(columns, {"draw": np.arange(draws)}, {"n": n, "n_spins": n_spins}))
+
+
+def means_task(name: str, n: int, n_spins: int, draws: int, seed: int) -> Calculation:
+    sizes = _checked(n, n_spins, checks.integer("draws", draws, low=2))
+    return Calculation(f"spins/{name}", {"role": "spins", "spin_sample": name}, _means, *sizes, seed)
+
+
+def _means(n: int, n_spins: int, draws: int, seed: int) -> Means:
+    drawn = nml_spins(n, n_spins, draws=draws, rng=seed)
+    entropies = drawn.resolution.values, drawn.relevance.values
+    return Means(*(value for x in entropies for value in (x.mean(), x.std(ddof=1) / math.sqrt(draws))))

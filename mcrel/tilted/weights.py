@@ -1,6 +1,6 @@
 """The weight w(q) of one state that holds q points. A sample's probability is the product over its states.
 
-Predictive: w(q) = Γ(α + q) / (Γ(α) q!) · q^(-β q), with the pseudo-count α.  NML: w(q) = q^((1 - β) q) / q!.
+It is the weight that the ensemble's `Urn` gives, times q^(-β q).
 """
 
 import math
@@ -10,18 +10,25 @@ import numpy as np
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import log_rising, x_log_x, x_log_x_step
-from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.tilted.ensembles import NML, Ensemble
+from mcrel.base.jit import hot_kernel, inline
+from mcrel.tilted.ensembles import Ensemble
 
+# Speed: `growth` has so many counts, unless the tilt is so strong that it could overflow.
 _TABULATED_COUNTS = 2**16
 _LARGEST_TABULATED_TILT = 10.0
+# Correctness: from this count on, the second difference of q ln q comes from its series, as subtracting would cancel.
+_SERIES_FROM = 1000
+# Speed: the search for a concave count grows by one part in so many. No concave range that matters is narrower.
+_SEARCH_PARTS = 4
 
 
 class Weights(NamedTuple):
     n: int
-    alpha: Floats  # by class, largest first
-    sizes: Integers  # states in each class
-    tilt: float  # the coefficient of q ln q in ln w
+    pulls: Floats  # these four are the fields of the `Urn`
+    sizes: Integers
+    reinforced: bool
+    power: float
+    tilt: float  # the whole coefficient of q ln q in ln w: power - β
     growth: Floats  # exp(tilt · Δ(q ln q)), for the counts where that cannot overflow
     concave: Integers  # by class, the first and last count of the one range where ln w is concave
 
@@ -34,10 +41,21 @@ class Window(NamedTuple):
 
 
 def weights_of(ensemble: Ensemble, beta: float) -> Weights:
-    alpha, sizes = ensemble.classes()
-    tilt = float(isinstance(ensemble, NML) - beta)
+    pulls, sizes, reinforced, power = ensemble.urn()
+    tilt = float(power - beta)
     tabulated = min(ensemble.n + 1, _TABULATED_COUNTS) if abs(tilt) < _LARGEST_TABULATED_TILT else 0
-    return Weights(ensemble.n, alpha, sizes, tilt, *_tables(ensemble.n, alpha, tilt, tabulated))
+    weights = Weights(
+        ensemble.n,
+        np.ascontiguousarray(pulls, np.float64),
+        np.ascontiguousarray(sizes, np.int64),
+        bool(reinforced),
+        float(power),
+        tilt,
+        np.empty(tabulated),
+        np.zeros((len(sizes), 2), np.int64),
+    )
+    _tabulate(weights)
+    return weights
 
 
 def empty_window(weights: Weights) -> Window:
@@ -46,64 +64,65 @@ def empty_window(weights: Weights) -> Window:
 
 @hot_kernel
 def log_weight(weights: Weights, group: int, count: int) -> float:
-    alpha = weights.alpha[group]
-    from_prior = log_rising(alpha, count) if alpha else 0.0
-    return from_prior - math.lgamma(count + 1.0) + weights.tilt * x_log_x(count)
+    pull = weights.pulls[group]
+    from_pull = log_rising(pull, count) if weights.reinforced else count * math.log(pull)
+    return from_pull - math.lgamma(count + 1.0) + weights.tilt * x_log_x(count)
 
 
 @inline
-def _pull(alpha: float, count: int) -> float:
-    return alpha + count if alpha else 1.0
+def _pull(weights: Weights, group: int, count: int) -> float:
+    """Of a state that already holds `count` points, on the next one."""
+    return weights.pulls[group] + count * weights.reinforced
 
 
 @hot_kernel
 def slope(weights: Weights, group: int, count: int) -> float:
     """ln w(count + 1) - ln w(count)."""
-    return math.log(_pull(weights.alpha[group], count) / (count + 1)) + weights.tilt * x_log_x_step(count)
+    return math.log(_pull(weights, group, count) / (count + 1)) + weights.tilt * x_log_x_step(count)
 
 
 @inline
 def transfer_ratio(weights: Weights, donor: int, donor_count: int, taker: int, taker_count: int) -> float:
     """How much likelier a sequence becomes when one point moves between states of these classes."""
     left = donor_count - 1
-    pulls = _pull(weights.alpha[taker], taker_count) / _pull(weights.alpha[donor], left)
+    pulls = _pull(weights, taker, taker_count) / _pull(weights, donor, left)
     if max(left, taker_count) < len(weights.growth):
         return pulls * weights.growth[taker_count] / weights.growth[left]
     return pulls * math.exp(weights.tilt * (x_log_x_step(taker_count) - x_log_x_step(left)))
 
 
 @hot_kernel
-def _is_concave(alpha: float, tilt: float, count: int) -> bool:
+def _is_concave(weights: Weights, group: int, count: int) -> bool:
+    """Whether the slope falls from this count to the next."""
     x = count + 1.0
-    bend = x_log_x_step(count + 1) - x_log_x_step(count) if count < 1000 else 1 / x + 1 / (6 * x**3)
-    return (math.log1p(1 / (alpha + count)) if alpha else 0.0) - math.log1p(1 / x) + tilt * bend < 0
+    bend = x_log_x_step(count + 1) - x_log_x_step(count) if count < _SERIES_FROM else 1 / x + 1 / (6 * x**3)
+    from_pull = math.log1p(weights.reinforced / _pull(weights, group, count))
+    return from_pull - math.log1p(1 / x) + weights.tilt * bend < 0
 
 
 @hot_kernel
-def _last_concave(alpha: float, tilt: float, inside: int, outside: int) -> int:
+def _last_concave(weights: Weights, group: int, inside: int, outside: int) -> int:
     while abs(outside - inside) > 1:
         middle = (inside + outside) // 2
-        if _is_concave(alpha, tilt, middle):
+        if _is_concave(weights, group, middle):
             inside = middle
         else:
             outside = middle
     return inside
 
 
-@kernel
-def _tables(n: int, alpha: Floats, tilt: float, tabulated: int) -> tuple[Floats, Integers]:
-    growth = np.empty(tabulated)
-    for count in range(tabulated):
-        growth[count] = math.exp(tilt * x_log_x_step(count))
-    concave = np.zeros((len(alpha), 2), np.int64)
-    for group in range(len(alpha)):
+@hot_kernel
+def _tabulate(weights: Weights) -> None:
+    n = weights.n
+    for count in range(len(weights.growth)):
+        weights.growth[count] = math.exp(weights.tilt * x_log_x_step(count))
+    for group in range(len(weights.sizes)):
         count = 0
-        while count < n and not _is_concave(alpha[group], tilt, count):
-            count = min(count + 1 + count // 4, max(n - 1, count + 1))
+        while count < n and not _is_concave(weights, group, count):
+            count = min(count + 1 + count // _SEARCH_PARTS, max(n - 1, count + 1))
         if count < n:
-            concave[group, 0] = _last_concave(alpha[group], tilt, count, -1)
-            concave[group, 1] = _last_concave(alpha[group], tilt, count, n) + 1
-    return growth, concave
+            weights.concave[group, 0] = _last_concave(weights, group, count, -1)
+            weights.concave[group, 1] = _last_concave(weights, group, count, n) + 1
 
 
 @hot_kernel
@@ -120,6 +139,12 @@ def _mode(weights: Weights, group: int, theta: float, low: int, high: int) -> in
     return first
 
 
+@inline
+def up_to(cap: int) -> tuple[int, int]:
+    """The bounds 0..cap. Numba would compile `fill_window` a second time for a literal 0."""
+    return cap - cap, cap
+
+
 @hot_kernel
 def fill_window(
     weights: Weights, group: int, theta: float, bounds: tuple[int, int], depth: float, window: Window
@@ -127,6 +152,7 @@ def fill_window(
     """List the counts q in `bounds` at which w(q) e^(θq) is within e^-depth of its peak.
 
     Gives their number and the logarithm of the peak. Weights are relative to the peak, which comes first.
+    There can be a hill at the inner mode and at each bound. Each is walked down on both sides, the highest first.
     """
     low, high = bounds
     seeds = (_mode(weights, group, theta, low, high), low, high)
@@ -137,7 +163,7 @@ def fill_window(
     )
     log_peak = max(logs)
     peak = 0 if logs[0] == log_peak else 1 if logs[1] == log_peak else 2
-    alpha, fugacity, floor = weights.alpha[group], math.exp(theta), math.exp(-depth)
+    fugacity, floor = math.exp(theta), math.exp(-depth)
     size = 0
     covered = False, False, False
     for turn in range(3):
@@ -151,7 +177,7 @@ def fill_window(
         weight = height
         while last < high:
             if last < len(weights.growth):
-                weight *= fugacity * weights.growth[last] * _pull(alpha, last) / (last + 1)
+                weight *= fugacity * weights.growth[last] * _pull(weights, group, last) / (last + 1)
             else:
                 weight *= math.exp(slope(weights, group, last) + theta)
             if weight < floor:
@@ -162,7 +188,7 @@ def fill_window(
         weight = height
         while first > low:
             if first <= len(weights.growth):
-                weight *= first / (fugacity * weights.growth[first - 1] * _pull(alpha, first - 1))
+                weight *= first / (fugacity * weights.growth[first - 1] * _pull(weights, group, first - 1))
             else:
                 weight *= math.exp(-slope(weights, group, first - 1) - theta)
             if weight < floor:

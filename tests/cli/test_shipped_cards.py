@@ -45,7 +45,7 @@ def test_a_shipped_card(shell, card):
     assert path.read_bytes() == card.read_bytes()
     if "images" in table:
         write_images()
-    assert kinds.study_from_file(path).kind == table["kind"]
+    assert kinds.job_from_file(path).kind == table["kind"]
 
     path.write_text(tomli_w.dumps(reduced(table)), encoding="utf-8")
     shell(f"run {path} -o result.h5")

@@ -6,7 +6,7 @@ from pathlib import Path
 import xarray as xr
 
 import mcrel
-from mcrel.jobs.work import list_parts
+from mcrel.jobs.stored import list_parts
 
 ENDLESS = {"draws": 1000, "thin": 10**4}
 

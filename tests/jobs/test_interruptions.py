@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import mcrel
-from mcrel.jobs.work import list_parts
+from mcrel.jobs.stored import list_parts
 from tests.common import ROOT
 from tests.jobs.runs import (
     ENDLESS,

@@ -7,7 +7,7 @@ import pytest
 
 import mcrel
 from mcrel import kinds, results
-from mcrel.jobs.work import StoredRun
+from mcrel.jobs.stored import StoredRun
 from tests.common import ROOT
 
 STORED = sorted((ROOT / "tests" / "fixtures").glob("format_*/kinds/*.h5"))

@@ -5,7 +5,6 @@ At a release: python tests/promises/interface.py > tests/promises/released/VERSI
 
 import inspect
 import json
-from importlib import import_module
 
 import click
 import msgspec.inspect
@@ -76,7 +75,7 @@ def keys_of(kind, path):
 def interface():
     cards = {}
     for kind in kinds.CARD_KINDS:
-        card_type = import_module(f"mcrel.kinds.{kind}").STUDY.card_type
+        card_type = kinds.job_type(kind).card_type
         cards |= keys_of(msgspec.inspect.type_info(card_type), kind)
     return {"names": names_of(mcrel), "flags": flags(), "keys": cards}
 

@@ -13,7 +13,7 @@ import pytest
 from mcrel import kinds
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Run
-from mcrel.jobs.work import StoredRun
+from mcrel.jobs.stored import StoredRun
 from tests.common import ROOT
 
 CARDS = sorted((ROOT / "tests" / "fixtures" / "cards").glob("*.toml"))
@@ -28,12 +28,12 @@ def pin(array):
 
 
 def final_states(card, folder):
-    Run(kinds.study_from_file(card), folder / "run.h5", Threads(2), overwrite=True).carry_out()
+    Run(kinds.job_from_file(card), folder / "run.h5", Threads(2), overwrite=True).carry_out()
     with StoredRun(folder / "run.h5") as run:
         return {
             key: {"version": record.version, "iterations": record.done}
-            | {name: pin(array) for name, array in record.state.items()}
-            for key, record in run.records.items()
+            | {name: pin(array) for name, array in run.work.state(key).items()}
+            for key, record in run.work.records.items()
             if not key.startswith(("exact/", "search/")) or key.endswith((0.1).hex())
         }
 

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import mcrel
-from mcrel.jobs.work import StoredRun
+from mcrel.jobs.stored import StoredRun
 from tests.common import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"

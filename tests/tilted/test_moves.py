@@ -6,15 +6,15 @@ from functools import lru_cache
 
 import numpy as np
 import pytest
-
-from mcrel import Profile, tilted
-from mcrel.base.streams import stream
-from mcrel.tilted import proposals, table_chain
 from mcrel.tilted.blocks import Blocks, room_for
 from mcrel.tilted.jump import log_importance, propose
 from mcrel.tilted.proposals import mixture_for
 from mcrel.tilted.table import blank_observation, gauge_for, observe
 from mcrel.tilted.transfer import transfer
+
+from mcrel import Profile, tilted
+from mcrel.base.streams import stream
+from mcrel.tilted import proposals, table_chain
 from mcrel.tilted.weights import weights_of
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive

@@ -4,10 +4,10 @@ import warnings
 import numpy as np
 import pytest
 import xarray as xr
+from mcrel.tilted.sampling import make_chains
 
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
 from mcrel.base.tasks import join_rows
-from mcrel.tilted.sampling import make_chains
 from tests.common import ROOT
 from tests.naive import tilted as naive
 from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted

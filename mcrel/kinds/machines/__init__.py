@@ -1,9 +1,5 @@
 """Cards of kind "machines": train RBMs and DBNs on images, and hold each layer against the random energy model."""
 
-from mcrel.kinds.machines.job import MachinesStudy
-from mcrel.kinds.machines.report import report
-from mcrel.kinds.study import Presentation
-from mcrel.plots import drawn_by
+from mcrel.kinds.machines.job import MachinesJob
 
-STUDY = MachinesStudy
-PRESENTATION = Presentation(report, drawn_by("machines"))
+JOB = MachinesJob

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError
-from mcrel.kinds.cards import FileSection
-from mcrel.kinds.study import Sources
+from mcrel.cards.files import FileSection
+from mcrel.cards.sources import Sources
 from mcrel.machines import shuffle_pixels
 from mcrel.readers import read_images
 

@@ -1,41 +1,35 @@
 """The [models] of a spins card."""
 
+from typing import Any
+
+import msgspec
 import numpy as np
 import xarray as xr
 from scipy import sparse
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, naming
-from mcrel.kinds.cards import FILE_KEYS, FileSection, check_keys
-from mcrel.kinds.study import Sources
+from mcrel.base.recipe import Recipe
+from mcrel.cards.files import FILE_KEYS, FileSection
+from mcrel.cards.sections import check_keys
+from mcrel.cards.sources import Sources
 from mcrel.readers import read_array
-from mcrel.spins import models
-from mcrel.spins.couplings import read_couplings, square_lattice
+from mcrel.spectrum import Spectrum
+from mcrel.spins.catalogue import MODELS
+from mcrel.spins.couplings import read_couplings
 from mcrel.spins.exact import exact_recipe
 from mcrel.spins.flat_histogram import DEFAULT_REPLICAS, estimate_recipe
-from mcrel.spins.recipe import Recipe
 
-_MATRIX_KEYS = ("fields", "method", "energy_bin", "replicas")
-# By model: the keys that it needs, and the others that it takes.
-_KEYS = {
-    "ferromagnet": (("n",), ()),
-    "star": (("n", "l"), ()),
-    "nested": (("n",), ("threshold",)),
-    "square_lattice": (("side",), _MATRIX_KEYS),
-    "matrix": (("path",), (*FILE_KEYS, *_MATRIX_KEYS)),
-}
+_FROM_FILE = "matrix"
+_MATRIX_KEYS = {"fields": float | list[float], "method": str, "energy_bin": float, "replicas": int}
+_MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
 
-
-class ModelSection(FileSection, kw_only=True):
-    model: str
-    n: int | None = None
-    l: int | None = None
-    threshold: float | None = None
-    side: int | None = None
-    fields: float | list[float] | None = None
-    method: str | None = None
-    energy_bin: float | None = None
-    replicas: int | None = None
+ModelSection: Any = msgspec.defstruct(
+    "ModelSection",
+    [("model", str), *((key, kind | None, None) for key, kind in (_MODEL_KEYS | _MATRIX_KEYS).items())],
+    bases=(FileSection,),
+    kw_only=True,
+)
 
 
 def read_matrices(sections: dict[str, ModelSection], sources: Sources) -> xr.Dataset:
@@ -45,21 +39,12 @@ def read_matrices(sections: dict[str, ModelSection], sources: Sources) -> xr.Dat
     matrices = []
     for name, section in sections.items():
         with naming(f"models.{name}"):
-            required, optional = _KEYS[checks.choice("model", section.model, _KEYS)]
-            unused = tuple(key for key in section.__struct_fields__ if key not in ("model", *optional))
-            check_keys(section, f'model "{section.model}"', required, unused)
-            matrix = sparse.coo_array((0, 0)) if section.side is None else square_lattice(section.side)
-            if section.path:
-                given, description = read_array(sources.find(section.path), section.table_options())
-                sources.note(f"{section.path}: {description}")
-                couplings = read_couplings(given, None)
-                matrix = couplings.matrix * (couplings.unit or 1)
-            matrices.append(matrix.tocoo())
+            matrices.append(sparse.coo_array(_matrix(section, sources)))
     return xr.Dataset(
         {
             "n_spins": (
                 "model",
-                [s.n or matrix.shape[0] for s, matrix in zip(sections.values(), matrices, strict=True)],
+                [matrix.shape[0] or s.n for s, matrix in zip(sections.values(), matrices, strict=True)],
             ),
             "owner": ("entry", np.repeat(np.arange(len(matrices)), [matrix.nnz for matrix in matrices])),
             **{
@@ -71,21 +56,40 @@ def read_matrices(sections: dict[str, ModelSection], sources: Sources) -> xr.Dat
     )
 
 
-def recipe_of(name: str, section: ModelSection, inputs: xr.Dataset, sweeps: int | None, seed: int) -> Recipe:
+def recipe_of(
+    name: str, section: ModelSection, inputs: xr.Dataset, sweeps: int | None, seed: int
+) -> Recipe[Spectrum]:
+    if section.model != _FROM_FILE and MODELS[section.model].largest_n:
+        return MODELS[section.model].make(name=name, **_own_keys(section))
     n = int(inputs.n_spins.sel(model=name))
-    if section.model == "ferromagnet":
-        return models.ferromagnet_recipe(n, name)
-    if section.model == "star":
-        return models.star_recipe(n, section.l or 0, name)
-    if section.model == "nested":
-        return models.nested_recipe(n, section.threshold, name)
     own = inputs.isel(entry=(inputs.owner == inputs.model.values.tolist().index(name)).values)
     matrix = sparse.coo_array((own.coupling.values, (own.row.values, own.column.values)), (n, n))
     couplings = read_couplings(matrix, section.fields)
     method = checks.choice("method", section.method or "exact", ("exact", "estimate"))
-    check_keys(section, f'method "{method}"', (), ("replicas" if method == "exact" else "energy_bin",))
+    if getattr(section, unused := "replicas" if method == "exact" else "energy_bin") is not None:
+        raise InputError(f'method "{method}" does not take the key {unused}')
     if method == "exact":
         return exact_recipe(couplings, section.energy_bin, name)
     return estimate_recipe(
         couplings, sweeps, DEFAULT_REPLICAS if section.replicas is None else section.replicas, seed, name
     )
+
+
+def _matrix(section: ModelSection, sources: Sources) -> Any:
+    """After checking the section's keys. It is empty for a model that has a method of its own."""
+    what = f'model "{checks.choice("model", section.model, (*MODELS, _FROM_FILE))}"'
+    if section.model == _FROM_FILE:
+        check_keys(section, what, ["path"], ("model", *FILE_KEYS, *_MATRIX_KEYS))
+        given, description = read_array(sources.find(section.path), section.table_options())
+        sources.note(f"{section.path}: {description}")
+        couplings = read_couplings(given, None)
+        return couplings.matrix * (couplings.unit or 1)
+    model = MODELS[section.model]
+    check_keys(
+        section, what, model.needs, ("model", *model.takes, *(() if model.largest_n else _MATRIX_KEYS))
+    )
+    return (0, 0) if model.largest_n else model.make(**_own_keys(section))
+
+
+def _own_keys(section: ModelSection) -> dict[str, Any]:
+    return {key: value for key in _MODEL_KEYS if (value := getattr(section, key)) is not None}

@@ -1,6 +1,8 @@
-"""The [ensembles] of a card, and the Dataset that stores them."""
+"""The [ensembles] of a card. To offer another, add one entry to `SOURCES`."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -9,20 +11,11 @@ from mcrel import readers
 from mcrel.base import checks
 from mcrel.base.errors import InputError, naming
 from mcrel.base.streams import generator
-from mcrel.kinds.cards import FILE_KEYS, FileSection, check_keys
-from mcrel.kinds.study import Sources
+from mcrel.cards.files import FILE_KEYS, FileSection
+from mcrel.cards.sections import check_keys
+from mcrel.cards.sources import Sources
 from mcrel.profile import Profile
 from mcrel.tilted.ensembles import MAX_SIZE, NML, Ensemble, Predictive
-
-# By source: the keys that it needs, and those that it has no use for.
-_KEYS = {
-    "zipf": (("n",), (*FILE_KEYS, "k", "m")),
-    "uniform": (("n",), (*FILE_KEYS, "k", "m")),
-    "nml": (("n", "n_states"), (*FILE_KEYS, "k", "m", "prior", "n_second")),
-    "counts": (("path",), ("k", "m")),
-    "labels": (("path",), ("k", "m")),
-    "profile": (("k", "m"), FILE_KEYS),
-}
 
 
 class EnsembleSection(FileSection, kw_only=True):
@@ -35,18 +28,76 @@ class EnsembleSection(FileSection, kw_only=True):
     m: list[int] | None = None
 
 
-def read_ensembles(sections: dict[str, EnsembleSection], seed: int, sources: Sources) -> xr.Dataset:
+class Source(NamedTuple):
+    needs: tuple[str, ...]  # keys of the section
+    takes: tuple[str, ...]
+    build: Callable[[EnsembleSection, Profile], Ensemble] | Callable[[EnsembleSection], Ensemble]
+    # If there is one, it makes the observed sample. That is stored with the result, and given to `build`.
+    observe: Callable[[EnsembleSection, int, Sources], Profile] | None = None
+
+
+def _predictive(section: EnsembleSection, profile: Profile) -> Predictive:
+    if section.n not in (None, profile.n):
+        raise InputError(
+            f"n = {section.n}, but the sample has {profile.n} points; n_second sizes the second one"
+        )
+    if section.n_second is not None:
+        checks.integer("n_second", section.n_second, high=MAX_SIZE)
+    prior = 1.0 if section.prior is None else section.prior
+    return Predictive(profile, n_states=section.n_states, prior=prior, n=section.n_second)
+
+
+def _nml(section: EnsembleSection) -> NML:
+    return NML(section.n or 0, section.n_states or 0)
+
+
+def _from_file(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
+    read = readers.read_counts if section.source == "counts" else readers.read_labels
+    sample = read(sources.find(section.path or ""), section.table_options())
+    sources.note(f"{section.path}: {sample.description}")
+    return sample.profile
+
+
+def _listed(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
+    return Profile(section.k or [], section.m or [])
+
+
+def _zipf(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
+    return Profile.zipf(checks.integer("n", section.n, high=MAX_SIZE))
+
+
+def _uniform(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
+    n = checks.integer("n", section.n, high=MAX_SIZE)
+    n_states = 2 * n if section.n_states is None else section.n_states
+    return Profile.uniform(n, n_states, rng=generator(seed, f"uniform/{n}/{n_states}"))
+
+
+_PREDICTIVE = ("n", "n_second", "n_states", "prior")
+SOURCES = {
+    "zipf": Source(("n",), _PREDICTIVE, _predictive, _zipf),
+    "uniform": Source(("n",), _PREDICTIVE, _predictive, _uniform),
+    "nml": Source(("n", "n_states"), (), _nml),
+    "counts": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
+    "labels": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
+    "profile": Source(("k", "m"), _PREDICTIVE, _predictive, _listed),
+}
+
+
+def read_samples(sections: dict[str, EnsembleSection], seed: int, sources: Sources) -> xr.Dataset:
+    """The observed samples, and beside them the sizes of each ensemble."""
     if not sections:
         raise InputError("the card has no [ensembles.NAME] section")
-    ensembles = []
+    profiles, ensembles = [], []
     for name, section in sections.items():
         with naming(f"ensembles.{name}"):
-            ensembles.append(_build(section, seed, sources))
-    profiles = [ensemble.profile for ensemble in ensembles if isinstance(ensemble, Predictive)]
-    table = np.zeros((2, len(ensembles), max([1, *(len(profile.k) for profile in profiles)])), np.int64)
-    for row, ensemble in enumerate(ensembles):
-        if isinstance(ensemble, Predictive):
-            table[:, row, : len(ensemble.profile.k)] = ensemble.profile.k, ensemble.profile.m
+            source = SOURCES[checks.choice("source", section.source, SOURCES)]
+            check_keys(section, f'source "{section.source}"', source.needs, ("source", *source.takes))
+            profiles.append(source.observe(section, seed, sources) if source.observe else None)
+            ensembles.append(_build(section, profiles[-1]))
+    table = np.zeros((2, len(profiles), max([1, *(len(p.k) for p in profiles if p is not None)])), np.int64)
+    for row, profile in enumerate(profiles):
+        if profile is not None:
+            table[:, row, : len(profile.k)] = profile.k, profile.m
     padded = {"comment": "m[i] states were observed k[i] times; rows are padded with zeros"}
     return xr.Dataset(
         {
@@ -65,46 +116,16 @@ def read_ensembles(sections: dict[str, EnsembleSection], seed: int, sources: Sou
     )
 
 
-def stored_ensembles(inputs: xr.Dataset) -> dict[str, Ensemble]:
-    ensembles: dict[str, Ensemble] = {}
-    for index, name in enumerate(inputs.ensemble.values.tolist()):
-        row = inputs.isel(ensemble=index)
-        n, n_states = int(row.n), int(row.n_states)
-        if row.source == "nml":
-            ensembles[name] = NML(n, n_states)
-        else:
-            ensembles[name] = Predictive(
-                Profile(row.k, row.m), n_states=n_states, prior=float(row.prior), n=n
-            )
-    return ensembles
+def ensembles_of(sections: dict[str, EnsembleSection], inputs: xr.Dataset) -> dict[str, Ensemble]:
+    samples = dict(
+        zip(inputs.ensemble.values.tolist(), zip(inputs.k.values, inputs.m.values, strict=True), strict=True)
+    )
+    return {
+        name: _build(section, Profile(*samples[name]) if SOURCES[section.source].observe else None)
+        for name, section in sections.items()
+    }
 
 
-def _build(section: EnsembleSection, seed: int, sources: Sources) -> Ensemble:
-    source = checks.choice("source", section.source, _KEYS)
-    check_keys(section, f'source "{source}"', *_KEYS[source])
-    if source == "nml":
-        return NML(section.n or 0, section.n_states or 0)
-    profile = _observed(section, seed, sources)
-    if section.n not in (None, profile.n):
-        raise InputError(
-            f"n = {section.n}, but the sample has {profile.n} points; n_second sizes the second one"
-        )
-    if section.n_second is not None:
-        checks.integer("n_second", section.n_second, high=MAX_SIZE)
-    prior = 1.0 if section.prior is None else section.prior
-    return Predictive(profile, n_states=section.n_states, prior=prior, n=section.n_second)
-
-
-def _observed(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
-    if section.path is not None:
-        read = readers.read_counts if section.source == "counts" else readers.read_labels
-        sample = read(sources.find(section.path), section.table_options())
-        sources.note(f"{section.path}: {sample.description}")
-        return sample.profile
-    if section.source == "profile":
-        return Profile(section.k or [], section.m or [])
-    n = checks.integer("n", section.n, high=MAX_SIZE)
-    if section.source == "zipf":
-        return Profile.zipf(n)
-    n_states = 2 * n if section.n_states is None else section.n_states
-    return Profile.uniform(n, n_states, rng=generator(seed, f"uniform/{n}/{n_states}"))
+def _build(section: EnsembleSection, profile: Profile | None) -> Ensemble:
+    build: Callable[..., Ensemble] = SOURCES[section.source].build
+    return build(section) if profile is None else build(section, profile)

@@ -1,0 +1,129 @@
+"""What tasks have done. Every result is made from this alone, so reading a run needs no card and no task."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base.states import Arrays
+
+RowReader = Callable[[str, int, int], NDArray[Any]]
+"""Gives rows start..stop of one column."""
+
+
+class Record(msgspec.Struct, omit_defaults=True):
+    """What a task is, and how far it has come. Its fields are part of the file format."""
+
+    version: int
+    about: dict[str, Any] = {}
+    length: int = 1
+    weight: float = 0.0
+    done: int = 0
+    rows: int = 0
+    seconds: float = 0.0
+    state_bytes: int = 0  # as stored
+    joins: list[int] = []  # rows at which a newer kernel took over
+    decisions: list[Any] = []  # of a plan, one for each round
+
+    @property
+    def is_finished(self) -> bool:
+        return self.done >= self.length
+
+
+class Work:
+    """A record for each task, by key and in the order of the job. States and rows are fetched when asked for."""
+
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = {}
+        self.about: dict[str, Any] = {}  # of the whole job
+        self.columns: list[str] = []  # the names of what a row holds
+        self._states: dict[str, Callable[[], Arrays]] = {}
+        self._pieces: dict[str, list[tuple[range, RowReader]]] = {}
+
+    def note(self, key: str, record: Record, state: Callable[[], Arrays]) -> None:
+        self.records[key], self._states[key] = record, state
+
+    def note_rows(self, key: str, rows: range, read: RowReader) -> None:
+        """`read` counts from the first of these `rows`. A task that starts again loses its earlier rows."""
+        earlier = self._pieces.get(key, []) if rows.start else []
+        self._pieces[key] = earlier
+        if rows:
+            earlier.append((rows, read))
+
+    def adopt_further(self, other: "Work") -> None:
+        """Take over each task that has come further in `other`."""
+        for key, theirs in other.records.items():
+            ours = self.records.get(key)
+            if not ours or (theirs.done, len(theirs.decisions)) > (ours.done, len(ours.decisions)):
+                self.note(key, theirs, other._states[key])
+                self._pieces[key] = other._pieces.get(key, [])
+
+    def with_records(self, records: dict[str, Record]) -> "Work":
+        view = copy.copy(self)
+        view.records = records
+        return view
+
+    def where(self, **about: Any) -> "Work":
+        """The tasks that say this about themselves."""
+        return self.with_records(
+            {key: record for key, record in self.records.items() if about.items() <= record.about.items()}
+        )
+
+    def split(self, *names: str) -> dict[Any, "Work"]:
+        """By the value of one parameter, or by a tuple of the values of several."""
+        groups: dict[Any, dict[str, Record]] = {}
+        for key, record in self.records.items():
+            values = tuple(record.about[name] for name in names)
+            groups.setdefault(values if len(names) > 1 else values[0], {})[key] = record
+        return {values: self.with_records(records) for values, records in groups.items()}
+
+    def axes(self, *names: str) -> dict[str, list[Any]]:
+        """The values that these parameters take: the axes of the sweep that made the tasks."""
+        return {
+            name: list(dict.fromkeys(record.about[name] for record in self.records.values()))
+            for name in names
+        }
+
+    def shared(self, name: str) -> Any:
+        """A parameter in which the tasks do not differ."""
+        return next(iter(self.records.values())).about[name]
+
+    @property
+    def is_finished(self) -> bool:
+        return all(record.is_finished for record in self.records.values())
+
+    @property
+    def fraction_done(self) -> float:
+        total = sum(record.weight for record in self.records.values())
+        done = sum(record.weight * (record.done / record.length) for record in self.records.values())
+        return done / total if total else 1.0
+
+    def state(self, key: str) -> Arrays:
+        """Empty if the task has not begun."""
+        return self._states[key]() if self.records[key].done else {}
+
+    def states(self) -> Iterator[Arrays]:
+        """Of the tasks that have begun."""
+        return (self.state(key) for key, record in self.records.items() if record.done)
+
+    def final_states(self) -> list[Arrays]:
+        """Of every task, and empty where it is unfinished."""
+        return [self.state(key) if record.is_finished else {} for key, record in self.records.items()]
+
+    def gather(self, name: str, shape: tuple[int, ...] = ()) -> NDArray[Any]:
+        """One array of each task's final state, stacked, with NaN for the tasks that are unfinished."""
+        return np.array([state[name] if state else np.full(shape, np.nan) for state in self.final_states()])
+
+    def row_counts(self) -> list[int]:
+        return [record.rows for record in self.records.values()]
+
+    def rows(self, key: str, column: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        stop, blocks = self.records[key].rows if stop is None else stop, []
+        for held, read in self._pieces[key]:
+            first, last = max(start, held.start), min(stop, held.stop)
+            if first < last:
+                blocks.append(read(column, first - held.start, last - held.start))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)

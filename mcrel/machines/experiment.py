@@ -1,0 +1,55 @@
+"""One task of a machines card: train a network, then measure it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats
+from mcrel.base.states import Arrays
+from mcrel.base.sweep import Point
+from mcrel.machines.boltzmann import DBN, RBM
+from mcrel.machines.criticality import fit_profiles
+from mcrel.machines.training import Training
+
+BY_LAYER = ("resolution", "relevance", "singletons", "saturated", "zero")
+CURVES = ("resolution", "relevance", "specific_heat")
+COST_BETAS = (1.0, 1.2)
+COST_BINS, COST_BIN = 120, 0.5  # nats
+
+
+class Measurements(NamedTuple):
+    gamma: Floats
+    beta: Floats | None
+    bin_width: float
+
+
+class Experiment(Training):
+    def __init__(self, point: Point, measurements: Measurements, *training: Any) -> None:
+        super().__init__(*training)
+        self._point, self._measurements = point, measurements
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return super().about | self._point
+
+    def conclude(self, network: DBN) -> Arrays:
+        profiles = network.clamped(self.data())
+        fits = fit_profiles(profiles, self.layers, self._measurements.gamma)
+        found = {name: fits[name].values.astype(float) for name in (*BY_LAYER, "delta_over_critical")}
+        found |= {
+            f"profile/{depth}": np.array([profile.k, profile.m]) for depth, profile in enumerate(profiles)
+        }
+        return found if self._measurements.beta is None else found | self._heat(network.layers[-1])
+
+    def _heat(self, machine: RBM) -> Arrays:
+        _, beta, bin_width = self._measurements
+        assert beta is not None
+        spectrum = machine.spectrum(workers=1)
+        curve = spectrum.curve([*beta, 1], bin_width=bin_width)
+        found = {f"curve/{name}": curve[name].values[:-1] for name in CURVES}
+        found["model_resolution"] = curve.resolution.values[-1:].reshape(())
+        found["gap"] = np.array(np.ptp(spectrum.energy[:2]))
+        bins = np.minimum(spectrum.energy / COST_BIN, COST_BINS).astype(int)
+        laws = spectrum.probability(COST_BETAS).probability.values
+        found["costs"] = np.array([np.bincount(bins, law, COST_BINS + 1)[:-1] for law in laws])
+        return found

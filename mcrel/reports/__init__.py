@@ -1,0 +1,39 @@
+"""A result as tables and sentences. Each kind of result has a module here, with a `report` and its `FIGURE`.
+
+Both take the stored tree without its largest group, and nothing else. The report can be asked to be brief.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from mcrel.assembly import CARD_KINDS
+from mcrel.base import checks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Beside the kinds of card, those that a command or a function writes.
+OTHER_KINDS = ("spectrum", "measure", "msr", "select", "cluster")
+
+
+class Report(NamedTuple):
+    """Tables of text, and the sentences that follow them."""
+
+    tables: list[pd.DataFrame]
+    findings: list[str]
+
+
+def report_of(tree: xr.DataTree, *, brief: bool) -> Report:
+    return _module_of(tree).report(tree, brief)
+
+
+def figure_of(tree: xr.DataTree) -> "Figure":
+    return _module_of(tree).FIGURE(tree)
+
+
+def _module_of(tree: xr.DataTree) -> ModuleType:
+    return import_module(f"{__name__}.{checks.choice('kind', tree.attrs['kind'], CARD_KINDS + OTHER_KINDS)}")

@@ -1,0 +1,60 @@
+"""The tables and findings of a machines run."""
+
+import math
+
+import pandas as pd
+import xarray as xr
+
+from mcrel.plots import drawn_by
+from mcrel.reports import Report
+from mcrel.reports.formats import with_error
+
+_HEAT_COLUMNS = {
+    "model_resolution": "H of p(h)",
+    "beta_of_peak_relevance": "β of largest H[E]",
+    "beta_of_peak_specific_heat": "of specific heat",
+    "gap": "ground-state gap",
+}
+_DOUBTS = {
+    "saturated": "SATURATED: the entropy is near ln(number of images), where any wide layer gives Δ ≈ Δ*.",
+    "zero": "ZERO: in some repeat all images share one state, which fits no finite Δ.",
+}
+
+
+def report(tree: xr.DataTree, brief: bool) -> Report:
+    summary = tree["summary"].to_dataset()
+    rows = summary.drop_dims("gamma").to_dataframe(("network", "epochs", "layer")).reset_index()
+    fits = summary[["delta_over_critical", "delta_over_critical_error"]]
+    for gamma in summary.gamma.values:
+        for name, values in fits.sel(gamma=gamma).items():
+            rows[f"{gamma:g} {name}"] = values.transpose("network", "epochs", "layer").values.ravel()
+    rows = rows.dropna(subset="resolution")
+    if brief:
+        rows = rows[rows.epochs == rows.groupby("network").epochs.transform("max")]
+    columns = {"resolution": "H[s]", "relevance": "H[k]"}
+    columns |= {f"{gamma:g} delta_over_critical": f"Δ/Δ*, γ = {gamma:g}" for gamma in summary.gamma.values}
+    layers = _table(rows.assign(units=rows.units.astype(int)), ["network", "epochs", "units"], columns)
+    layers[""] = [" ".join(flag.upper() for flag in _DOUBTS if row[flag]) for _, row in rows.iterrows()]
+    tables, findings = [layers], [doubt for flag, doubt in _DOUBTS.items() if rows[flag].any()]
+    if "gap" in rows:
+        tops = rows.groupby(["network", "epochs"], sort=False).tail(1)
+        tables.append(_table(tops, ["network", "epochs"], {"resolution": "clamped H[s]"} | _HEAT_COLUMNS))
+        findings.append(
+            "A machine whose p(h) and clamped states differ in entropy is not yet a model of its data."
+        )
+    count = int(summary.repeats.max())
+    spread = (
+        f"Errors are those of the mean over {count} trainings." if count > 1 else "Errors need repeats > 1."
+    )
+    return Report(tables, [f"Entropies are in nats. {spread}", *findings])
+
+
+def _table(rows: pd.DataFrame, keys: list[str], columns: dict[str, str]) -> pd.DataFrame:
+    table = rows[keys].copy()
+    for name, title in columns.items():
+        pairs = zip(rows[name], rows[f"{name}_error"], strict=True)
+        table[title] = ["∞" if math.isinf(value) else with_error(value, error) for value, error in pairs]
+    return table
+
+
+FIGURE = drawn_by("machines")

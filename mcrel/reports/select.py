@@ -1,0 +1,41 @@
+"""The results of `mcrel select`."""
+
+import pandas as pd
+import xarray as xr
+
+from mcrel.plots import drawn_by
+from mcrel.reports import Report
+from mcrel.reports.formats import fixed
+
+
+def report(tree: xr.DataTree, brief: bool) -> Report:
+    best = tree["summary"].to_dataset()
+    columns, rows = (
+        best["columns"].values.tolist(),
+        best.chosen.to_dataframe().query("chosen > 0").reset_index(),
+    )
+    table = {
+        "column (from 0)": rows.column,
+        "name": rows.column_name,
+        f"chosen in the {int(best.candidates)} best": [f"{share:.0%}" for share in rows.chosen],
+        "": ["selected" if column in columns else "" for column in rows.column],
+    }
+    if (rows.column_name == rows.column.astype(str)).all():
+        del table["name"]
+    tables = [pd.DataFrame(table)]
+    if "comparison" in tree.children:
+        noise = tree["comparison"].to_dataset().noise.to_pandas().T.map(lambda value: fixed(value, 3))
+        tables.append(noise.rename_axis("noise (nats) at size").reset_index())
+    share = f"{int(best.agreement)} of {int(best.candidates)}"
+    search = f"{share} annealing runs reached this relevance, which proves no optimum."
+    if best.agreement < 2:
+        search += " Raise --steps."
+    findings = [
+        f"Columns {columns}, counted from 0: relevance {float(best.relevance):.6f} nats, "
+        f"resolution {float(best.resolution):.6f}, noise {float(best.noise):.6f}.",
+        "Every subset was tried." if best.exhaustive else search,
+    ]
+    return Report(tables, findings)
+
+
+FIGURE = drawn_by("analysis", "select")

@@ -1,0 +1,94 @@
+"""The table and findings of a tilted run."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mcrel.assembly.finite_size import TRANSITION_COLUMNS
+from mcrel.base.diagnostics import LEAST_ESS, RHAT_LIMIT
+from mcrel.plots import drawn_by
+from mcrel.reports import Report
+from mcrel.reports.formats import fixed, number, with_error
+from mcrel.tilted import Transition
+from mcrel.tilted.chain.measurements import ACCEPTANCE
+
+_LARGEST_DEVIATION = 5
+_BRIEF_ROWS = 24
+_BRIEF_FAILURES = 12
+
+
+def report(tree: xr.DataTree, brief: bool) -> Report:
+    summary = tree["summary"].to_dataset()
+    points = summary.to_dataframe(("ensemble", "beta")).reset_index()
+    failed = (points.draws > 0) & ~points.converged
+    shown = points
+    if brief and len(points) > _BRIEF_ROWS:
+        spaced = np.linspace(0, summary.sizes["beta"] - 1, max(2, _BRIEF_ROWS // summary.sizes["ensemble"]))
+        picked = points.beta.isin(summary.beta.values[spaced.round().astype(int)])
+        suspect = failed | (points.deviation.abs() > _LARGEST_DEVIATION)
+        shown = points[picked | (suspect & (suspect.cumsum() <= _BRIEF_FAILURES))]
+
+    findings = [f"{points.converged.sum()} of {len(points)} points have converged."]
+    if failed.any():
+        findings.append(
+            f"Do not trust the {failed.sum()} marked NOT CONVERGED: they need R-hat < {RHAT_LIMIT} and "
+            f"ESS ≥ {LEAST_ESS}, from two chains or more. Raise draws and run the card again."
+        )
+    if (off := points.deviation.abs() > _LARGEST_DEVIATION).any():
+        findings.append(f"Do not trust the {off.sum()} marked OFF EXACT, whatever their ESS and R-hat.")
+    elif points.deviation.notna().any():
+        findings.append(
+            f"The largest deviation from the exact mean is {points.deviation.abs().max():.1f} errors."
+        )
+    if len(shown) < len(points):
+        findings.append(f"The table has {len(shown)} of the points; `mcrel show` lists them all.")
+    transitions = tree["transition"].to_dataset()
+    for index, name in enumerate(transitions.ensemble.values):
+        if transitions.solved[index]:
+            found = Transition(*(transitions[column].values[index].item() for column in TRANSITION_COLUMNS))
+            findings.append(f"{name}: {found}")
+        elif tree.attrs["complete"]:
+            findings.append(f"{name}: not solved exactly; see the card's key exact")
+    tables = [_table(shown, brief)]
+    if "spins" in tree.children:
+        tables.append(_spin_table(tree["spins"].to_dataset().to_dataframe().reset_index()))
+    return Report(tables, findings)
+
+
+def _spin_table(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "NML spins at β = 0": rows.spin_sample,
+            "resolution": list(map(with_error, rows.resolution, rows.resolution_error)),
+            "relevance": list(map(with_error, rows.relevance, rows.relevance_error)),
+        }
+    )
+
+
+def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
+    acceptances = {
+        name.replace("_", " "): [fixed(rate, 3) for rate in points[name]]
+        for name in points
+        if name.endswith(ACCEPTANCE) and not brief
+    }
+    return pd.DataFrame(
+        {
+            "ensemble": points.ensemble,
+            "β": points.beta.map(number),
+            "resolution": list(map(with_error, points.resolution, points.resolution_error)),
+            "relevance": list(map(with_error, points.relevance, points.relevance_error)),
+            "ESS": [fixed(ess, 0) for ess in points.ess],
+            "R-hat": [fixed(rhat, 3) for rhat in points.rhat],
+            **acceptances,
+            "exact": [fixed(value, 5) for value in points.resolution_exact],
+            "deviation": [fixed(value, 1) for value in points.deviation],
+            "": np.select(
+                [points.draws == 0, ~points.converged, points.deviation.abs() > _LARGEST_DEVIATION],
+                ["no draws yet", "NOT CONVERGED", "OFF EXACT"],
+                "",
+            ),
+        }
+    )
+
+
+FIGURE = drawn_by("tilted")

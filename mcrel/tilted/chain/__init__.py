@@ -1,0 +1,1 @@
+"""Markov chains on a tilted ensemble: their target, their moves, what they measure, and their errors."""

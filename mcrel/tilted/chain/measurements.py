@@ -1,0 +1,57 @@
+"""What chains keep beside their draws, by point. A Python call and a card both take it from here."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mcrel.base.checks import Floats
+from mcrel.base.states import Arrays
+from mcrel.base.work import Work
+from mcrel.tilted.chain.occupancy import mean_profile
+from mcrel.tilted.chain.table import bin_edges
+from mcrel.tilted.chain.unseen import variance_floors
+
+POINT = ("ensemble", "beta")
+FLOOR = "_variance_floor"
+ACCEPTANCE = "_acceptance"
+
+
+def measurements_of(chains: Work) -> xr.Dataset:
+    """Over (ensemble, beta): the mean `m_k`, each observable's variance floor, and each move's acceptance."""
+    axes, points, moves = chains.axes(*POINT), chains.split(*POINT).values(), chains.shared("moves")
+    edges = bin_edges(max(chains.axes("n")["n"]))
+    m_k = np.zeros((2, len(points), len(edges) - 1))
+    floors, rates = np.empty((len(chains.columns), len(points))), np.empty((len(moves), len(points)))
+    for row, point in enumerate(points):
+        states = list(point.states())
+        begun = [record.rows for record in point.records.values() if record.done]
+        mean = np.array(mean_profile(point.shared("n"), states, begun))
+        m_k[:, row, : mean.shape[1]] = mean
+        draws = len(point.records) * min(point.row_counts())
+        floors[:, row] = variance_floors(states, draws, len(chains.columns))
+        rates[:, row] = _acceptance(states, len(moves))
+
+    shape = tuple(map(len, axes.values()))
+    variables: dict[str, Any] = {
+        name: ((*POINT, "k"), values.reshape(*shape, -1))
+        for name, values in zip(("m_k", "m_k_error"), m_k, strict=True)
+    }
+    for name, values in zip(chains.columns, floors, strict=True):
+        variables[name + FLOOR] = POINT, values.reshape(shape)
+    for name, values in zip(moves, rates, strict=True):
+        about = {"long_name": f"share of the offers of the move {name} that were accepted", "units": "1"}
+        variables[name + ACCEPTANCE] = POINT, values.reshape(shape), about
+    widths = "k", np.diff(edges), {"long_name": "counts in the bin that starts at k"}
+    return xr.Dataset(variables, axes | {"k": edges[:-1], "k_width": widths})
+
+
+def _acceptance(states: list[Arrays], moves: int) -> Floats:
+    """NaN for a move that was never made, or that the release which finished these chains did not count."""
+    offered, accepted = np.zeros((2, moves))
+    for state in states:
+        if "offered" in state:
+            counted = len(state["offered"])
+            offered[:counted] += state["offered"]
+            accepted[:counted] += state["accepted"]
+    return accepted / np.where(offered, offered, np.nan)

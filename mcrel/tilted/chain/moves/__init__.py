@@ -1,0 +1,46 @@
+"""The moves of the default sampler, one a file. `move.py` says what a move is."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mcrel.base.checks import Integers
+from mcrel.base.jit import in_turn, inline_closure
+from mcrel.tilted.chain.moves.jump import Jump
+from mcrel.tilted.chain.moves.move import Move, Position, Walk
+from mcrel.tilted.chain.moves.transfer import Transfer
+
+# An iteration makes them in this order. Checkpoints count their offers in it too, so a new one goes last.
+MOVES: tuple[type[Move], ...] = (Jump, Transfer)
+NEVER = 0
+
+
+class Toolbox(NamedTuple):
+    """Each field is by move."""
+
+    tools: tuple[Any, ...]
+    every: Integers  # iterations, or NEVER
+    offered: Integers
+    accepted: Integers
+
+
+Turn = tuple[Toolbox, Walk, int]  # the last is the iteration
+
+
+def _when_due(
+    place: int, attempt: Callable[..., tuple[Position, int, int]]
+) -> Callable[[Turn, Position], Position]:
+    @inline_closure
+    def move(turn: Turn, at: Position) -> Position:
+        toolbox, walk, iteration = turn
+        every = toolbox.every[place]
+        if every == 1 or (every != NEVER and (iteration + 1) % every == 0):
+            at, offered, accepted = attempt(toolbox.tools[place], walk, at, iteration)
+            if iteration >= walk.warmup:
+                toolbox.offered[place] += offered
+                toolbox.accepted[place] += accepted
+        return at
+
+    return move
+
+
+make_moves = in_turn([_when_due(place, move.attempt) for place, move in enumerate(MOVES)])

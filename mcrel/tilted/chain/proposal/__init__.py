@@ -1,0 +1,1 @@
+"""Where a jump goes. docs/derivations/jump.md derives the density of this proposal."""

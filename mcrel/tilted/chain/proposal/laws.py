@@ -1,0 +1,173 @@
+"""Drawing the counts of many free states of one class, at a fugacity.
+
+The counts that many states hold are the head of the law. For each in turn, one binomial says how many of the
+states that are left hold it. The states left after that draw from the tail one by one, through an alias table.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import variates
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.base.streams import Stream
+from mcrel.tilted.bands import ROUNDING_DEPTH
+from mcrel.tilted.chain.table import append
+from mcrel.tilted.weights import Weights, Window, fill_window, up_to
+
+# A binomial costs as much as drawing this many states one by one. It bears only on speed.
+BINOMIAL_COST = 14.0
+NO_LEVEL = -1
+NO_ROOM = -1
+_SPARE_COLUMNS = 3  # for the absorber, and for a gift
+# Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a chance far
+# below rounding.
+_TAIL_MARGIN = 100
+
+
+class Laws(NamedTuple):
+    """The law of each class under each component of the proposal, as runs of entries in the last four arrays."""
+
+    heads: Integers  # (component, class): the first entry of the head
+    tails: Integers  # the same for the tail, which follows the head
+    ends: Integers  # and the entry after the tail
+    outcomes: NDArray[np.int32]  # (entry, 2): a count and, in a tail, its alias
+    chances: Floats  # in a head, that of the count given the ones before; in a tail, that of the count itself
+    complements: Floats  # in a head, 1 - chance, which keeps its digits where the chance is near 1
+
+
+@hot_kernel
+def class_law(weights: Weights, group: int, theta: float, cap: int, window: Window) -> int:
+    """Fill the window with one state's probabilities, the likeliest first. Gives their number."""
+    depth = ROUNDING_DEPTH + np.log(weights.sizes[group])
+    size, _ = fill_window(weights, group, theta, up_to(cap), depth, window)
+    total = 0.0
+    for i in range(size):
+        total += window.weights[i]
+    for i in range(size):
+        window.weights[i] /= total
+    return size
+
+
+@kernel
+def tabulate_laws(
+    weights: Weights,
+    theta: Floats,
+    caps: Integers,
+    at_once: Integers,
+    joined: tuple[int, int],
+    window: Window,
+) -> tuple[Laws, Integers]:
+    """The laws, and the columns that one draw from each can need.
+
+    `at_once` is the number of states that will be drawn together, by row and class; with 0 that law is left out.
+    `joined` is a class of component 0, and a count or NO_LEVEL. That count and the next become the first entry of the
+    class's head.
+    """
+    heads, entries = np.empty_like(at_once), 0
+    for component in range(len(theta)):
+        for group in range(len(weights.sizes)):
+            heads[component, group] = entries
+            if at_once[component, group]:
+                entries += class_law(weights, group, theta[component], caps[component], window)
+    outcomes, columns = np.empty((entries, 2), np.int32), np.empty_like(heads)
+    laws = Laws(
+        heads, np.empty_like(heads), np.empty_like(heads), outcomes, np.empty(entries), np.empty(entries)
+    )
+    for component in range(len(theta)):
+        for group in range(len(weights.sizes)):
+            head, states = heads[component, group], at_once[component, group]
+            size = class_law(weights, group, theta[component], caps[component], window) if states else 0
+            level = joined[1] if component == 0 and group == joined[0] else NO_LEVEL
+            tail, end, tail_mass = _fill_entries(window, size, states, level, laws, head)
+            laws.tails[component, group], laws.ends[component, group] = tail, end
+            _fill_alias(outcomes[tail:end], laws.chances[tail:end], tail_mass, window.counts)
+            columns[component, group] = min(states, tail - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
+    return laws, columns
+
+
+@hot_kernel
+def _fill_entries(
+    window: Window, size: int, states: int, level: int, laws: Laws, head: int
+) -> tuple[int, int, float]:
+    """Gives where the tail starts and ends, and its probability."""
+    tail = end = head
+    if level != NO_LEVEL:
+        laws.outcomes[end, 0], laws.chances[end] = level, 0.0
+        end += 1
+    tail_mass = 0.0
+    for in_head in (True, False):
+        tail = end
+        for i in range(size):
+            count, chance = window.counts[i], window.weights[i]
+            if level != NO_LEVEL and level <= count <= level + 1:
+                laws.chances[head] += chance * in_head
+            elif (states * chance > BINOMIAL_COST) == in_head:
+                laws.outcomes[end, 0], laws.chances[end] = count, chance
+                tail_mass += chance * (not in_head)
+                end += 1
+    later = tail_mass
+    for entry in range(tail - 1, head - 1, -1):
+        chance = laws.chances[entry]
+        laws.chances[entry], laws.complements[entry] = chance / (chance + later), later / (chance + later)
+        later += chance
+    return tail, end, tail_mass
+
+
+@hot_kernel
+def _fill_alias(outcomes: NDArray[np.int32], chances: Floats, mass: float, waiting: Integers) -> None:
+    """Vose's method. Short columns wait at the front of `waiting` and tall ones at its back."""
+    size = len(chances)
+    short, tall = 0, size
+    for i in range(size):
+        chances[i] *= size / mass
+        outcomes[i, 1] = outcomes[i, 0]
+        if chances[i] < 1:
+            waiting[short] = i
+            short += 1
+        else:
+            tall -= 1
+            waiting[tall] = i
+    while short > 0 and tall < size:
+        filled, giver = waiting[short - 1], waiting[tall]
+        outcomes[filled, 1] = outcomes[giver, 0]
+        chances[giver] -= 1 - chances[filled]
+        if chances[giver] < 1:
+            waiting[short - 1] = giver
+            tall += 1
+        else:
+            short -= 1
+
+
+@inline
+def draw_states(
+    laws: Laws, component: int, group: int, states: int, table: Integers, size: int, stream: Stream
+) -> tuple[int, int]:
+    """Append columns for so many free states. Gives the new size, or NO_ROOM, and their points."""
+    head, tail, end = laws.heads[component, group], laws.tails[component, group], laws.ends[component, group]
+    points = 0
+    if size + tail - head + _SPARE_COLUMNS >= table.shape[1]:
+        return NO_ROOM, 0
+    for entry in range(head, tail):
+        # The binomial is drawn for the rarer of the two outcomes.
+        chance, complement = laws.chances[entry], laws.complements[entry]
+        rarer = variates.binomial(stream, states, min(chance, complement))
+        drawn = rarer if chance < complement else states - rarer
+        size = append(table, size, group, laws.outcomes[entry, 0], drawn)
+        points += drawn * laws.outcomes[entry, 0]
+        states -= drawn
+    if size + states + _SPARE_COLUMNS >= table.shape[1]:
+        return NO_ROOM, 0
+    words, width = variates.load(stream), float(end - tail)
+    for column in range(size, size + states):
+        # The whole part of one uniform number picks an entry, and its fraction the count or the alias.
+        words, uniform = variates.next_uniform(words)
+        slot = int(uniform * width)
+        picked = np.uint64(tail + slot)
+        count = laws.outcomes[picked, np.uint64(uniform * width - slot >= laws.chances[picked])]
+        append(table, column, group, count, 1)
+        points += count
+    variates.store(stream, words)
+    return size + states, points

@@ -1,0 +1,190 @@
+"""From the chains of a point to its means, errors and verdict."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from mcrel.base.datasets import described
+from mcrel.base.diagnostics import ChainReader, Estimate, estimate
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.threads import Item, parallel_map
+from mcrel.tilted.chain.measurements import FLOOR
+from mcrel.tilted.chain.observables import OBSERVABLES
+
+ENTROPIES = ("resolution", "relevance")
+_DRAWN = ("chain", "draw")
+_ALREADY_MEANS = ("m_k", "m_k_error")
+_ENDINGS = ("_error", "_ess", "_rhat")
+_ROUNDING = 1e-12
+_VERDICT = ("ess", "rhat", "converged", "draws")
+
+
+def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) -> xr.Dataset:
+    """The mean, `_error`, `_ess` and `_rhat` of every variable that has the dimensions `chain` and `draw`.
+
+    `draws` is what `sample` returns or the group `/posterior` of a result, or a selection from either. Variables
+    that you add are summarised too, or passed on if they are not draws. `converged` is true where R-hat < 1.01
+    and bulk ESS ≥ 400 for both resolution and relevance.
+
+    >>> from mcrel import tilted
+    >>> draws = tilted.sample(tilted.NML(100, 10), 0, draws=1000, rng=1)
+    >>> means = summarize(draws.assign(noise=draws.resolution - draws.relevance))
+    >>> bool(means.converged.item() and means.noise_error.item() < 0.01)
+    True
+    """
+    draws = _checked(draws)
+    over = [str(name) for name in draws.resolution.dims if name not in _DRAWN]
+    drawn = {str(name): v for name, v in draws.data_vars.items() if set(_DRAWN) & set(v.dims)}
+    _check_names(draws, drawn)
+    series = {name: _as_series(name, variable, draws.resolution) for name, variable in drawn.items()}
+    # In an unfinished run the chains are padded with NaN, and the shortest one counts.
+    lengths = _by_point(draws.resolution.notnull().sum("draw").min("chain"), draws, over)
+    sizes = _by_point(_sample_size(draws), draws, over)
+    floors = {name: _by_point(_floor(name, draws), draws, over) for name in drawn}
+
+    def row(point: tuple[int, ...]) -> dict[str, Any]:
+        readers = {
+            key: [
+                lambda start, stop, chain=chain: chain[start:stop] for chain in values.values[point + entry]
+            ]
+            for name, values in series.items()
+            for entry in np.ndindex(values.shape[len(over) : -2])
+            for key in [_key(name, entry)]
+        }
+        known = {name: float(floor[point]) for name, floor in floors.items()}
+        return summarize_point(int(sizes[point]), readers, int(lengths[point]), known)
+
+    found = over_points(row, list(np.ndindex(lengths.shape)), workers)
+    columns: dict[str, Any] = {}
+    for name, values in series.items():
+        keys = [_key(name, entry) for entry in np.ndindex(values.shape[len(over) : -2])]
+        for ending in ("", *_ENDINGS):
+            table = np.stack([found[key + ending] for key in keys], axis=-1).reshape(values.shape[:-2])
+            columns[name + ending] = values.dims[:-2], table
+    columns |= {name: (over, found[name].reshape(lengths.shape)) for name in _VERDICT}
+    used = [*_ALREADY_MEANS, *(name + FLOOR for name in drawn)]
+    rest = draws.drop_dims(_DRAWN).drop_vars(used, errors="ignore")
+    summary = rest.assign(columns)
+    in_use = {name for variable in summary.data_vars.values() for name in variable.dims}
+    return described(summary.drop_dims(set(summary.dims) - in_use))
+
+
+def over_points(
+    summarize: Callable[[Item], dict[str, Any]], points: Sequence[Item], workers: int | None
+) -> dict[str, NDArray[Any]]:
+    """The rows of `summarize_point`, as columns."""
+    # ArviZ silences warnings for a moment, and threads that do so at once can leave them silenced for good.
+    with warnings.catch_warnings():
+        rows = parallel_map(summarize, points, workers)
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def summarize_point(
+    n: int, readers: Mapping[str, Sequence[ChainReader]], draws: int, variance_floors: Mapping[str, float]
+) -> dict[str, Any]:
+    """Each variable's mean, error, ESS and R-hat, and whether the point has converged."""
+    chains = len(readers["resolution"])
+    total = draws * chains
+    estimates = {name: estimate(series, draws) for name, series in readers.items()}
+    may_stand_still = chains > 1 and _may_stand_still(estimates)
+    row: dict[str, Any] = {}
+    for name, result in estimates.items():
+        if result.constant and name in OBSERVABLES:
+            # One draw that differed could have differed by the whole range.
+            result = result._replace(error=OBSERVABLES[name].span(n) / total)
+        if result.constant and may_stand_still:
+            result = result._replace(ess=total, rhat=1.0)
+        floor = math.sqrt(variance_floors.get(name, 0) / max(total, 1))
+        result = estimates[name] = result._replace(error=float(np.maximum(result.error, floor)))
+        row |= {name: result.mean, f"{name}_error": result.error}
+        row |= {f"{name}_ess": result.ess, f"{name}_rhat": result.rhat}
+    judged = [estimates[name] for name in ENTROPIES if name in estimates]
+    return row | {
+        "ess": np.min([result.ess for result in judged]),
+        "rhat": np.max([result.rhat for result in judged]),
+        "converged": all(result.mixed for result in judged),
+        "draws": draws,
+    }
+
+
+def _may_stand_still(estimates: Mapping[str, Estimate]) -> bool:
+    """Whether a constant series is believed: if the chains do mix, or all froze where a strong tilt leads.
+
+    That is a sample whose occupied states hold equal counts, to within one point. Its resolution falls short of
+    ln n_observed by less than 1 / (2 largest)².
+    """
+    resolution = estimates["resolution"]
+    if not resolution.constant or not {"largest", "n_observed"} <= estimates.keys():
+        return resolution.mixed
+    shortfall = math.log(estimates["n_observed"].mean) - resolution.mean
+    return abs(shortfall) <= _ROUNDING + 1 / (2 * estimates["largest"].mean) ** 2
+
+
+def _checked(draws: xr.Dataset | xr.DataTree) -> xr.Dataset:
+    if isinstance(draws, xr.DataTree):
+        draws = draws.children.get("posterior", draws).to_dataset()
+    if (
+        not isinstance(draws, xr.Dataset)
+        or "resolution" not in draws
+        or set(_DRAWN) - set(draws.resolution.dims)
+    ):
+        raise InputError(
+            "summarize takes what sample returns, or a result's /posterior, with resolution over chain and draw"
+        )
+    if "beta" in draws.coords and draws.beta.ndim == 0:
+        draws = draws.expand_dims("beta")
+    if not draws.resolution.size:
+        raise InputError(
+            f"there is nothing to summarize: the draws have the sizes {dict(draws.resolution.sizes)}"
+        )
+    if "resolution" + FLOOR not in draws.variables:
+        warnings.warn(
+            f"the draws have no resolution{FLOOR}, so the errors do not allow for rare events; "
+            "those in a result's /summary do",
+            ReliabilityWarning,
+            stacklevel=3,
+        )
+    return draws
+
+
+def _check_names(draws: xr.Dataset, drawn: Mapping[str, Any]) -> None:
+    needed = {*_VERDICT, *(name + ending for name in drawn for ending in _ENDINGS)}
+    if taken := needed.intersection(draws.variables):
+        raise InputError(f"the summary needs the name {min(taken)}; give your variable another")
+
+
+def _as_series(name: str, variable: xr.DataArray, like: xr.DataArray) -> xr.Variable:
+    """With the dimensions of the points, then any of its own, then chain and draw."""
+    if variable.dtype.kind not in "biuf":
+        raise InputError(f"{name} has no mean: it holds {variable.dtype}, not real numbers")
+    if not set(_DRAWN) <= set(variable.dims):
+        raise InputError(f"{name} cannot be summarised: it needs both chain and draw")
+    sizes = {
+        key: size for key, size in (dict(like.sizes) | dict(variable.sizes)).items() if key not in _DRAWN
+    }
+    series = variable.variable.set_dims(sizes | {key: like.sizes[key] for key in _DRAWN})
+    return series.astype(float) if series.dtype.kind == "b" else series
+
+
+def _key(name: str, entry: tuple[int, ...]) -> str:
+    return f"{name}{list(entry)}" if entry else name
+
+
+def _by_point(values: xr.DataArray, draws: xr.Dataset, over: list[str]) -> NDArray[Any]:
+    return values.variable.set_dims({name: draws.sizes[name] for name in over}).values
+
+
+def _sample_size(draws: xr.Dataset) -> xr.DataArray:
+    """Files of release 0.1.0 do not state it beside the draws. But H ≥ ln(n / largest) bounds it."""
+    if "n" in draws.coords or "n" in draws.attrs:
+        return draws.coords.get("n", xr.DataArray(draws.attrs.get("n")))
+    return np.ceil((draws.get("largest", 1) * np.exp(draws.resolution)).max(_DRAWN)).fillna(1)
+
+
+def _floor(name: str, draws: xr.Dataset) -> xr.DataArray:
+    return draws[name + FLOOR] if name + FLOOR in draws.variables else xr.DataArray(0.0)

@@ -1,0 +1,93 @@
+"""What the two samplers have in common: a chain's identity, its state and its draws."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Integers
+from mcrel.base.states import Arrays, copied
+from mcrel.base.streams import Stream, stream
+from mcrel.base.tasks import Task
+from mcrel.tilted.chain.observables import OBSERVABLES
+from mcrel.tilted.chain.occupancy import Occupancy, empty_occupancy
+from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, recorder_for
+from mcrel.tilted.chain.unseen import Unseen, empty_unseen, for_all_observables
+from mcrel.tilted.ensembles import Ensemble
+
+
+class ChainState(NamedTuple):
+    sample: Any  # where the chain is, in its sampler's own form
+    occupancy: Occupancy
+    unseen: Unseen
+    offers: Offers
+    stream: Stream
+    iteration: Integers  # one number
+
+
+@dataclass(frozen=True)
+class Chain(Task[ChainState]):
+    ensemble: Ensemble
+    name: str
+    beta: float
+    index: int
+    seed: int
+    draws: int
+    thin: int
+    warmup: int
+
+    version = 3
+    moves: ClassVar[list[str]]
+    default_warmup: ClassVar[int]
+
+    @property
+    def point(self) -> str:
+        return f"{self.name}/{self.beta!r}"
+
+    @property
+    def key(self) -> str:
+        return f"chain/{self.point}/{self.index}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        place = {"ensemble": self.name, "beta": self.beta, "chain": self.index}
+        return {"role": "chain", **place, "n": self.ensemble.n, "moves": self.moves}
+
+    @property
+    def length(self) -> int:
+        return self.warmup + self.draws * self.thin
+
+    @abstractmethod
+    def _first_sample(self) -> Any: ...
+
+    @abstractmethod
+    def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> Any:
+        """Gives the new sample. The rest of the state is changed in place."""
+
+    def start(self) -> ChainState:
+        n, offers = self.ensemble.n, Offers(*np.zeros((2, len(self.moves)), np.int64))
+        words = stream(self.seed, self.key)
+        return ChainState(
+            self._first_sample(), empty_occupancy(n), empty_unseen(n), offers, words, np.array(0)
+        )
+
+    def step(self, state: ChainState, budget: int) -> tuple[ChainState, Arrays]:
+        state, first = copied(state), int(state.iteration)
+        iterations = Iterations(first, first + budget, self.warmup, self.thin)
+        recorder = recorder_for(self.ensemble.n, iterations, state.occupancy, state.unseen)
+        sample = self._advance(state, iterations, recorder)
+        rows = {
+            name: recorder.draws[i].astype(entry.dtype) for i, (name, entry) in enumerate(OBSERVABLES.items())
+        }
+        return state._replace(sample=sample, iteration=np.array(iterations.stop)), rows
+
+    def restore(self, stored: Arrays) -> ChainState:
+        state = super().restore(stored)
+        return state._replace(unseen=for_all_observables(state.unseen))
+
+    def rejoin(self, stored: Arrays, rows: int) -> tuple[ChainState, int]:
+        """It keeps its sums of m_k, and warms up again on a new stream."""
+        state = self.start()._replace(stream=stream(self.seed, f"{self.key}/from {rows}"))
+        state.occupancy.occupancy[:] = state.occupancy.before_batch[:] = stored["occupancy"]
+        return state, rows * self.thin

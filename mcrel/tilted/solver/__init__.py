@@ -1,0 +1,1 @@
+"""The tilted ensemble without sampling. docs/derivations/solver.md derives the method."""

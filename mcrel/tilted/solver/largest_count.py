@@ -1,0 +1,71 @@
+"""The law of the largest count, which is the order parameter of the collapse."""
+
+import math
+
+import numpy as np
+import xarray as xr
+
+from mcrel.base import checks
+from mcrel.base.datasets import described
+from mcrel.tilted.bands import Band, Landscape
+from mcrel.tilted.ensembles import Ensemble, check_beta
+from mcrel.tilted.solver.moments import by_sag, check_solvable, converged_sum, sum_bands
+from mcrel.tilted.weights import weights_of
+
+MAX_BINS = 10**6
+TOLERANCE_RANGE = (1e-100, 1e-3)
+# The ends of the occupied range are found to within one part in so many. Less would only add empty bins.
+_RANGE_PARTS = 50
+
+
+def largest_count_law(
+    ensemble: Ensemble, beta: float, *, bins: int = 64, tolerance: float = 1e-12
+) -> xr.Dataset:
+    """The `probability` that the largest count is in each bin, and the mean `resolution` of such samples.
+
+    At most `bins` bins of one width cover the counts that matter; `largest` is where each starts. Two phases
+    show as two peaks. Probabilities below about `tolerance` are left out.
+    """
+    check_solvable(ensemble)
+    beta, bins = check_beta(checks.real("beta", beta)).item(), checks.integer("bins", bins, high=MAX_BINS)
+    log_tolerance = math.log(
+        checks.real("tolerance", tolerance, low=TOLERANCE_RANGE[0], high=TOLERANCE_RANGE[1])
+    )
+    landscape = Landscape(weights_of(ensemble, beta))
+    log_total = converged_sum(landscape).log_weight
+    low, high = _occupied_range(landscape, log_total + log_tolerance)
+    width = -(-(high - low + 1) // bins)
+
+    def at_an_edge(band: Band) -> int | None:
+        first, last = ((min(max(count, low - 1), high + width) - low) // width for count in band[:2])
+        return low + (first + last + 1) // 2 * width - 1 if first < last else by_sag(landscape, band)
+
+    starts = np.arange(low, high + 1, width)
+    probability, resolution = np.zeros((2, len(starts)))
+    for part in sum_bands(landscape, at_an_edge, log_tolerance, log_total):
+        if low <= part.high and part.low <= high:
+            share = math.exp(part.log_weight - log_total)
+            probability[(part.high - low) // width] += share
+            resolution[(part.high - low) // width] += share * (math.log(ensemble.n) - part.mean / ensemble.n)
+    with np.errstate(invalid="ignore"):
+        columns = {
+            "probability": ("largest", probability),
+            "resolution": ("largest", resolution / probability),
+        }
+    return described(xr.Dataset(columns, {"largest": starts}, {"beta": beta, "bin_width": width}))
+
+
+def _occupied_range(landscape: Landscape, log_floor: float) -> tuple[int, int]:
+    """The least and the greatest largest count whose bound is above the floor, to within a few per cent."""
+    low, high = landscape.weights.n, 0
+
+    def halve(band: Band) -> int | None:
+        settled = low <= band.low and band.high <= high
+        narrow = band.high - band.low <= max(high - low, 0) // _RANGE_PARTS
+        return None if band.log_bound < log_floor or settled or narrow else (band.low + band.high) // 2
+
+    for band in landscape.descending(halve):
+        if band.log_bound < log_floor:
+            break
+        low, high = min(low, max(band.low, landscape.least_largest)), max(high, band.high)
+    return low, high

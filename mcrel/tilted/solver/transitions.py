@@ -1,0 +1,202 @@
+"""Where a tilted ensemble collapses, and how."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+
+from mcrel.base.checks import Floats
+from mcrel.base.datasets import described
+from mcrel.base.entropy import TINY
+from mcrel.base.errors import InputError
+from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays
+from mcrel.base.tasks import Plan, Task
+from mcrel.base.work import Work
+from mcrel.tilted.ensembles import MAX_BETA, Ensemble
+from mcrel.tilted.solver.curve import curve_recipe, exact, solved_rows
+from mcrel.tilted.solver.largest_count import largest_count_law
+from mcrel.tilted.solver.moments import Moments, check_solvable
+
+# These define a first-order transition. Two phases coexist if each holds this share, and the law between them, in
+# so many bins and down to this probability, dips to this part of the lower peak.
+_LEAST_SHARE = 0.05
+_BINS, _LEAST_PROBABILITY = 40, 1e-5
+_VALLEY = 0.5
+# Correctness: β is found to within this, and to within this part of the peak's width.
+_PRECISION, _PRECISION_IN_WIDTHS = 1e-6, 1e-3
+# Correctness: a peak is looked for where it could beat the best by this factor, in intervals no narrower than this.
+_RIVAL, _NARROWEST = 1.02, 1e-12
+_LEAST_VARIANCE = 1e-20  # below it there is only rounding
+# The rest bears only on speed.
+_FIRST_BETAS = [-MAX_BETA, -1.0, 0.0, 1.0, MAX_BETA]
+_LEAST_ADVANCE = 0.01  # into an interval, as a share of it
+
+
+class Transition(NamedTuple):
+    """The peak of the variance of the resolution.
+
+    The two resolutions are those of the phases. At a smooth crossover they are the means of the samples
+    whose largest count is above and below its median.
+    """
+
+    beta: float
+    first_order: bool
+    resolution_low: float
+    resolution_high: float
+    resolution_var: float
+
+    def __str__(self) -> str:
+        if math.isnan(self.beta):
+            return "no transition"
+        if self.first_order:
+            return f"first order at β = {self.beta:.4g}, H from {self.resolution_high:.1f} to {self.resolution_low:.1f}"
+        return f"smooth, steepest at β = {self.beta:.3g}"
+
+
+def transition(ensemble: Ensemble, *, workers: int | None = None) -> Transition:
+    """Locate the collapse. It is first order if the law of the largest count has two peaks there.
+
+    >>> from mcrel import Profile, tilted
+    >>> print(transition(tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]))))
+    first order at β = -0.2804, H from 6.5 to 3.8
+    """
+    found = transition_recipe(ensemble).run(workers)
+    if math.isnan(found.beta):
+        raise InputError(f"the ensemble has no transition: its variance has no peak for |β| < {MAX_BETA:g}")
+    return found
+
+
+def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
+    """`rate` = β H - ln Z / n against `resolution`, so that P(H) is about exp(-n rate), over `beta`.
+
+    Across a first-order transition this Legendre transform is a straight line: the convex envelope, which
+    lies below the true rate. `envelope` marks those points, and the attribute `note` says so.
+    """
+    curve = exact(ensemble, beta, workers=workers)
+    found = transition_recipe(ensemble).run(workers)
+    inside = (found.resolution_low < curve.resolution) & (curve.resolution < found.resolution_high)
+    curve["rate"] = np.maximum(curve.beta * curve.resolution - curve.log_z / ensemble.n, 0).drop_attrs()
+    curve["envelope"] = (inside & found.first_order).drop_attrs()
+    if found.first_order:
+        curve.attrs["note"] = f"{found}; between these the rate is the convex envelope of the true rate"
+    return described(curve)
+
+
+def transition_recipe(ensemble: Ensemble, name: str = "", **about: Any) -> Recipe[Transition]:
+    check_solvable(ensemble)
+    return Recipe([Search(ensemble, name, about)], lambda work: transitions_of(work)[0])
+
+
+def transitions_of(searches: Work) -> list[Transition]:
+    """All is NaN where there is none, or where the search is unfinished."""
+    rows = searches.gather("transition", (len(Transition._fields),)).tolist()
+    return [Transition(beta, first_order == 1, *rest) for beta, first_order, *rest in rows]
+
+
+class Searched(NamedTuple):
+    transition: Floats  # the fields of a `Transition`
+    curve: Floats  # a row for each β that was tried, as in `Solved`
+
+
+@dataclass(frozen=True, eq=False)
+class Search(Plan[Searched]):
+    """Each round solves the next β on the way to the peak. The plan's own step then tells the phases apart."""
+
+    ensemble: Ensemble
+    name: str
+    parameters: dict[str, Any]
+
+    weight = 8.0
+
+    @property
+    def key(self) -> str:
+        return f"transition/{self.name}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"role": "transition", "ensemble": self.name} | self.parameters
+
+    @property
+    def length(self) -> int:
+        return 1
+
+    def decide(self, found: Work) -> list[float] | None:
+        solved = {beta: Moments(*row) for beta, *row in solved_rows(found).tolist()}
+        try:
+            _climb(solved, self.ensemble.n)
+        except KeyError as unsolved:
+            return [unsolved.args[0]] if solved else _FIRST_BETAS
+        return None
+
+    def round(self, decision: list[float]) -> list[Task[Any]]:
+        return list(curve_recipe(self.ensemble, decision, self.name, "search").tasks)
+
+    def start_from(self, found: Work) -> Searched:
+        return Searched(np.full(len(Transition._fields), math.nan), solved_rows(found))
+
+    def step(self, state: Searched, budget: int) -> tuple[Searched, Arrays]:
+        tried = {beta: Moments(*row) for beta, *row in state.curve.tolist()}
+        if _neighbours_of_top(tried) is None:
+            return state, {}
+        beta = max(tried, key=lambda beta: tried[beta].resolution_var)
+        law = largest_count_law(self.ensemble, beta, bins=_BINS, tolerance=_LEAST_PROBABILITY)
+        law = law.assign(resolution=law.resolution.fillna(0))
+        first_order, cut = _divide(law.probability.values)
+        sides = (law.isel(largest=slice(cut, None)), law.isel(largest=slice(cut)))
+        low, high = sorted(float(np.average(side.resolution, weights=side.probability)) for side in sides)
+        found = Transition(beta, first_order, low, high, tried[beta].resolution_var)
+        return state._replace(transition=np.array(found, float)), {}
+
+
+def _climb(solved: dict[float, Moments], n: int) -> None:
+    """Retrace the search from its start. It ends with a `KeyError` at the first β that is not yet `solved`."""
+    tried = {beta: solved[beta] for beta in _FIRST_BETAS}
+    while (beta := _next_beta(tried, n)) is not None:
+        tried[beta] = solved[beta]
+    if bounds := _neighbours_of_top(tried):
+        width = 1 / (n * math.sqrt(max(point.resolution_var for point in tried.values())))
+        options = {"xatol": min(_PRECISION, _PRECISION_IN_WIDTHS * width)}
+        minimize_scalar(lambda beta: -solved[float(beta)].resolution_var, bounds=bounds, options=options)
+
+
+def _neighbours_of_top(tried: dict[float, Moments]) -> tuple[float, float] | None:
+    """The β on each side of the largest variance, or None if that is no peak."""
+    grid = sorted(tried)
+    top = int(np.argmax([tried[beta].resolution_var for beta in grid]))
+    if top in (0, len(grid) - 1) or tried[grid[top]].resolution_var < _LEAST_VARIANCE:
+        return None
+    return grid[top - 1], grid[top + 1]
+
+
+def _next_beta(tried: dict[float, Moments], n: int) -> float | None:
+    """Look into the interval that could hide the highest peak, however narrow.
+
+    The mean's slope is n times the variance. A rise that the slopes at the ends do not explain may be a jump,
+    and a jump J adds J²/4 to the variance. It would be where the tangents of ln Z cross.
+    """
+    ceiling, chosen = _RIVAL * max(point.resolution_var for point in tried.values()) + _LEAST_VARIANCE, None
+    for (left, a), (right, b) in pairwise(sorted(tried.items())):
+        width, rise = right - left, b.resolution - a.resolution
+        jump = max(rise - width * n * min(a.resolution_var, b.resolution_var), 0.0)
+        possible = max(a.resolution_var, b.resolution_var) + jump**2 / 4
+        if possible > ceiling and width > _NARROWEST:
+            crossing = (b.resolution * width - (b.log_weight - a.log_weight) / n) / (rise * width)
+            ceiling, chosen = possible, left + width * min(max(crossing, _LEAST_ADVANCE), 1 - _LEAST_ADVANCE)
+    return chosen
+
+
+def _divide(law: Floats) -> tuple[bool, int]:
+    """Whether the law has two phases, and the first bin of its upper part."""
+    below = np.cumsum(law)[:-1]
+    lower_peak = np.minimum(np.maximum.accumulate(law), np.maximum.accumulate(law[::-1])[::-1])[:-1]
+    shared = (below >= _LEAST_SHARE) & (below <= 1 - _LEAST_SHARE)
+    dips = np.where(shared, law[:-1] / np.maximum(lower_peak, TINY), 1.0)
+    if dips.min() <= _VALLEY:
+        return True, int(dips.argmin()) + 1
+    return False, int(np.abs(below - 0.5).argmin()) + 1
