@@ -7,11 +7,11 @@ from statistics import geometric_mean
 
 import numpy as np
 from arviz_stats.base import array_stats
-from mcrel.tilted.table_chain import plan_for
 
 from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import Profile, tilted
-from mcrel.base.tasks import parallel_map
+from mcrel.base.threads import parallel_map
+from mcrel.tilted.chain.table_chain import set_up
 
 N = 6348
 BETAS = (0.0, 0.2)
@@ -20,7 +20,7 @@ CRITICAL_BETA = -0.22313
 
 
 def draw(profile: Profile, beta: float, workers: int = 1, draws: int = 50_000) -> np.ndarray:
-    plan_for.cache_clear()  # so that set-up is paid for
+    set_up.cache_clear()  # so that set-up is paid for
     return tilted.sample(
         tilted.Predictive(profile), beta, draws=draws, rng=1, workers=workers
     ).resolution.values[0]

@@ -21,20 +21,24 @@ class Ended(NamedTuple):
     err: str
 
 
+def arguments_of(command, figure):
+    return shlex.split(command) + ["--no-figure"] * (command.startswith("run ") and not figure)
+
+
 class Shell:
-    """Runs `mcrel` in an empty folder."""
+    """Runs `mcrel` in an empty folder. A run draws its figure only if a test asks, as that takes most of its time."""
 
     def __init__(self, capsys):
         self._capsys = capsys
 
-    def __call__(self, command, status=0):
+    def __call__(self, command, status=0, *, figure=False):
         self._capsys.readouterr()
-        ended = Ended(cli.exit_status(shlex.split(command)), *self._capsys.readouterr())
+        ended = Ended(cli.exit_status(arguments_of(command, figure)), *self._capsys.readouterr())
         assert ended.status == status, ended
         return ended
 
     def refuses(self, command, *causes):
-        ended = self(command, 2)
+        ended = self(command, 2, figure=True)
         errors = [line for line in ended.err.splitlines() if line.startswith("mcrel: error: ")]
         assert errors == ended.err.splitlines()[-1:]
         for cause in causes:
@@ -43,14 +47,21 @@ class Shell:
     @staticmethod
     def start(command, **options):
         """A process of its own, for what ends or limits one."""
-        arguments = [sys.executable, "-m", "mcrel", *shlex.split(command)]
+        arguments = [sys.executable, "-m", "mcrel", *arguments_of(command, figure=False)]
         return subprocess.Popen(
             arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
         )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_signal_handlers():
+    """A run in this process must leave Ctrl-C to pytest."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Signals, "install", lambda self: None)
+        yield
+
+
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Signals, "install", lambda self: None)
     return Shell(capsys)

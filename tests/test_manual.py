@@ -10,7 +10,7 @@ import mcrel
 from mcrel import kinds
 from tests.common import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -34,7 +34,7 @@ def test_examples(shell, page):
             names = test.globs
         else:
             for command, printed in re.findall(r"^\$ mcrel (.*)\n([^$]*)", block, re.MULTILINE):
-                out = shell(command).out
+                out = shell(command, figure="Figure:" in printed).out
                 assert doctest.OutputChecker().check_output(printed, out, FLAGS), out
 
 

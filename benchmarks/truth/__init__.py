@@ -12,7 +12,7 @@ from benchmarks.common import Figure
 from benchmarks.truth.spin_models import judge_model
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
 from mcrel import Profile, tilted
-from mcrel.base.tasks import worker_count
+from mcrel.base.threads import worker_count
 
 POINTS = 5000
 MODELS = 100

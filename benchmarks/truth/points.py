@@ -7,7 +7,7 @@ import numpy as np
 
 from mcrel import InputError, Profile, tilted
 from mcrel.tilted.ensembles import MAX_BETA, MAX_STATES, PRIOR_RANGE, Ensemble
-from mcrel.tilted.solver import MAX_EXACT_SIZE
+from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
 
 KINDS = ("nml", "zipf", "uniform", "few counts")
 _USUAL_PRIORS = (1e-3, 1e3)

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.truth.literal import literal_means
 from benchmarks.truth.points import random_point
 from mcrel import ReliabilityWarning, tilted
-from mcrel.tilted.solver import MAX_EXACT_SIZE
+from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
 
 DRAWS = 2500  # the default of a card
 _ROUNDING = 1e-11  # of the exact values

@@ -1,6 +1,6 @@
 """How kernels are compiled and where the compiled code is kept.
 
-All that mcrel asks of Numba's private interface is here: the option `_nrt`, and the folder in `numba.config`.
+This is the one place that uses Numba's private option `_nrt`, and its private setting `config.CACHE_DIR`.
 """
 
 import hashlib
@@ -20,6 +20,7 @@ Carried = TypeVar("Carried")
 _PACKAGE = Path(__file__).parent.parent
 _NO_REFERENCE_COUNTS = {"_nrt": False}
 _DIGITS_OF_FOLDER = 16
+_SIGNS_OF_KERNELS = (b"from mcrel.base.jit import", b"from numba")
 
 
 def kernel(function: Function) -> Function:
@@ -66,7 +67,7 @@ def in_turn(steps: Sequence[Callable[[Shared, Carried], Carried]]) -> Callable[[
 def kernel_files(subject: str) -> list[Path]:
     """Where the kernels of a subject may take their helpers and constants from. A test holds them to that."""
     files = sorted({*(_PACKAGE / "base").rglob("*.py"), *(_PACKAGE / subject).rglob("*.py")})
-    return [file for file in files if b"from mcrel.base.jit import" in file.read_bytes()]
+    return [file for file in files if any(sign in file.read_bytes() for sign in _SIGNS_OF_KERNELS)]
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -1,6 +1,7 @@
 """One partition added to its cell, by a single vector instruction.
 
-The walk waits on this store, and Numba does not join the two additions by itself.
+The walk waits on this store, and Numba does not join the two additions by itself. This is the one place that uses
+Numba's code generator, whose `context` is private.
 """
 
 from collections.abc import Callable

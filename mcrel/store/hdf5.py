@@ -1,4 +1,8 @@
-"""Opening mcrel's HDF5 files, and moving Datasets in and out of their groups."""
+"""Opening mcrel's HDF5 files, and moving Datasets in and out of their groups.
+
+xarray has no public call that works on a file that is already open. This is the one place that uses its `dump_to_store`
+and `H5NetCDFStore` instead.
+"""
 
 import json
 import platform

@@ -39,7 +39,7 @@ def test_annealing_finds_the_exhaustive_optimum_with_any_workers():
     task = Annealing(letters_of(TABLE.T), 6, 5000, 0, 0)
     state = task.step(task.start(), 5000)[0]
     np.testing.assert_equal(state, task.step(task.step(task.start(), 77)[0], 4923)[0])
-    assert sorted(state["orders"][1, :6]) == analysis.select_variables(TABLE, 6)["columns"].values.tolist()
+    assert sorted(state.best[:6]) == analysis.select_variables(TABLE, 6)["columns"].values.tolist()
 
 
 @pytest.mark.parametrize("index", [0, 1, pytest.param(2, marks=pytest.mark.slow)])

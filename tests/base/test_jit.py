@@ -1,12 +1,19 @@
-"""Compiled code in the places where jobs run. Each test works on its own copy of the package."""
+"""Compiled code in the places where jobs run. Tests that edit the package work on a copy of it."""
 
+import ast
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
+import mcrel
+from mcrel.base.jit import kernel_files
 from tests.common import ROOT
 from tests.jobs.runs import write_card
 
@@ -35,12 +42,32 @@ def output(process):
     return text
 
 
-def test_editing_a_helper_leaves_no_stale_kernel(python, tmp_path):
+def test_editing_a_helper_leaves_no_stale_kernel_and_other_edits_compile_nothing(python, tmp_path):
     value, hits = output(python("-c", PROBE)).split()
+    for unrelated in ("base/errors.py", "spins/walker.py", "tilted/ensembles.py"):
+        with (tmp_path / "mcrel" / unrelated).open("a") as file:
+            file.write("# A comment.\n")
     assert (hits, output(python("-c", PROBE)).split()) == ("0", [value, "1"])
     helper = tmp_path / "mcrel/base/entropy.py"
     helper.write_text(helper.read_text().replace("else x * math.log(x)", "else 2 * x * math.log(x)"))
     assert output(python("-c", PROBE)).split()[0] != value
+
+
+def test_kernels_take_nothing_from_a_file_whose_edits_would_go_unnoticed():
+    checked = 0
+    for found in pkgutil.walk_packages(mcrel.__path__, "mcrel."):
+        if found.name == "mcrel.__main__":
+            continue
+        module = import_module(found.name)
+        kernels = [value for value in vars(module).values() if is_jitted(value)]
+        used = {name for k in kernels if k.__module__ == found.name for name in k.py_func.__code__.co_names}
+        for node in ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("mcrel"):
+                for name in used.intersection(alias.name for alias in node.names):
+                    source = sys.modules.get(f"{node.module}.{name}") or sys.modules[node.module]
+                    assert Path(source.__file__) in kernel_files(found.name.split(".")[1]), (found.name, name)
+                    checked += 1
+    assert checked > 50
 
 
 @pytest.mark.slow

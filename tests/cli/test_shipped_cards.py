@@ -45,10 +45,10 @@ def test_a_shipped_card(shell, card):
     assert path.read_bytes() == card.read_bytes()
     if "images" in table:
         write_images()
-    assert kinds.job_from_file(path).kind == table["kind"]
+    assert kinds.job_from_file(path).card.kind == table["kind"]
 
     path.write_text(tomli_w.dumps(reduced(table)), encoding="utf-8")
-    shell(f"run {path} -o result.h5")
+    shell(f"run {path} -o result.h5", figure=True)
     assert Path("result.png").stat().st_size > 10_000
     assert json.loads(shell("show result.h5 --json").out)["complete"] == 1
     for group in mcrel.load("result.h5").children.keys() - {"inputs"}:

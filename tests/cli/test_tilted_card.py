@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import mcrel
+from mcrel.base.threads import parallel_map
+from mcrel.tilted.chain import summary
 
 CARD = """
 kind = "tilted"
@@ -33,7 +35,7 @@ def card(shell):
 
 
 def test_run_show_plot_export_load(shell, card):
-    ran = shell("run card.toml")
+    ran = shell("run card.toml", figure=True)
     assert "2 of 2 points have converged" in ran.out
     assert "100% done" in ran.err
     assert sorted(path.name for path in Path().iterdir()) == ["card.h5", "card.png", "card.toml"]
@@ -44,6 +46,10 @@ def test_run_show_plot_export_load(shell, card):
     direct = mcrel.tilted.sample(ensemble, [-0.4, 0.1], draws=600, rng=3, name="small")
     np.testing.assert_array_equal(tree["posterior"].resolution[0], direct.resolution)
     np.testing.assert_array_equal(tree["occupancy"].m_k[0], direct.m_k)
+    for move in ("jump", "transfer"):
+        rates = tree["summary"][f"{move}_acceptance"].values[0]
+        np.testing.assert_array_equal(rates, direct[f"{move}_acceptance"])
+        assert all(f"{rate:.3f}" in shell("show card.h5").out for rate in rates)
 
     means = tree["summary"].resolution.values
     assert "/posterior (ensemble: 1, beta: 2, chain: 4, draw: 600)" in shell("show card.h5").out
@@ -105,7 +111,22 @@ def test_an_output_is_replaced_only_when_asked(shell, card, name):
     Path(name).write_text("precious")
     shell.refuses("run card.toml", name)
     assert Path(name).read_text() == "precious"
-    shell("run card.toml --overwrite")
+    shell("run card.toml --overwrite", figure=True)
+
+
+def test_no_figure_draws_none_and_leaves_a_picture_of_that_name_alone(shell, card):
+    Path("card.png").write_text("precious")
+    assert "Figure" not in shell("run card.toml --no-figure", figure=True).out
+    assert Path("card.png").read_text() == "precious"
+
+
+def test_the_summary_uses_no_more_threads_than_it_is_given(shell, card, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        summary, "parallel_map", lambda *given: asked.append(given[2]) or parallel_map(*given)
+    )
+    shell("run card.toml --workers 1")
+    assert set(asked) == {1}
 
 
 def test_help_imports_no_numerical_library():

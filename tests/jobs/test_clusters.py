@@ -1,10 +1,12 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
 
+from mcrel.jobs.stored import StoredRun
 from tests.jobs.runs import assert_same_result, wait_for_commit, write_card
 
 
@@ -26,6 +28,31 @@ def test_shards_merge_to_the_same_bits(shell):
     shell.refuses(
         f"merge {shards[0]} foreign.h5 {shards[2]} -o other.h5", "foreign.h5 is a foreign shard", "seed"
     )
+
+
+def test_a_new_beta_leaves_every_old_point_in_its_shard(shell):
+    old = [-0.4, -0.2, 0, 0.1, 0.3]
+    records = []
+    for beta in (old, [-0.5, *old]):
+        write_card(beta=beta, draws=50)
+        for index in (1, 2):
+            shell(f"run card.toml --shard {index}/2 -o {index}.h5")
+            with StoredRun(Path(f"{index}.h5")) as run:
+                records.append(
+                    {key: record.seconds for key, record in run.work.records.items() if record.done}
+                )
+    assert records[0].items() <= records[2].items() and records[1].items() <= records[3].items()
+    assert len(records[2]) + len(records[3]) == 6 * 4
+    shell("merge 1.h5 2.h5 -o merged.h5")
+    shell("run card.toml")
+    assert_same_result("card.h5", "merged.h5")
+
+
+def test_a_shard_that_is_dealt_nothing_still_merges(shell):
+    write_card(beta=0, draws=50)
+    for index in (1, 2):
+        assert "is finished" in shell(f"run card.toml --shard {index}/2 -o {index}.h5").out
+    assert "complete" in shell("merge 1.h5 2.h5 -o merged.h5").out
 
 
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "a"])

@@ -66,10 +66,10 @@ def test_a_linked_result_is_extended_where_it_lies(shell):
 
 def test_a_figure_older_than_its_result_is_drawn_again(shell):
     write_card()
-    shell("run card.toml")
+    shell("run card.toml", figure=True)
     old = Path("card.png").read_bytes()
     write_card(beta=[-0.4, 0, 0.1])
     shell("run card.toml -o wider.h5")
     shell("merge wider.h5 -o card.h5 --overwrite")
-    shell("run card.toml")
+    shell("run card.toml", figure=True)
     assert Path("card.png").read_bytes() != old

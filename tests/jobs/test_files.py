@@ -9,18 +9,26 @@ import pytest
 import xarray as xr
 
 import mcrel
+from mcrel import cli
 from mcrel.store.hdf5 import FORMAT_VERSION
-from mcrel.tilted.chain import Chain
+from mcrel.tilted.chain.task import Chain
 from tests.common import ROOT
 from tests.jobs.runs import write_card
 
-FORMATS = [ROOT / "tests" / "fixtures" / f"format_{version + 1}" for version in range(FORMAT_VERSION)]
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format_1"
+
+
+@pytest.fixture(scope="module")
+def finished_once(tmp_path_factory):
+    card = tmp_path_factory.mktemp("finished") / "card.toml"
+    write_card(card)
+    assert cli.exit_status(["run", str(card), "--no-figure"]) == 0
+    return card.parent
 
 
 @pytest.fixture
-def finished(shell):
-    write_card()
-    shell("run card.toml")
+def finished(shell, finished_once):
+    shutil.copytree(finished_once, ".", dirs_exist_ok=True)
     return Path("card.h5")
 
 
@@ -79,11 +87,10 @@ def test_foreign_and_newer_files_are_refused(shell, finished):
         shell.refuses(command, "not one of mcrel's")
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", ["finished", "interrupted"])
 @pytest.mark.parametrize("newer_kernel", [False, True])
-def test_every_format_opens_and_carries_on(shell, monkeypatch, folder, name, newer_kernel):
-    shutil.copytree(folder, ".", dirs_exist_ok=True)
+def test_chains_of_an_older_kernel_open_and_carry_on(shell, monkeypatch, name, newer_kernel):
+    shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
     monkeypatch.setattr(Chain, "version", Chain.version + newer_kernel)
     before = mcrel.load(f"{name}.h5")
     assert before.attrs["complete"] == (name == "finished")
@@ -103,7 +110,7 @@ def test_every_format_opens_and_carries_on(shell, monkeypatch, folder, name, new
 
 
 def test_a_missing_part_is_damage(shell):
-    shutil.copytree(FORMATS[0], ".", dirs_exist_ok=True)
+    shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
     min(Path("interrupted.h5.parts").glob("*.part")).unlink()
     shell.refuses("show interrupted.h5", "damaged", "is missing")
 

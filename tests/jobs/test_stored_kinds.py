@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mcrel
-from mcrel import kinds, results
+from mcrel import kinds, reports
 from mcrel.jobs.stored import StoredRun
 from tests.common import ROOT
 
@@ -14,7 +14,7 @@ STORED = sorted((ROOT / "tests" / "fixtures").glob("format_*/kinds/*.h5"))
 
 
 def test_every_kind_has_a_stored_result():
-    assert {"tilted", *(path.stem for path in STORED)} == {*kinds.CARD_KINDS, *kinds.OTHER_KINDS}
+    assert {"tilted", *(path.stem for path in STORED)} == {*kinds.CARD_KINDS, *reports.OTHER_KINDS}
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
@@ -25,9 +25,9 @@ def test_it_opens(shell, stored):
     shell("plot result.h5")
     if stored.stem in kinds.CARD_KINDS:
         with StoredRun(path) as run:
-            study = results.study_of(run)
-            assert study.settings == run.ledger.settings
-            assert all(run.done(task) == task.length for task in study.tasks)
+            job = kinds.job_of(run)
+            assert job.settings == run.ledger.settings
+            assert job.listed(run.work).is_finished
     if stored.stem in ("spins", "spectrum"):
         assert mcrel.load_spectrum(path).curve(0).resolution.item() == pytest.approx(
             2.7726, abs=1e-4

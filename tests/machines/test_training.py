@@ -80,8 +80,8 @@ def test_the_bits_do_not_depend_on_the_cuts():
     while left:
         task, budget = pickle.loads(pickle.dumps(task)), min(left, 7)
         state, left = task.step(state, budget)[0], left - budget
-    assert all(np.array_equal(state[name], whole[name]) for name in whole)
-    assert not np.array_equal(whole["weights/2"], task.start()["weights/2"])
+    np.testing.assert_equal(state, whole)
+    assert not np.array_equal(whole.layers[2].weights, task.start().layers[2].weights)
 
 
 @pytest.mark.parametrize("draw_inputs", [True, False])

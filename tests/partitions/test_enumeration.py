@@ -7,6 +7,7 @@ import pytest
 
 import mcrel
 from mcrel import InputError, Profile, ReliabilityWarning, partitions
+from mcrel.base.recipe import Recipe
 from mcrel.partitions import density_map
 from tests.common import reference, within
 from tests.jobs.runs import assert_same_result
@@ -57,21 +58,22 @@ def test_the_map_of_100():
 
 @pytest.mark.parametrize("n", [60, 300])
 def test_a_cut_changes_no_bit_and_nothing_overflows(n):
-    task = density_map.map_tasks(n, 20)[-1]
+    task = density_map.map_recipe(n, 20).tasks[-1]
     task = type(task)(n, task.stop - 900_000, task.stop, 20)
     state = task.start()
     for budget in (1, 2, 1234, 500_000, 398_763):
         state, _ = task.step(state, budget)
-    np.testing.assert_array_equal(state["cells"], task.step(task.start(), task.length)[0]["cells"])
-    assert state["cells"][:, 0].sum() == task.length and np.isfinite(state["cells"]).all()
+    np.testing.assert_array_equal(state.cells, task.step(task.start(), task.length)[0].cells)
+    assert state.cells[:, 0].sum() == task.length and np.isfinite(state.cells).all()
 
 
 def test_a_long_enumeration_is_told_its_time_first(shell, monkeypatch):
     Path("long.toml").write_text('kind = "partitions"\nn = 290')
-    assert " days" in shell("run long.toml --walltime 1s", 75).err
-    monkeypatch.setattr(density_map, "run_tasks", lambda *_: [])
-    with pytest.warns(ReliabilityWarning, match="will take about"):
-        partitions.density(200)
+    told = shell("run long.toml --walltime 1s --workers 3", 75).err
+    assert " days" in told and "on 3 threads" in told
+    monkeypatch.setattr(Recipe, "run", lambda *_: None)
+    with pytest.warns(ReliabilityWarning, match=r"will take about .* on 5 threads"):
+        partitions.density(200, workers=5)
 
 
 def test_card_with_shards(shell):

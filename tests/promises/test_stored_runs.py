@@ -1,6 +1,7 @@
 """Runs that a release finished or left half done, as tests/fixtures/write_runs.py made them, open and carry on."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 
 import mcrel
 from mcrel.jobs.stored import StoredRun
+from mcrel.store.hdf5 import FORMAT_VERSION
 from tests.common import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -30,6 +32,12 @@ def copy(stored, name="run.h5"):
     return FIXTURES / "cards" / f"{stored.name.split('.')[0]}.toml"
 
 
+def test_every_format_has_stored_runs():
+    assert {path.parts[-3] for path in FINISHED} == {
+        f"format_{number + 1}" for number in range(FORMAT_VERSION)
+    }
+
+
 @pytest.mark.parametrize("stored", FINISHED, ids=label)
 def test_a_finished_run_is_left_as_it_is(shell, stored):
     card = copy(stored)
@@ -49,12 +57,11 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
         StoredRun(Path("run.h5")) as resumed,
         StoredRun(stored.with_name(f"{card.stem}.finished.h5")) as whole,
     ):
-        same_kernel = [
-            key for key, old in whole.records.items() if old.version == resumed.records[key].version
-        ]
-        for key in same_kernel:
-            state = resumed.records[key].state
-            for name, array in whole.records[key].state.items():
+        for key, old in whole.work.records.items():
+            if key.startswith("search/") or old.version != resumed.work.records[key].version:
+                continue
+            state = resumed.work.state(key)
+            for name, array in whole.work.state(key).items():
                 if array.dtype.kind in "iu":
                     np.testing.assert_array_equal(state[name], array, err_msg=key)
                 elif name != "curve":  # the path of a search follows the last bits of the solver
@@ -70,6 +77,15 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
         assert not (abs(after["summary"].deviation) > 5).any()
     if "table" in after.children:
         xr.testing.assert_allclose(after["table"].to_dataset(), mcrel.partitions.table(16))
+
+
+@pytest.mark.parametrize("stored", [path for path in INTERRUPTED if "format_1" not in path.parts], ids=label)
+def test_reading_a_run_needs_no_code_that_plans_one(shell, stored, monkeypatch):
+    copy(stored)
+    monkeypatch.delattr(mcrel, "kinds", raising=False)
+    monkeypatch.setitem(sys.modules, "mcrel.kinds", None)
+    assert 0 < mcrel.load("run.h5").attrs["fraction_done"] < 1
+    assert "unfinished" in shell("show run.h5").out
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format_*/runs")), ids=lambda path: path.parts[-2])

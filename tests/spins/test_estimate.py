@@ -92,8 +92,8 @@ def test_a_walker_keeps_its_books_and_can_be_cut_anywhere():
     walker = estimate_recipe(read_couplings(*GLASS), None, 4, 0, "").tasks[0]
     whole, cut = walker.step(walker.start(), 30)[0], walker.step(walker.step(walker.start(), 7)[0], 23)[0]
     np.testing.assert_equal(whole, cut)
-    energies, state = naive.energies(*GLASS), (whole["spins"] < 0) @ 2 ** np.arange(10)
-    np.testing.assert_array_equal(2 * whole["steps"], energies[state ^ 2 ** np.arange(10)] - energies[state])
+    energies, state = naive.energies(*GLASS), (whole.spins < 0) @ 2 ** np.arange(10)
+    np.testing.assert_array_equal(2 * whole.steps, energies[state ^ 2 ** np.arange(10)] - energies[state])
 
 
 def test_too_short_a_run_says_so():

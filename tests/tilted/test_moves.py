@@ -6,15 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 import pytest
-from mcrel.tilted.blocks import Blocks, room_for
-from mcrel.tilted.jump import log_importance, propose
-from mcrel.tilted.proposals import mixture_for
-from mcrel.tilted.table import blank_observation, gauge_for, observe
-from mcrel.tilted.transfer import transfer
 
 from mcrel import Profile, tilted
-from mcrel.base.streams import stream
-from mcrel.tilted import proposals, table_chain
+from mcrel.tilted.chain import table_chain
+from mcrel.tilted.chain.moves import MOVES, NEVER
+from mcrel.tilted.chain.observables import blank_observation, gauge_for, observe
+from mcrel.tilted.chain.proposal import mixture
+from mcrel.tilted.chain.proposal.bundles import Bundles
+from mcrel.tilted.chain.recorder import Iterations, recorder_for
+from mcrel.tilted.chain.table_chain import TableChain, advance_table
+from mcrel.tilted.chain.target import target_for
 from mcrel.tilted.weights import weights_of
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
@@ -31,70 +32,62 @@ TINY = pytest.mark.parametrize(
 )
 
 
-def table_law(ensemble, beta):
+def table_law(ensemble, beta, relevance_bias):
     """The weight of each table, written as sorted (class, count) pairs."""
     sizes = ensemble.classes()[1]
     groups, law = np.repeat(range(len(sizes)), sizes).tolist(), defaultdict(float)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
-        law[tuple(sorted(zip(groups, counts, strict=True)))] += weight
+        bias = math.exp(relevance_bias * naive.entropies(counts)[1])
+        law[tuple(sorted(zip(groups, counts, strict=True)))] += weight * bias
     return law
 
 
 def as_table(pairs):
-    columns = [(*pair, states) for pair, states in Counter(pairs).items()]
-    table = np.zeros((3, 300), np.int64)
-    table[:, : len(columns)] = np.transpose(columns)
-    return table, len(columns)
+    return np.array([(*pair, states) for pair, states in Counter(pairs).items()]).T.copy()
 
 
-def as_pairs(table, size):
-    return tuple(
-        sorted((group, count) for group, count, states in table.T[:size].tolist() for _ in range(states))
-    )
-
-
-def jump(weights, mixture, table, size, words, rng):
-    offer = np.zeros_like(table)
-    offer_size, offered = propose(weights, mixture, offer, room_for(mixture.blocks), words)
-    if offer_size and math.log(rng.random()) < offered - log_importance(weights, mixture, table, size):
-        return offer, offer_size
-    return table, size
-
-
-def local_move(weights, mixture, table, size, words, rng):
-    return table, transfer(weights, table, size, words) or size
+def as_pairs(table):
+    return tuple(sorted((group, count) for group, count, states in table.T.tolist() for _ in range(states)))
 
 
 @TINY
-@pytest.mark.parametrize("move", [jump, local_move])
-def test_a_move_keeps_the_exact_law(ensemble, beta, move):
-    law, rng, words = table_law(ensemble, beta), np.random.default_rng(1), stream(1, "test")
-    weights = weights_of(ensemble, beta)
-    mixture, tables, chances = mixture_for(weights), list(law), np.array(list(law.values()))
+@pytest.mark.parametrize("relevance_bias", [0, 2])
+@pytest.mark.parametrize("tested", MOVES, ids=lambda move: move.name)
+def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_bias, tested):
+    """Tables drawn from the law still follow it after a few moves. Every move in MOVES must pass."""
+    law, rng = table_law(ensemble, beta, relevance_bias), np.random.default_rng(1)
+    tables, chances = list(law), np.array(list(law.values()))
     before = [tables[i] for i in rng.choice(len(tables), 5000, p=chances / chances.sum())]
-    after = []
+
+    target = target_for(weights_of(ensemble, beta), {"relevance": relevance_bias})
+    moves, every = (
+        [move(target.weights) for move in MOVES],
+        [1 if move is tested else NEVER for move in MOVES],
+    )
+    state = TableChain(ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0).start()
+    iterations = Iterations(first=0, stop=4, warmup=0, thin=5)
+    recorder, after = recorder_for(ensemble.n, iterations, state.occupancy, state.unseen), []
     for pairs in before:
-        table = as_table(pairs)
-        for _ in range(4):
-            table = move(weights, mixture, *table, words, rng)
-        after.append(as_pairs(*table))
+        start = state._replace(sample=state.sample._replace(table=as_table(pairs)))
+        after.append(as_pairs(advance_table(target, moves, every, start, iterations, recorder).table))
     assert sum(old != new for old, new in zip(before, after, strict=True)) > 100
     assert_follows(after, law)
+    assert state.offers.offered.tolist() == [4 * len(before) * due for due in every]
 
 
-def one_block_a_state(weights, *_):
-    """In a case small enough to sum, blocks would never be the cheaper way."""
+def one_bundle_a_state(weights, *_):
+    """In a case small enough to sum, bundles would never be the cheaper way."""
     groups = np.repeat(range(len(weights.sizes)), weights.sizes)
-    return Blocks(np.arange(len(groups) + 1), groups, np.ones_like(groups), np.zeros_like(groups))
+    return Bundles(np.arange(len(groups) + 1), groups, np.ones_like(groups), np.zeros_like(groups))
 
 
 @TINY
-@pytest.mark.parametrize("method", ["auto", "blocks", "metropolis"])
+@pytest.mark.parametrize("method", ["auto", "bundles", "metropolis"])
 def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monkeypatch):
-    monkeypatch.setattr(table_chain, "plan_for", lru_cache(table_chain.plan_for.__wrapped__))
-    if method == "blocks":
+    monkeypatch.setattr(table_chain, "set_up", lru_cache(table_chain.set_up.__wrapped__))
+    if method == "bundles":
         method = "auto"
-        monkeypatch.setattr(proposals, "_blocks_if_cheaper", one_block_a_state)
+        monkeypatch.setattr(mixture, "_bundles_if_cheaper", one_bundle_a_state)
     law, m_k = defaultdict(float), np.zeros(ensemble.n + 1)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
         resolution, relevance = np.round(naive.entropies(counts), 8)
@@ -108,9 +101,22 @@ def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monke
     assert (abs(draws.m_k - m_k[1:] / sum(law.values())) <= 5 * draws.m_k_error + 1e-4).all()
 
 
+def test_the_acceptance_of_transfers_is_their_exact_chance():
+    """Under the NML code on two states, [2, 0] has the weight 1 and each order of [1, 1] the weight 1/4."""
+    moves_from_pair, moves_from_split = 1 / 2 * 1 / 4, 1 / 2
+    exact = (2 * moves_from_pair + 2 / 4 * moves_from_split) / (2 + 2 / 4)
+    for method in ("auto", "metropolis"):
+        rates = [
+            tilted.sample(tilted.NML(2, 2), 0, draws=2000, method=method, rng=seed).transfer_acceptance.item()
+            for seed in range(12)
+        ]
+        assert abs(np.mean(rates) - exact) < 5 * np.std(rates, ddof=1) / math.sqrt(len(rates))
+
+
 def test_a_table_is_measured_like_its_counts():
     counts = np.random.default_rng(1).geometric(0.2, 60) - 1
     seen = blank_observation(counts.sum())
-    observe(*as_table([(i % 3, count) for i, count in enumerate(counts)]), gauge_for(counts.sum()), seen)
+    table = as_table([(i % 3, count) for i, count in enumerate(counts)])
+    observe(table, table.shape[1], gauge_for(counts.sum()), seen)
     assert seen.values == within((*naive.entropies(counts), counts.max(), np.count_nonzero(counts)), 1e-12)
     np.testing.assert_array_equal(seen.occupancy[:31], np.bincount(counts, minlength=32)[1:32])

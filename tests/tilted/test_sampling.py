@@ -4,10 +4,10 @@ import warnings
 import numpy as np
 import pytest
 import xarray as xr
-from mcrel.tilted.sampling import make_chains
 
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
-from mcrel.base.tasks import join_rows
+from mcrel.base.states import join_rows
+from mcrel.tilted.chain.sampling import sampling_recipe
 from tests.common import ROOT
 from tests.naive import tilted as naive
 from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted
@@ -56,8 +56,8 @@ def test_bits_depend_on_neither_workers_nor_other_betas(method):
 
 @pytest.mark.parametrize("method", ["auto", "metropolis"])
 def test_steps_can_be_cut_anywhere(method):
-    options = {"name": "", "seed": 1, "draws": 50, "chains": 1, "thin": 3, "warmup": 40, "method": method}
-    [[chain]] = make_chains(UNLIKE["all distinct"], np.array([-0.38]), **options)
+    options = {"seed": 1, "draws": 50, "chains": 1, "thin": 3, "warmup": 40, "method": method}
+    [chain] = sampling_recipe({"": UNLIKE["all distinct"]}, [-0.38], **options).tasks
     whole_state, whole_rows = chain.step(chain.start(), chain.length)
     state, outputs = chain.start(), []
     for budget in (1, 30, 10, 2, 100, 47):
@@ -105,9 +105,9 @@ def test_summarizing_on_threads_leaves_warnings_on():
 
 def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
     ensemble = tilted.Predictive(Profile.zipf(50_000), n_states=10_000)
-    options = {"name": "", "seed": 1, "draws": 1, "chains": 8, "thin": 1, "warmup": None, "method": "auto"}
-    for chain in make_chains(ensemble, np.array([0.8]), **options)[0]:
-        waits, squares = chain.step(chain.start(), chain.warmup)[0]["waits"]
+    options = {"seed": 1, "draws": 1, "chains": 8, "thin": 1, "warmup": None, "method": "auto"}
+    for chain in sampling_recipe({"": ensemble}, [0.8], **options).tasks:
+        waits, squares = chain.step(chain.start(), chain.warmup)[0].sample.memory["waits"]
         assert squares / waits < 5 * waits / chain.warmup  # twice the mean, for geometric waits
 
 

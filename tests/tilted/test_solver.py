@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcrel import InputError, Profile, tilted
-from mcrel.tilted import series
+from mcrel.tilted.solver import series
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
 from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted

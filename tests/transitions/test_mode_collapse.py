@@ -49,7 +49,8 @@ def test_the_relevance_of_a_zipf_sample_peaks(name, peak):
 
 
 def test_the_nml_collapse_approaches_zero():
-    beta = np.array([tilted.transition(tilted.NML(n, 100)).beta for n in (100, 1000, 3000)])
-    assert (np.diff([*beta, 0]) > 0).all() and beta[-1] > -0.01
+    beta = np.array([tilted.transition(tilted.NML(n, 100)).beta for n in (100, 1000, 3000, 10**4)])
+    assert (np.diff([*beta, 0]) > 0).all() and beta[2] > -0.01
+    assert beta[[1, 3]] == pytest.approx([-0.0235, -0.0025], abs=5e-5)
     means = tilted.exact(tilted.NML(10**4, 100), [0, -0.005]).resolution.values
     assert means == pytest.approx([3.85, 1.09], abs=0.01)
