@@ -14,7 +14,11 @@ from mcrel.base.checks import Integers
 from mcrel.base.errors import InputError
 from mcrel.base.streams import Seed, generator, seed_of
 
-MAX_GENERATED_SIZE = 10**9
+MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
+# Speed: so many states are drawn one by one. Poisson counts aim so many standard deviations short of n.
+_MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
+# Correctness: a count passes its mean by so many standard deviations, and so many more, with a chance below rounding.
+_REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
 
 
 class Profile:
@@ -78,7 +82,7 @@ class Profile:
     def uniform(cls, n: int, n_states: int, *, rng: Seed = None) -> Self:
         """`n` independent draws from `n_states` equally likely states."""
         n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
-        n_states = checks.integer("n_states", n_states, high=2**62)
+        n_states = checks.integer("n_states", n_states, high=MAX_GENERATED_STATES)
         return cls(*uniform_occupancy(n, n_states, generator(seed_of(rng), "uniform sample")))
 
     @property
@@ -150,14 +154,14 @@ def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[
     """
     from scipy.stats import poisson
 
-    if n_states <= 2**16:
+    if n_states <= _MOST_LISTED_STATES:
         return np.unique(rng.multinomial(n, np.full(n_states, 1 / n_states)), return_counts=True)
-    mean = max(n - 4 * math.sqrt(n), 0) / n_states
-    k = np.arange(int(mean + 12 * math.sqrt(mean) + 30))
+    mean = max(n - _SHORTFALL * math.sqrt(n), 0) / n_states
+    k = np.arange(int(mean + _REACH_IN_SPREADS * math.sqrt(mean) + _FURTHER_REACH))
     # From the top down: what is left over at the end is the commonest count when states are many.
     while (m := rng.multinomial(n_states, _normalised(poisson.pmf(k[::-1], mean)))[::-1]) @ k > n:
         pass
-    m = np.append(m, np.zeros(30, np.int64))
+    m = np.append(m, np.zeros(_FURTHER_REACH, np.int64))
     missing = n - m[: len(k)] @ k
     hit_states = rng.integers(n_states, size=missing)
     states, extra = np.unique(hit_states, return_counts=True)

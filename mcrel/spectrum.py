@@ -13,16 +13,23 @@ from mcrel.base.canonical import QUANTITIES, Levels
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
-from mcrel.base.lattice import common_unit
+from mcrel.base.lattice import ROUNDING, common_unit
 
 TOO_COARSE = (
     "the stored energies are too coarse for this bin_width from about β = {:.3g} on, so the relevance there shows "
     "their grid and may have a false peak; use a smaller energy_bin or a larger bin_width"
 )
-# A bin of the coding cost must span this many stored energies. At one, the relevance has a false cusp. From two
-# on, the grid lowers it by at most 0.02 nats.
+# Correctness: a bin of the coding cost must span this many stored energies. At one, the relevance has a false cusp.
+# From two on, the grid lowers it by at most 0.02 nats.
 _LEAST_ENERGIES_A_BIN = 2
-_ROUNDING = 1e-13
+MAX_STEPS = 10**5
+# These bear on correctness. Energies that differ by rounding are merged if all other gaps are so many times wider. That
+# rounding is taken at this quantile of their sizes, as small ones are differences of large ones.
+_CLEAR_GAP, _TYPICAL_QUANTILE = 1000, 0.75
+# Energies are generic if there are at least so many, this share of them is single or double, and they have no unit.
+_FEWEST_GENERIC, BARE_SHARE = 3, 0.9
+MANY_LEVELS = 100
+_ROUNDING_OF_ONE, _ROUNDING_OF_ENTROPY = 1e-15, 1e-12
 
 
 class Replicas(NamedTuple):
@@ -114,13 +121,13 @@ class Spectrum:
 
     def beta_grid(self, steps: int = 100) -> Floats:
         """Values from 0 to the ground state, between which the resolution falls by at most 1/steps of its range."""
-        steps = checks.integer("steps", steps, high=10**5)
+        steps = checks.integer("steps", steps, high=MAX_STEPS)
         waiting = self._levels.scales().tolist()
         found: dict[float, float] = {}
         while waiting:
             found |= {beta: self._levels.averages(beta).resolution for beta in waiting}
             grid, resolution = np.array(sorted(found.items())).T
-            steep = np.abs(np.diff(resolution)) > np.ptp(resolution) / steps + 1e-12
+            steep = np.abs(np.diff(resolution)) > np.ptp(resolution) / steps + _ROUNDING_OF_ENTROPY
             waiting = [beta for beta in ((grid[1:] + grid[:-1]) / 2)[steep] if beta not in found]
         return grid
 
@@ -181,12 +188,12 @@ class Spectrum:
 
     def _looks_generic(self) -> bool:
         # Among many levels, a degeneracy that they all share is a symmetry, and tells no states apart.
-        excess = self.log_degeneracy - (self.log_degeneracy.min() if len(self.energy) > 100 else 0)
+        excess = self.log_degeneracy - (self.log_degeneracy.min() if len(self.energy) > MANY_LEVELS else 0)
         bare = np.isclose(excess, 0) | np.isclose(excess, math.log(2))
-        if len(self.energy) < 3 or bare.mean() < 0.9:
+        if len(self.energy) < _FEWEST_GENERIC or bare.mean() < BARE_SHARE:
             return False
-        rounding = 1e-15 * np.abs(self.energy).max() / np.ptp(self.energy)
-        return common_unit(self.energy - self.energy[0], 1e-13 + rounding) is None
+        rounding = _ROUNDING_OF_ONE * np.abs(self.energy).max() / np.ptp(self.energy)
+        return common_unit(self.energy - self.energy[0], ROUNDING + rounding) is None
 
     def _checked_width(self, bin_width: float | None) -> float | None:
         doubts = {
@@ -213,9 +220,9 @@ def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats
 def _without_rounding(energy: Floats) -> Floats:
     """Sorted energies, each run of nearly equal ones as its first. Only if all other gaps are far wider."""
     sizes, gaps = np.abs(energy), np.diff(energy)
-    rounding = _ROUNDING * np.maximum(sizes[1:], np.quantile(sizes, 0.75, method="lower"))
+    rounding = ROUNDING * np.maximum(sizes[1:], np.quantile(sizes, _TYPICAL_QUANTILE, method="lower"))
     apart = gaps > rounding
-    if (gaps < 1000 * rounding)[apart].any() or (energy == np.rint(energy)).all():
+    if (gaps < _CLEAR_GAP * rounding)[apart].any() or (energy == np.rint(energy)).all():
         return energy
     return np.maximum.accumulate(np.where(np.append(True, apart), energy, -np.inf))
 

@@ -20,6 +20,8 @@ from mcrel.base.jit import kernel
 from mcrel.profile import Profile
 
 MAX_POINTS = 30_000
+_TIED_DIGITS = 10  # correctness: entropies that agree to so many places tie
+_LINKAGE_COLUMNS = 4
 _EUCLIDEAN_ONLY = ("centroid", "median", "ward")
 LINKAGES = ("single", "complete", "average", "weighted", *_EUCLIDEAN_ONLY)
 
@@ -33,9 +35,8 @@ def clustering_curve(linkage: ArrayLike) -> xr.Dataset:
     3
     """
     matrix = checks.numbers("linkage", linkage)
-    merged = (
-        matrix[:, :2].astype(np.int64) if matrix.ndim == 2 and matrix.shape[1] == 4 else np.empty((0, 2), int)
-    )
+    has_the_shape = matrix.shape[1:] == (_LINKAGE_COLUMNS,)
+    merged = matrix[:, :2].astype(np.int64) if has_the_shape else np.empty((0, 2), int)
     n = len(merged) + 1
     each_once = n > 1 and np.array_equal(np.sort(merged, axis=None), np.arange(2 * n - 2))
     if not each_once or (merged.max(axis=1) >= n + np.arange(n - 1)).any():
@@ -43,7 +44,7 @@ def clustering_curve(linkage: ArrayLike) -> xr.Dataset:
             f"linkage must be what scipy.cluster.hierarchy.linkage returns, got shape {matrix.shape}"
         )
     resolution, relevance = _entropies_by_merge(np.ascontiguousarray(merged))
-    total = (resolution + relevance).round(10)
+    total = (resolution + relevance).round(_TIED_DIGITS)
     curve = {"resolution": ("n_clusters", resolution), "relevance": ("n_clusters", relevance)}
     best = {"best_n_clusters": total.argmax() + 1, "peak": total.max()}
     return described(xr.Dataset(curve | best, {"n_clusters": np.arange(1, n + 1)}))
@@ -103,7 +104,7 @@ def rank_clusterings(labels: Mapping[str, Iterable[Any]] | pd.DataFrame) -> xr.D
 def _ranks(methods: xr.Dataset) -> dict[str, Any]:
     scores = {"infomax_rank": methods.resolution, "relemax_rank": methods.resolution + methods.relevance}
     return {
-        name: ("method", rankdata(-score.values.round(10), "min").astype(int))
+        name: ("method", rankdata(-score.values.round(_TIED_DIGITS), "min").astype(int))
         for name, score in scores.items()
     }
 

@@ -20,8 +20,15 @@ from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map
 from mcrel.profile import Profile
 
-_SUBSETS_AT_ONCE = 1024
-_RANDOM_SUBSETS = 20
+MAX_RESTARTS, MAX_STEPS = 10**4, 10**10
+_TIED_DIGITS = 12  # correctness: relevances that agree to so many places tie
+# These bear on how good the best subset is. By default every possible swap is tried so many times, within this range of
+# steps. A short search is so many times shorter.
+_TRIES_A_SWAP, _FEWEST_STEPS, _MOST_STEPS = 40, 5000, 200_000
+_SHORT_RESTARTS, _SHORTER = 2, 10
+_RANDOM_SUBSETS = 20  # it bears on the error of their mean
+_SUBSETS_AT_ONCE, _MOST_LISTED = 1024, 10**7  # these bear on speed and memory
+_ENTROPIES = ("resolution", "relevance", "noise")
 _CHOICES = ("selected", "most conserved", "least conserved", "random", "selected after shuffling")
 
 
@@ -44,11 +51,13 @@ def select_variables(
     array([1, 2])
     """
     codes, names = _encode(table)
-    size, restarts = _checked_size(size, len(codes)), checks.integer("restarts", restarts, high=10**4)
-    steps = _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=10**10)
+    size, restarts = _checked_size(size, len(codes)), checks.integer("restarts", restarts, high=MAX_RESTARTS)
+    steps = (
+        _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=MAX_STEPS)
+    )
     subsets, exhaustive = _best_subsets(letters_of(codes), size, restarts, steps, seed_of(rng), workers)
     profiles = [Profile.from_labels(codes[subset].T) for subset in subsets]  # without hashing
-    scores = np.round([profile.relevance for profile in profiles], 12)
+    scores = np.round([profile.relevance for profile in profiles], _TIED_DIGITS)
     best = profiles[scores.argmax()]
     result = {
         "columns": ("member", subsets[scores.argmax()], {"long_name": "positions, counted from 0"}),
@@ -81,10 +90,11 @@ def compare_subsets(
 
     def selected(codes: Integers, size: int) -> Integers:
         letters = letters_of(codes)
-        subsets, _ = _best_subsets(letters, size, 2, _default_steps(size, len(codes)) // 10, seed, workers)
+        steps = _default_steps(size, len(codes)) // _SHORTER
+        subsets, _ = _best_subsets(letters, size, _SHORT_RESTARTS, steps, seed, workers)
         return codes[subsets[relevances(letters, subsets).argmax()]]
 
-    values = np.zeros((2, 3, len(_CHOICES), len(sizes)))
+    values = np.zeros((2, len(_ENTROPIES), len(_CHOICES), len(sizes)))
     for at, size in enumerate(sizes):
         random = generator(seed, f"random/{size}")
         tables = (
@@ -107,7 +117,7 @@ def compare_subsets(
                 np.mean(rows, axis=0),
                 np.std(rows, axis=0) / math.sqrt(max(len(rows) - 1, 1)),
             )
-    names = [f"{name}{ending}" for ending in ("", "_error") for name in ("resolution", "relevance", "noise")]
+    names = [f"{name}{ending}" for ending in ("", "_error") for name in _ENTROPIES]
     result = {
         name: (("choice", "size"), part) for name, part in zip(names, np.concatenate(values), strict=True)
     }
@@ -142,17 +152,17 @@ def _checked_size(size: int, n_columns: int) -> int:
 
 
 def _default_steps(size: int, n_columns: int) -> int:
-    return min(max(40 * size * (n_columns - size), 5000), 200_000)
+    return min(max(_TRIES_A_SWAP * size * (n_columns - size), _FEWEST_STEPS), _MOST_STEPS)
 
 
 def _best_subsets(
     letters: Letters, size: int, restarts: int, steps: int, seed: int, workers: int | None
 ) -> tuple[Integers, bool]:
     n_columns = len(letters.codes)
-    if math.comb(n_columns, size) > min(restarts * steps, 10**7):
+    if math.comb(n_columns, size) > min(restarts * steps, _MOST_LISTED):
         tasks = [Annealing(letters, size, steps, seed, index) for index in range(restarts)]
         return np.sort(Recipe(tasks, lambda work: work.gather("best")).run(workers)[:, :size]), False
     subsets: Any = np.fromiter(itertools.combinations(range(n_columns), size), np.dtype((np.int64, (size,))))
     blocks = np.array_split(subsets, -(-len(subsets) // _SUBSETS_AT_ONCE))
     scores = np.concatenate(parallel_map(lambda block: relevances(letters, block), blocks, workers))
-    return subsets[np.argsort(-scores.round(12), kind="stable")[:restarts]], True
+    return subsets[np.argsort(-scores.round(_TIED_DIGITS), kind="stable")[:restarts]], True

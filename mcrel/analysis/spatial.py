@@ -11,7 +11,10 @@ from scipy.special import rel_entr
 
 from mcrel.analysis.spikes import spike_trains
 from mcrel.base import checks
+from mcrel.base.entropy import TINY
 from mcrel.base.errors import InputError, ReliabilityWarning
+
+MAX_BINS = 1000
 
 
 def spatial_information(times: Any, positions: ArrayLike, *, bins: int = 20) -> xr.Dataset:
@@ -22,7 +25,7 @@ def spatial_information(times: Any, positions: ArrayLike, *, bins: int = 20) -> 
     spikes bias the value upwards.
     """
     trains, is_recording = spike_trains(times)
-    bins, track = checks.integer("bins", bins, high=1000), np.asarray(positions, float)
+    bins, track = checks.integer("bins", bins, high=MAX_BINS), np.asarray(positions, float)
     if track.ndim != 2 or track.shape[1] not in (2, 3):
         raise InputError(f"positions need the columns (time, x) or (time, x, y), got shape {track.shape}")
     track = track[np.isfinite(track).all(axis=1)]
@@ -35,10 +38,8 @@ def spatial_information(times: Any, positions: ArrayLike, *, bins: int = 20) -> 
     if len(track) < 2:
         raise InputError("positions need at least two tracked times")
     at, place = track[:, 0], track[:, 1:]
-    cell = np.minimum((place - place.min(axis=0)) / (np.ptp(place, axis=0) + 1e-300) * bins, bins - 1).astype(
-        int
-    )
-    cell = cell @ bins ** np.arange(place.shape[1])
+    across = (place - place.min(axis=0)) / (np.ptp(place, axis=0) + TINY)
+    cell = np.minimum(across * bins, bins - 1).astype(int) @ bins ** np.arange(place.shape[1])
     usual = np.median(np.diff(at))
     halves = np.concatenate([[usual / 2], np.minimum(np.diff(at) / 2, usual), [usual / 2]])
     opens, closes = at - halves[:-1], at + halves[1:]

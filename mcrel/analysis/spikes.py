@@ -17,7 +17,7 @@ from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map
 
-MAX_BASE_BINS = 10**13
+MAX_BASE_BINS, MAX_NULL_DRAWS = 10**13, 10**6
 _BASE_N = {"units": "base N, the number of spikes"}
 
 
@@ -91,7 +91,7 @@ def rank_units(
     MSR falls with the number of spikes. `null_msr` and `null_sd` are those of `null_draws` trains with the unit's
     number of spikes at uniform times, and `excess` is msr - null_msr.
     """
-    null_draws, seed = checks.integer("null_draws", null_draws, low=2, high=10**6), seed_of(rng)
+    null_draws, seed = checks.integer("null_draws", null_draws, low=2, high=MAX_NULL_DRAWS), seed_of(rng)
     result = multiscale_relevance(
         spike_trains(times)[0], start=start, stop=stop, bin_width=bin_width, workers=workers
     )

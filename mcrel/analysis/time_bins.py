@@ -9,7 +9,10 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, kernel
 
-_SPIKES_A_BIN_FOR_LOOK_UP = 4
+# These define the scales: so many, from ten to this power up to this share of the base bins.
+_SCALES, _LOWEST_EXPONENT, _FINEST_SHARE = 100, 0.4, 0.99
+_SPIKES_A_BIN_FOR_LOOK_UP, _STRETCHES_A_SPIKE = 4, 4  # these bear only on speed
+_PAST_EVERY_BIN = 2**62
 
 
 class Grid(NamedTuple):
@@ -25,7 +28,7 @@ class Grid(NamedTuple):
 def grid_of(start: float, stop: float, width: float) -> Grid:
     """The scales of Cubero, Marsili and Roudi's program, so that values compare with published ones."""
     base_bins = math.ceil((stop - start) / width)
-    exponents = np.linspace(0.4, round(math.log10(0.99 * base_bins), 2), 100)
+    exponents = np.linspace(_LOWEST_EXPONENT, round(math.log10(_FINEST_SHARE * base_bins), 2), _SCALES)
     n_bins = np.unique(np.append((10**exponents).astype(np.int64), base_bins).clip(1, base_bins))
     return Grid(start, stop, (start + width) - start, base_bins, n_bins)
 
@@ -47,13 +50,12 @@ def entropies_by_scale(times: Floats, grid: Grid) -> Floats:
         label += times[i] >= grid.start + (label + 1) * grid.width
         label -= times[i] < grid.start + label * grid.width
         labels[i] = min(label, grid.base_bins - 1)
-    labels[n] = 2**62
+    labels[n] = _PAST_EVERY_BIN
     shift = 0
-    while grid.base_bins >> shift > 4 * n:
+    while grid.base_bins >> shift > _STRETCHES_A_SPIKE * n:
         shift += 1
-    firsts = np.zeros(
-        (grid.base_bins >> shift) + 2, np.int64
-    )  # spikes before each stretch of 2^shift base bins
+    # The spikes before each stretch of 2^shift base bins.
+    firsts = np.zeros((grid.base_bins >> shift) + 2, np.int64)
     for i in range(n):
         firsts[(labels[i] >> shift) + 1] += 1
     for i in range(1, len(firsts)):

@@ -10,11 +10,12 @@ import numpy as np
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.peaks import highest_peak
 
-_UNDERFLOW = -740.0
 # In the search for a peak, levels this unlikely are left out. That bears only on speed.
 _NEGLIGIBLE = -80.0
-# Past this many nats of β ΔE, only the ground state is left.
-_FROZEN = 30
+# The rest bears on correctness.
+_UNDERFLOW = -740.0
+# β ΔE is first felt at about the first of these nats. Past the second, only the ground state is left.
+_FIRST_FELT, _FROZEN = 0.25, 30
 _SCALES_PER_E_FOLD = 3
 # Neighbours in the search for a peak differ by at most this many standard deviations of the energy.
 _STEP = 0.25
@@ -78,7 +79,7 @@ class Levels(NamedTuple):
         energy, logs = self.energy[present], self.log_degeneracy[present]
         if len(energy) == 1:
             return np.array([0.0, 1.0])
-        first = 1 / (4 * (energy[-1] - energy[0]))
+        first = _FIRST_FELT / (energy[-1] - energy[0])
         last = np.max((_FROZEN + np.abs(logs[1:] - logs[0])) / (energy[1:] - energy[0]))
         return np.append(0.0, np.geomspace(first, last, 2 + int(_SCALES_PER_E_FOLD * math.log(last / first))))
 

@@ -11,9 +11,15 @@ from mcrel.base.checks import Floats
 
 RHAT_LIMIT = 1.01
 LEAST_ESS = 400
-_LEAST_DRAWS = 4
+# These bear on correctness.
+_LEAST_DRAWS = 4  # of a chain; ArviZ needs two in each half
+# A series that leaves its median fewer times than this may be owed so many more events.
+_FEW_EVENTS, _EVENTS_OWED = 50, 4
+_BLOM_OFFSET = 3 / 8  # of normal scores
+_ROUNDING_VARIANCE = 1e-24
+# These bear on memory and speed: the draws held at once, and generous seconds for a call, a held draw and any draw.
 _MOST_IN_MEMORY = 2**19
-_FEW_EVENTS = 50
+_SECONDS_A_CALL, _SECONDS_A_HELD_DRAW, _SECONDS_A_DRAW = 3e-3, 1.5e-6, 2e-8
 
 ChainReader = Callable[[int, int], Floats]
 """Gives draws start..stop of one chain."""
@@ -60,7 +66,7 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
     events = int(np.count_nonzero(batches != np.median(batches)))
     if events < _FEW_EVENTS:
         # A handful of events understates their rate as often as not.
-        error *= math.sqrt(1 + 4 / max(events, 1))
+        error *= math.sqrt(1 + _EVENTS_OWED / max(events, 1))
     return Estimate(mean, error, ess, rhat)
 
 
@@ -68,7 +74,9 @@ def _normal_scores(values: Floats) -> Floats:
     """ArviZ's rank normalisation, which would itself take most of the time of a summary, and be done twice."""
     _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
     ranks = np.cumsum(ties) - (ties - 1) / 2
-    return ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[position].reshape(values.shape)
+    return ndtri((ranks - _BLOM_OFFSET) / (values.size + 1 - 2 * _BLOM_OFFSET))[position].reshape(
+        values.shape
+    )
 
 
 def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Floats, float, Floats]:
@@ -89,9 +97,9 @@ def classic_rhat(draws: Floats) -> Floats:
     """Gelman and Rubin's ratio over the last two axes, (chain, draw). It is cheap, and catches stuck chains."""
     with np.errstate(all="ignore"):
         between, within = draws.mean(axis=-1).var(axis=-1, ddof=1), draws.var(axis=-1).mean(axis=-1)
-        return np.sqrt(1 + between / (within + 1e-24))
+        return np.sqrt(1 + between / (within + _ROUNDING_VARIANCE))
 
 
 def seconds_to_estimate(draws: int) -> float:
     """About three times what `estimate` takes on so many draws in all."""
-    return 3e-3 + 1.5e-6 * min(draws, _MOST_IN_MEMORY) + 2e-8 * draws
+    return _SECONDS_A_CALL + _SECONDS_A_HELD_DRAW * min(draws, _MOST_IN_MEMORY) + _SECONDS_A_DRAW * draws

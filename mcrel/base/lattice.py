@@ -4,10 +4,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcrel.base.checks import Floats
+from mcrel.base.checks import LARGEST_EXACT_INTEGER, Floats
+
+# Both bear on correctness. With more steps than the second over √tolerance, any number is a multiple of one.
+ROUNDING = 1e-13
+_FINEST_UNIT = 0.1
 
 
-def common_unit(values: Floats, tolerance: float = 1e-13) -> float | None:
+def common_unit(values: Floats, tolerance: float = ROUNDING) -> float | None:
     """The largest such unit, or None if the values look generic. `tolerance` is relative to the largest value.
 
     >>> common_unit(np.array([0.5, -1.5, 0.0])), common_unit(np.sqrt([2, 3, 5]))
@@ -16,10 +20,9 @@ def common_unit(values: Floats, tolerance: float = 1e-13) -> float | None:
     sizes = np.unique(np.abs(values))
     if not sizes.any():
         return 1.0
-    if sizes[-1] < 2**53 and (sizes == np.rint(sizes)).all():
+    if sizes[-1] < LARGEST_EXACT_INTEGER and (sizes == np.rint(sizes)).all():
         return float(np.gcd.reduce(sizes.astype(np.int64)))
-    # With a finer unit than this, any number is a multiple to within the tolerance.
-    ratios, steps, most = sizes / sizes[-1], 1, int(0.1 / tolerance**0.5)
+    ratios, steps, most = sizes / sizes[-1], 1, int(_FINEST_UNIT / tolerance**0.5)
     while (off := np.abs(ratios * steps - np.rint(ratios * steps)) > tolerance * steps).any():
         finer = Fraction(float(ratios[off.argmax()] * steps)).limit_denominator(most // steps).denominator
         if finer == 1:

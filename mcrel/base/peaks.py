@@ -6,7 +6,7 @@ import numpy as np
 
 from mcrel.base.checks import Floats
 
-# The grid is trusted to show each peak to within this share of its height.
+# These bear on correctness. The grid is trusted to show each peak to within this share of its height.
 _RIVAL_SHARE = 0.1
 _MOST_RIVALS = 12
 _PRECISION = 1e-9

@@ -15,6 +15,7 @@ Seed: TypeAlias = (
     int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
 )
 Stream = NDArray[np.uint64]
+_SEED_BYTES = 16
 
 
 def seed_of(rng: Seed) -> int:
@@ -22,7 +23,7 @@ def seed_of(rng: Seed) -> int:
     if isinstance(rng, Integral):
         return checks.integer("the seed", rng, low=0)
     try:
-        return int.from_bytes(np.random.default_rng(rng).bytes(16), "little")
+        return int.from_bytes(np.random.default_rng(rng).bytes(_SEED_BYTES), "little")
     except (TypeError, ValueError):
         raise InputError(f"rng must be a seed or a NumPy generator, got {rng!r}") from None
 

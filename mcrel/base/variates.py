@@ -11,7 +11,18 @@ from mcrel.base.streams import Stream
 Words = tuple[Any, Any, Any, Any]
 
 _NEAR_MODE = 20  # it bears only on speed, while 10^12 to this power is a float
-_SMALL_FACTORIALS = 16
+# Correctness: the generator's rotations and shift, as its authors give them.
+_OUTPUT_ROTATION, _STATE_SHIFT, _STATE_ROTATION = 23, 17, 45
+_WORD_BITS, _FLOAT_BITS = 64, 53
+# Correctness: the hat and the squeeze of algorithm BTRS, which hold from this mean on. With s the standard deviation,
+# each tuple is the intercept and the slopes of the formula beside it.
+_REJECTION_FROM = 10
+_B = 1.15, 2.53  # b, in s
+_A = -0.0873, 0.0248, 0.01  # a, in b and the chance
+_SQUEEZE = 0.92, -4.2  # v_r, in 1/b
+_HAT = 2.83, 5.1  # α / s, in 1/b
+_SQUEEZE_MARGIN = 0.07
+_SMALL_FACTORIALS = 16  # correctness: from here on, three terms of Stirling's series are enough
 _STIRLING_ERRORS = np.array(
     [
         math.lgamma(k + 1) - (k + 0.5) * math.log(k + 1) + k + 1 - 0.5 * math.log(2 * math.pi)
@@ -22,7 +33,7 @@ _STIRLING_ERRORS = np.array(
 
 @inline
 def _rotate(word: Any, bits: int) -> Any:
-    return (word << np.uint64(bits)) | (word >> np.uint64(64 - bits))
+    return (word << np.uint64(bits)) | (word >> np.uint64(_WORD_BITS - bits))
 
 
 @inline
@@ -39,15 +50,15 @@ def store(stream: Stream, words: Words) -> None:
 @inline
 def next_word(words: Words) -> tuple[Words, Any]:
     a, b, c, d = words
-    word = _rotate(a + d, 23) + a
+    word = _rotate(a + d, _OUTPUT_ROTATION) + a
     c, d = c ^ a, d ^ b
-    return (a ^ d, b ^ c, c ^ (b << np.uint64(17)), _rotate(d, 45)), word
+    return (a ^ d, b ^ c, c ^ (b << np.uint64(_STATE_SHIFT)), _rotate(d, _STATE_ROTATION)), word
 
 
 @inline
 def next_uniform(words: Words) -> tuple[Words, float]:
     words, word = next_word(words)
-    return words, float(np.int64(word >> np.uint64(11))) * 2.0**-53
+    return words, float(np.int64(word >> np.uint64(_WORD_BITS - _FLOAT_BITS))) * 2.0**-_FLOAT_BITS
 
 
 @inline
@@ -67,7 +78,7 @@ def below(stream: Stream, limit: int) -> int:
 @hot_kernel
 def binomial(stream: Stream, trials: int, chance: float) -> int:
     """The number of successes, for a chance of at most one half."""
-    if trials * chance >= 10:
+    if trials * chance >= _REJECTION_FROM:
         return _binomial_by_rejection(stream, trials, chance)
     odds = chance / (1 - chance)
     none = math.exp(trials * math.log1p(-chance))
@@ -91,21 +102,21 @@ def _stirling_error(k: float) -> float:
 
 @inline
 def _binomial_by_rejection(stream: Stream, trials: int, chance: float) -> int:
-    """Transformed rejection with a squeeze: algorithm BTRS of Hörmann (1993), with its constants."""
+    """Transformed rejection with a squeeze: algorithm BTRS of Hörmann (1993), in its notation."""
     spread = math.sqrt(trials * chance * (1 - chance))
-    b = 1.15 + 2.53 * spread
-    a = -0.0873 + 0.0248 * b + 0.01 * chance
-    squeeze = 0.92 - 4.2 / b
+    b = _B[0] + _B[1] * spread
+    a = _A[0] + _A[1] * b + _A[2] * chance
+    squeeze = _SQUEEZE[0] + _SQUEEZE[1] / b
     while True:
         u, v = uniform(stream) - 0.5, uniform(stream)
         margin = 0.5 - abs(u)
         k = np.floor((2 * a / margin + b) * u + trials * chance + 0.5)
-        if margin >= 0.07 and v <= squeeze:
+        if margin >= _SQUEEZE_MARGIN and v <= squeeze:
             return int(k)
         if not 0 <= k <= trials:
             continue
         mode = np.floor((trials + 1) * chance)
-        height = v * (2.83 + 5.1 / b) * spread / (a / margin**2 + b)
+        height = v * (_HAT[0] + _HAT[1] / b) * spread / (a / margin**2 + b)
         if abs(k - mode) <= _NEAR_MODE:
             # P(i) / P(i - 1) is a simple fraction, and a few of them cost less than the logarithms below.
             rising = falling = 1.0

@@ -8,6 +8,7 @@ from mcrel.base.errors import InputError
 from mcrel.cards.sections import Section
 
 MAX_AXIS_LENGTH = 100_000
+_DIGITS, _PLACES = 12, 14  # the places make a value that should be 0 exactly so
 
 
 class Range(Section):
@@ -26,8 +27,10 @@ def axis_values(name: str, axis: Axis) -> Floats:
         count = checks.integer(f"{name}.num", axis.num, high=MAX_AXIS_LENGTH)
         start = checks.real(f"{name}.start", axis.start, positive=axis.log)
         stop = checks.real(f"{name}.stop", axis.stop, positive=axis.log)
-        spaced = np.geomspace(start, stop, count) if axis.log else np.linspace(start, stop, count).round(14)
-        axis = [float(f"{value:.12g}") for value in spaced]
+        spaced = (
+            np.geomspace(start, stop, count) if axis.log else np.linspace(start, stop, count).round(_PLACES)
+        )
+        axis = [float(f"{value:.{_DIGITS}g}") for value in spaced]
     values = checks.axis(name, axis)
     distinct, times = np.unique(values, return_counts=True)
     if times.max() > 1:

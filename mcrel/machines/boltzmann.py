@@ -16,7 +16,7 @@ from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
 
 PASSING = ("probabilities", "bits")
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 2048  # it bears only on speed and memory
 
 
 class RBM:

@@ -13,8 +13,9 @@ from mcrel.base.jit import kernel
 from mcrel.base.threads import parallel_map
 
 MAX_ENUMERATED = 26
-_TABLE_BITS = 7
-_LARGEST_EXPONENT = 600.0
+_TABLE_BITS = 7  # it bears only on speed
+# Correctness: so that nothing overflows, one tabulated factor and a product of them keep below e to these powers.
+_LARGEST_EXPONENT, _LARGEST_LOG_PRODUCT = 600.0, 700.0
 
 
 def log_weights(weights: Floats, visible_bias: Floats, hidden_bias: Floats, workers: int | None) -> Floats:
@@ -49,7 +50,7 @@ def _group_ends(largest_logs: Floats) -> Integers:
     """Cut the units into runs whose product cannot overflow."""
     ends, total = [], 0.0
     for unit, largest in enumerate(largest_logs):
-        if total + largest > _LARGEST_EXPONENT + 100:
+        if total + largest > _LARGEST_LOG_PRODUCT:
             ends.append(unit)
             total = 0.0
         total += largest

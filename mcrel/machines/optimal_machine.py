@@ -7,6 +7,8 @@ from scipy.special import logsumexp
 from mcrel.base import checks
 from mcrel.spectrum import Spectrum
 
+LOWEST_MU = 1e-100
+
 
 def optimal(class_sizes: ArrayLike, mu: float) -> Spectrum:
     """The coding costs E_c = E_0 + ln(W_c) / mu of classes of W_c states. The machine itself is at β = 1.
@@ -15,5 +17,5 @@ def optimal(class_sizes: ArrayLike, mu: float) -> Spectrum:
     2.995732
     """
     log_sizes = np.log(checks.axis("class_sizes", class_sizes, low=1))
-    costs = log_sizes / checks.real("mu", mu, positive=True, low=1e-100)
+    costs = log_sizes / checks.real("mu", mu, positive=True, low=LOWEST_MU)
     return Spectrum(costs + logsumexp(log_sizes - costs), log_sizes, generic=False)

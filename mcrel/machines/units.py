@@ -11,11 +11,13 @@ from mcrel.base.streams import Stream
 
 Singles = NDArray[np.float32]
 
-# Chances stay above 2^-30, so that their products are never the subnormal numbers that slow BLAS down.
+# Speed: chances stay above 2^-30, so that their products are never the subnormal numbers that slow BLAS down.
 _MOST_OCTAVES = np.float32(30)
 _OCTAVES_A_NAT = np.float32(1 / math.log(2))
 _TAYLOR = tuple(np.float32(math.log(2) ** power / math.factorial(power)) for power in range(6, -1, -1))
 _ONE = np.float32(1)
+_EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float32
+_DRAWN_BITS, _HALF_WORD = 24, 32
 
 
 @inline
@@ -23,7 +25,7 @@ def _power_of_two(octaves: np.float32) -> np.float32:
     whole, series = np.rint(octaves), _TAYLOR[0]
     for coefficient in _TAYLOR[1:]:
         series = series * (octaves - whole) + coefficient
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return series * np.int32((np.int32(whole) + _EXPONENT_BIAS) << _FRACTION_BITS).view(np.float32)
 
 
 @vector_kernel
@@ -47,7 +49,8 @@ def draw(chances: Singles, states: Singles, stream: Stream) -> None:
         for pair in range(len(random)):
             words, random[pair] = variates.next_word(words)
         for unit in range(len(drawn)):
-            drawn[unit] = np.float32(np.int32(halves[unit] >> 8)) < chances[row, unit] * np.float32(2**24)
+            number = np.float32(np.int32(halves[unit] >> (_HALF_WORD - _DRAWN_BITS)))
+            drawn[unit] = number < chances[row, unit] * np.float32(2**_DRAWN_BITS)
         for unit in range(len(drawn)):
             states[row, unit] = drawn[unit]
     variates.store(stream, words)

@@ -16,13 +16,23 @@ from mcrel.base.datasets import described
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.profile import MAX_GENERATED_SIZE, Profile, uniform_occupancy
 
-_SUMMED_ONE_BY_ONE = 3000
-_ASYMPTOTIC_MEAN = 300.0
+MAX_DRAWS, LOWEST_MU = 10**7, -0.999
+# These bear on correctness. So many counts are summed one by one, and the rest in groups of this relative width.
+_SUMMED_ONE_BY_ONE, _GROUP_WIDTH = 3000, 1e-3
+_PRICE_PRECISION = 1e-13
+# The splines have so many knots, up to this ln(1 + ν). From this ν on they use a series in 1/ν.
+_KNOTS, _LARGEST_LOG_MEAN, _ASYMPTOTIC_MEAN = 1500, 25, 300.0
+# A binomial sum reaches so many standard deviations and so many counts further. It is smooth, so it needs few terms.
+_REACH_IN_SPREADS, _FURTHER_REACH, _TERMS_A_SPREAD = 10, 20, 4
+# The rest are defaults. The draws add up to about so many points, but keep to this range.
+_DEFAULT_MU = np.geomspace(0.1, 12, 48) - 1
+_DEFAULT_SIZES, _MOST_STATES_A_POINT = 60, 100
+_POINTS_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 10**5, 6, 100
 
 
 def count_groups(low: int, high: int) -> tuple[Floats, Floats]:
     """Edges and middles of groups that cover low..high: single counts at first, then a thousandth wide."""
-    steps = np.exp(np.arange(math.log(low), math.log(high + 1), 1e-3)).round()
+    steps = np.exp(np.arange(math.log(low), math.log(high + 1), _GROUP_WIDTH)).round()
     edges = np.unique(
         np.concatenate([np.arange(low, min(low + _SUMMED_ONE_BY_ONE, high + 1)), steps, [high + 1]])
     )
@@ -39,7 +49,7 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
     1.7683
     """
     n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
-    mu = checks.axis("mu", np.geomspace(0.1, 12, 48) - 1 if mu is None else mu, low=-0.999)
+    mu = checks.axis("mu", _DEFAULT_MU if mu is None else mu, low=LOWEST_MU)
     edges, k = count_groups(1, n)
     log_k, points, splines = np.log(k), k * np.diff(edges), _poisson_splines()
 
@@ -50,7 +60,9 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
 
     rows = []
     for steepness in 1 + mu:
-        price = brentq(lambda x, s: occupied(x, s)[0].sum() - n, 0, math.log(n) + 2, (steepness,), xtol=1e-13)
+        price = brentq(
+            lambda x, s: occupied(x, s)[0].sum() - n, 0, math.log(n) + 2, (steepness,), xtol=_PRICE_PRECISION
+        )
         held, net = occupied(price, steepness)
         resolution = math.log(n) - held @ log_k[: len(net)] / n
         rows.append((resolution, resolution - held @ splines[1](net) / n))
@@ -63,7 +75,7 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
 @cache
 def _poisson_splines() -> tuple[CubicSpline, CubicSpline]:
     """ln(1 + ν) and E[m ln m] / ν for a Poisson m of mean ν, as functions of d E[m ln m] / dν."""
-    mean = np.expm1(np.linspace(0, math.sqrt(25), 1500) ** 2)
+    mean = np.expm1(np.linspace(0, math.sqrt(_LARGEST_LOG_MEAN), _KNOTS) ** 2)
     small, large = mean[mean < _ASYMPTOTIC_MEAN, None], mean[mean >= _ASYMPTOTIC_MEAN]
     m = np.arange(2 * _ASYMPTOTIC_MEAN)
     chances = np.exp(xlogy(m, small) - small - gammaln(m + 1))
@@ -84,13 +96,12 @@ def structureless(
     By default `n_states` runs from 1 to 100 n, and small samples, which scatter most, get the most `draws`.
     """
     n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
-    spread = np.unique(np.geomspace(1, 100 * n, 60).round())
+    spread = np.unique(np.geomspace(1, _MOST_STATES_A_POINT * n, _DEFAULT_SIZES).round())
     sizes = checks.counts(
         "n_states", checks.axis("n_states", spread if n_states is None else n_states, low=1)
     )
-    draws = checks.integer(
-        "draws", min(max(10**5 // n, 6), 100) if draws is None else draws, low=2, high=10**7
-    )
+    usual = min(max(_POINTS_DRAWN // n, _FEWEST_DRAWS), _MOST_DRAWS)
+    draws = checks.integer("draws", usual if draws is None else draws, low=2, high=MAX_DRAWS)
     seed, rows = seed_of(rng), []
     for size in sizes.tolist():
         random = generator(seed, f"structureless/{n}/{size}")
@@ -109,6 +120,6 @@ def uniform_resolution(n: int, n_states: float) -> float:
 
     mean = (n - 1) / n_states
     spread = math.sqrt(mean * (1 - 1 / n_states))
-    reach, stride = 10 * spread + 20, max(1, int(spread / 4))  # a smooth sum needs few terms
+    reach, stride = _REACH_IN_SPREADS * spread + _FURTHER_REACH, max(1, int(spread / _TERMS_A_SPREAD))
     others = np.arange(max(0, int(mean - reach)), min(n, int(mean + reach)), stride)
     return float(np.average(np.log(n / (others + 1)), weights=binom.pmf(others, n - 1, 1 / n_states)))

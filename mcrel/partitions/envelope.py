@@ -10,12 +10,14 @@ import xarray as xr
 
 from mcrel.base import checks
 from mcrel.base.datasets import described
+from mcrel.base.entropy import TINY
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 
 MAX_SIZE = 10**12
-_LARGEST_COMPLETE = 10**4
-_DEFAULT_VERTICES = 128
-_ROUNDING = 1e-13
+# Speed: by default every vertex is found up to this n, and so many of them above it.
+_LARGEST_COMPLETE, _DEFAULT_VERTICES = 10**4, 128
+# Correctness: a point that rises less above a chord lies on it. The relaxed bound is followed to within this gap.
+_ROUNDING, _RELAXED_GAP = 1e-13, 1e-9
 
 
 class Vertex(NamedTuple):
@@ -70,7 +72,7 @@ def frontier_at(n: int, resolution: float) -> tuple[float, float]:
     if checks.integer("n", n, high=MAX_SIZE) == 1:
         return 0.0, math.nan
     left, right = _ends(n)
-    while (n <= MAX_SOLVED or _gap(left, right) > 1e-9) and (vertex := _between(n, left, right)):
+    while (n <= MAX_SOLVED or _gap(left, right) > _RELAXED_GAP) and (vertex := _between(n, left, right)):
         left, right = (vertex, right) if vertex.resolution < resolution else (left, vertex)
     return left.relevance - _slope(left, right) * (resolution - left.resolution), _slope(left, right)
 
@@ -105,4 +107,4 @@ def _rise(left: Vertex, right: Vertex, point: Vertex) -> float:
 def _gap(left: Vertex, right: Vertex) -> float:
     """The height above the chord at which the supporting lines of its ends meet."""
     mu, width = _slope(left, right), right.resolution - left.resolution
-    return width * (mu - left.mu) * (right.mu - mu) / (right.mu - left.mu + 1e-300)
+    return width * (mu - left.mu) * (right.mu - mu) / (right.mu - left.mu + TINY)

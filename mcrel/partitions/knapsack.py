@@ -3,9 +3,11 @@
 It minimises Σ_k k m (ln m + (1 + μ) ln k) at fixed n. A price λ on points frees the terms from each other and
 gives a lower bound. Any profile costs that bound plus what its deviations from the freed optimum cost, and
 none of those is negative. So only deviations that cost less than a known profile need to be searched.
+docs/derivations/knapsack.md derives the method.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,24 @@ from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.profile import Profile, unchecked_profile
 
 MAX_SOLVED = 2 * 10**6
-_FLATTEST = 1e-9  # every smaller 1 + μ above 0 has the same optimum: the most even distinct counts
+# Correctness: every 1 + μ between 0 and the first has one optimum, the most even distinct counts. Every one above the
+# second has only singletons.
+_FLATTEST, _STEEPEST = 1e-9, 1e3
+# Correctness: no best profile has a count above 2√(2n) + 2. There is room for so many times √n, and so many more.
+_ROOM_IN_ROOTS, _MORE_ROOM = 8, 16
+_RELAXED_SLACK = 1e-11  # correctness: the nats by which the relaxed bound may miss its best value
+_ABOVE_ROUNDING = 1 + 1e-9  # correctness: a profile that was found must be found again
+_FIRST_ALLOWANCE, _ALLOWANCE_GROWTH = 1e-3, 3  # these bear only on speed
+_UNAFFORDABLE = 1e100  # as infinity, but 0 times it is 0
+_REMOVING, _ADDING = 0, 1
+
+
+class _Change(NamedTuple):
+    """m_k changes by this much, after the change at the place `previous` of the same list."""
+
+    previous: int
+    k: int
+    by: int
 
 
 def most_relevant(n: int, mu: float) -> Profile:
@@ -29,7 +48,7 @@ def most_relevant(n: int, mu: float) -> Profile:
     mu = checks.real("mu", mu)
     if mu <= -1:
         return Profile([n], [1])
-    m = _solve(n, min(max(1 + mu, _FLATTEST), 1e3))
+    m = _solve(n, min(max(1 + mu, _FLATTEST), _STEEPEST))
     (k,) = m.nonzero()
     return unchecked_profile(k, m[k])
 
@@ -39,7 +58,7 @@ def relaxed_optimum(n: int, mu: float) -> tuple[float, float]:
     if mu <= -1:
         return 0.0, 0.0
     steepness = max(1 + mu, _FLATTEST)
-    low, high = _bracket(n, steepness, 1e-11 * n * min(steepness, 1.0))
+    low, high = _bracket(n, steepness, _RELAXED_SLACK * n * min(steepness, 1.0))
     sums = []
     for price in (low, high):
         m = _freed_profile(n, steepness, price)
@@ -76,7 +95,8 @@ def _points_bought(n: int, steepness: float, price: float) -> int:
 @hot_kernel
 def _bracket(n: int, steepness: float, slack: float) -> tuple[float, float]:
     """Prices that buy at most n points and more than n, so close that the bound is within `slack` of its best."""
-    low, high, few, many = 0.0, math.log(n) + 2.0, 0, 3 * n
+    low, few = 0.0, 0
+    high, many = math.log(n) + 2.0, 3 * n  # this price buys e·n singletons
     while (high - low) * (many - few) > slack and low < (low + high) / 2 < high:
         middle = (low + high) / 2
         total = _points_bought(n, steepness, middle)
@@ -90,7 +110,7 @@ def _bracket(n: int, steepness: float, slack: float) -> tuple[float, float]:
 @kernel
 def _freed_profile(n: int, steepness: float, price: float) -> Integers:
     """m by k, with room for every count that a good profile can hold."""
-    m = np.zeros(min(n, 8 * int(math.sqrt(n)) + 16) + 1, np.int64)
+    m = np.zeros(min(n, _ROOM_IN_ROOTS * int(math.sqrt(n)) + _MORE_ROOM) + 1, np.int64)
     for k in range(1, len(m)):
         m[k] = _freed(price - steepness * x_log_x(k) / k)
         if m[k] == 0:
@@ -100,6 +120,7 @@ def _freed_profile(n: int, steepness: float, price: float) -> Integers:
 
 @inline
 def _cost(k: int, m: int, change: int, steepness: float, price: float) -> float:
+    """Of a deviation from the freed optimum `m` of one count, net of the price of its points."""
     if m + change < 0:
         return math.inf
     return max(k * (x_log_x(m + change) - x_log_x(m) - change * price) + change * steepness * x_log_x(k), 0.0)
@@ -107,7 +128,7 @@ def _cost(k: int, m: int, change: int, steepness: float, price: float) -> float:
 
 @kernel
 def _solve(n: int, steepness: float) -> Integers:
-    allowance = 1e-3 * min(steepness, 1.0)
+    allowance = _FIRST_ALLOWANCE * min(steepness, 1.0)
     price, _ = _bracket(n, steepness, allowance)
     m = _freed_profile(n, steepness, price)
     missing = n
@@ -117,7 +138,7 @@ def _solve(n: int, steepness: float) -> Integers:
         cost, node, nodes = _search(m, missing, steepness, price, allowance)
         if cost <= allowance:
             break
-        allowance = min(cost * (1 + 1e-9), 3 * allowance)
+        allowance = min(cost * _ABOVE_ROUNDING, _ALLOWANCE_GROWTH * allowance)
     while node >= 0:
         node, k, change = nodes[node]
         m[k] += change
@@ -129,13 +150,13 @@ def _solve(n: int, steepness: float) -> Integers:
 @kernel
 def _search(
     m: Integers, missing: int, steepness: float, price: float, allowance: float
-) -> tuple[float, int, list[tuple[int, int, int]]]:
+) -> tuple[float, int, list[_Change]]:
     """The cheapest changes that add `missing` points, if they cost at most `allowance`.
 
-    `costs` is indexed by the points added, from `origin` on. Singletons take up whatever is left at the end. A
-    node is one change, (previous node, k, change of m_k), and the last node of the best chain is returned.
+    `costs` is indexed by the points added, from `origin` on. Singletons take up whatever is left at the end.
+    Gives the cost, the place of the last change of the best chain, and the list of changes.
     """
-    nodes = [(-1, 1, 0)]
+    nodes = [_Change(-1, 1, 0)]
     costs, last_nodes, origin = np.zeros(1), np.zeros(1, np.int64), 0
     order, rates = _cheapest_first(m, steepness, price, allowance)
     for turn, k in enumerate(order):
@@ -145,38 +166,26 @@ def _search(
         while _cost(k, m[k], up + 1, steepness, price) <= allowance:
             up += 1
         size = len(costs) + k * (up - down)
-        new_costs, new_nodes, changes = (
-            np.full(size, np.inf),
-            np.empty(size, np.int64),
-            np.zeros(size, np.int64),
-        )
+        new_costs = np.full(size, np.inf)
+        new_nodes, changes = np.empty(size, np.int64), np.zeros(size, np.int64)
         for change in range(down, up + 1):
-            _relax(
-                costs,
-                _cost(k, m[k], change, steepness, price),
-                k * (change - down),
-                change,
-                new_costs,
-                changes,
-            )
+            extra = _cost(k, m[k], change, steepness, price)
+            _relax(costs, extra, k * (change - down), change, new_costs, changes)
         first, last = size, 0
         for i in range(size):
             short = missing - (origin + k * down + i)
-            if new_costs[i] + abs(short) * rates[turn + 1, int(short > 0)] > allowance:
+            if new_costs[i] + abs(short) * rates[turn + 1, _ADDING if short > 0 else _REMOVING] > allowance:
                 new_costs[i] = math.inf
                 continue
             first, last = min(first, i), i
             new_nodes[i] = last_nodes[i - k * (changes[i] - down)]
             if changes[i]:
-                nodes.append((new_nodes[i], k, changes[i]))
+                nodes.append(_Change(new_nodes[i], k, changes[i]))
                 new_nodes[i] = len(nodes) - 1
         if first > last:
             return math.inf, 0, nodes
-        costs, last_nodes, origin = (
-            new_costs[first : last + 1],
-            new_nodes[first : last + 1],
-            origin + k * down + first,
-        )
+        costs, last_nodes = new_costs[first : last + 1], new_nodes[first : last + 1]
+        origin += k * down + first
     best, best_node = math.inf, 0
     for i in range(len(costs)):
         total = costs[i] + _cost(1, m[1], missing - origin - i, steepness, price)
@@ -193,11 +202,11 @@ def _cheapest_first(m: Integers, steepness: float, price: float, allowance: floa
         cheaper = min(_cost(k, m[k], -1, steepness, price), _cost(k, m[k], 1, steepness, price))
         affordable[size], keys[size] = k, cheaper / k
         size += cheaper <= allowance
-    order, rates = affordable[np.argsort(keys[:size])], np.full((size + 2, 2), 1e100)
+    order, rates = affordable[np.argsort(keys[:size])], np.full((size + 2, 2), _UNAFFORDABLE)
     for turn in range(size, -1, -1):
         k = order[turn] if turn < size else 1
-        for side in range(2):
-            rates[turn, side] = min(rates[turn + 1, side], _cost(k, m[k], 2 * side - 1, steepness, price) / k)
+        for side, change in ((_REMOVING, -1), (_ADDING, 1)):
+            rates[turn, side] = min(rates[turn + 1, side], _cost(k, m[k], change, steepness, price) / k)
     return order, rates
 
 

@@ -15,6 +15,16 @@ from mcrel.partitions.envelope import frontier_at
 from mcrel.partitions.knapsack import MAX_SOLVED
 from mcrel.profile import MAX_GENERATED_SIZE, Profile, check_profile
 
+# These bear on correctness. The counts reject a power law at this level, and μ is sought in this range.
+_SIGNIFICANCE, _LARGEST_MU, _MOST_STEPS = 0.01, 1e9, 500
+# Past so many states for each pair of points, or so many in all, every point has a state of its own.
+_STATES_A_PAIR, _MOST_STATES = 100.0, 1e15
+# There is a position only if the two curves are so many errors, and so many nats, apart.
+_LEAST_GAP_IN_ERRORS, _LEAST_GAP = 10, 1e-6
+_ROUNDING = 1e-12
+# These bear on the error. The draws add up to about so many points, but keep to this range.
+_POINTS_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 10**6, 20, 400
+
 
 class Exponent(NamedTuple):
     mu: float
@@ -32,9 +42,7 @@ class Placement(NamedTuple):
     structureless: float
     structureless_error: float
     closeness: float  # relevance / frontier
-    position: (
-        float  # 0 on the structureless curve and 1 on the frontier; NaN where the two are too close to tell
-    )
+    position: float  # 0 on the structureless curve and 1 on the frontier; NaN if those are too close
 
 
 def exponent(profile: Profile, *, k_min: int = 1, method: str = "likelihood") -> Exponent:
@@ -57,14 +65,17 @@ def exponent(profile: Profile, *, k_min: int = 1, method: str = "likelihood") ->
         mu, error = -line.slope, line.stderr if len(k) > 2 else math.nan
     else:
         mu = brentq(
-            lambda mu: softmax(log_width - (1 + mu) * log_k) @ log_k - mean_log, -1e9, 1e9, maxiter=500
+            lambda mu: softmax(log_width - (1 + mu) * log_k) @ log_k - mean_log,
+            -_LARGEST_MU,
+            _LARGEST_MU,
+            maxiter=_MOST_STEPS,
         )
     law = softmax(log_width - (1 + mu) * log_k)
     if method == "likelihood":
         error = 1 / math.sqrt(states * law @ (log_k - mean_log) ** 2)
     seen, expected = np.cumsum(m) / states, np.append(0, np.cumsum(law))
     distances = np.interp([k + 1, k], edges, expected) - [seen, seen - m / states]
-    return Exponent(float(mu), float(error), bool(kstwo.sf(np.abs(distances).max(), states) > 0.01))
+    return Exponent(float(mu), float(error), bool(kstwo.sf(np.abs(distances).max(), states) > _SIGNIFICANCE))
 
 
 def place(profile: Profile, *, rng: Seed = 0) -> Placement:
@@ -80,16 +91,14 @@ def place(profile: Profile, *, rng: Seed = 0) -> Placement:
     def excess(log_states: float) -> float:
         return uniform_resolution(n, math.exp(log_states)) - profile.resolution
 
-    most = math.log(min(100.0 * n * n, 1e15))
+    most = math.log(min(_STATES_A_PAIR * n * n, _MOST_STATES))
     states = 1.0 if excess(0) >= 0 else math.exp(brentq(excess, 0, most) if excess(most) > 0 else most)
-    curve = structureless(n, [int(states), int(states) + 1], draws=min(max(10**6 // n, 20), 400), rng=rng)
+    draws = min(max(_POINTS_DRAWN // n, _FEWEST_DRAWS), _MOST_DRAWS)
+    curve = structureless(n, [int(states), int(states) + 1], draws=draws, rng=rng)
     share = np.array([1 - states % 1, states % 1])
-    floor, error = (
-        float(share @ curve.relevance.values),
-        float(np.linalg.norm(share * curve.relevance_error.values)),
-    )
-    position = (
-        (profile.relevance - floor) / (top - floor) if top - floor > max(10 * error, 1e-6) else math.nan
-    )
-    closeness = profile.relevance / top if top > 1e-12 else 1.0
+    floor = float(share @ curve.relevance.values)
+    error = float(np.linalg.norm(share * curve.relevance_error.values))
+    are_apart = top - floor > max(_LEAST_GAP_IN_ERRORS * error, _LEAST_GAP)
+    position = (profile.relevance - floor) / (top - floor) if are_apart else math.nan
+    closeness = profile.relevance / top if top > _ROUNDING else 1.0
     return Placement(profile.relevance, top, n <= MAX_SOLVED, mu, floor, error, closeness, position)

@@ -6,7 +6,7 @@ are tabulated once, so that a partition costs a few additions.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,29 @@ from mcrel.base.jit import hot_kernel, kernel
 from mcrel.partitions.counting import bounded_partitions
 from mcrel.partitions.tally import tally
 
-_MOST_TAILS = 2048  # for one remainder
-_EDGE = 1e-9  # values can fall exactly on the edge of a cell
-_SCALE = 64  # M!/64^M stays in range where M! overflows, and the powers cancel in W_m
+_MOST_TAILS = 2048  # for one remainder; it bears only on speed, and on the order of the partitions
+# Speed: neighbouring tails would hit the same cell and wait for each other, so a prime stride scatters them.
+_STRIDE = 7919
+_EDGE = 1e-9  # correctness: values can fall exactly on the edge of a cell
+_SCALE = 64  # correctness: M!/64^M stays in range where M! overflows, and the powers cancel in W_m
+_HEAD = np.dtype(
+    [
+        ("left", "i8"),  # points that are still to be placed
+        ("parts", "i8"),
+        ("k", "i8"),  # the last m parts of size k that were tried next
+        ("m", "i8"),
+        ("resolution", "f8"),  # in cells, if the points that are left cost nothing
+        ("relevance", "f8"),
+        ("weight", "f8"),  # 1 / Π m_k!
+    ]
+)
+
+
+class Tails(NamedTuple):
+    resolution_drop: Floats  # in cells
+    relevance_drop: Floats
+    weight: Floats  # 1 / Π m_k!
+    parts: NDArray[np.uint16]
 
 
 class Tables(NamedTuple):
@@ -30,8 +50,7 @@ class Tables(NamedTuple):
     factorial: Floats
     largest_tabulated: Integers  # by remainder
     starts: Integers  # by remainder; its tails are in the order of their largest part
-    tails: Floats  # rows: the drop in resolution and in relevance, in cells, and 1 / Π m_k!
-    tail_parts: NDArray[np.uint16]
+    tails: Tails
 
 
 @lru_cache(maxsize=2)
@@ -41,80 +60,71 @@ def tables_for(n: int, bins: int) -> Tables:
     starts = np.append(0, np.cumsum(bounded[np.arange(n + 1), largest]))
     factorial = np.array([math.factorial(parts) / _SCALE**parts for parts in range(n + 1)])
     per_nat = bins / x_log_x(n) if n > 1 else 0.0
-    room = np.empty((3, starts[-1])), np.empty(starts[-1], np.uint16)
-    tables = Tables(n, bins, per_nat, bounded, factorial, largest, starts, *room)
+    count = starts[-1]
+    tails = Tails(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint16))
+    tables = Tables(n, bins, per_nat, bounded, factorial, largest, starts, tails)
     _tabulate(tables)
     return tables
 
 
 @hot_kernel
 def _tabulate(tables: Tables) -> None:
-    tails, parts = tables.tails, tables.tail_parts
-    tails[0, 0], tails[1, 0], tails[2, 0], parts[0] = 0.0, 0.0, 1.0, 0
+    resolution_drop, relevance_drop, weight, parts = tables.tails
+    resolution_drop[0], relevance_drop[0], weight[0], parts[0] = 0.0, 0.0, 1.0, 0
     for left in range(1, tables.n + 1):
         for k in range(1, min(tables.largest_tabulated[left], left) + 1):
             first = tables.starts[left] + tables.bounded[left, k - 1]
             size, placed = tables.bounded[left, k] - tables.bounded[left, k - 1], 0
             for m in range(1, left // k + 1):
                 for offset in range(tables.bounded[left - k * m, k - 1]):
-                    # Neighbours would hit the same cell and wait for each other, so a prime stride scatters them.
-                    old, new = tables.starts[left - k * m] + offset, first + placed * 7919 % size
-                    tails[0, new] = tails[0, old] + tables.per_nat * m * x_log_x(k)
-                    tails[1, new] = tails[1, old] + tables.per_nat * x_log_x(k * m)
-                    tails[2, new] = tails[2, old] / tables.factorial[m]
+                    old, new = tables.starts[left - k * m] + offset, first + placed * _STRIDE % size
+                    resolution_drop[new] = resolution_drop[old] + tables.per_nat * m * x_log_x(k)
+                    relevance_drop[new] = relevance_drop[old] + tables.per_nat * x_log_x(k * m)
+                    weight[new] = weight[old] / tables.factorial[m]
                     parts[new] = parts[old] + m
                     placed += 1
 
 
 @hot_kernel
 def _add_tails(
-    tables: Tables,
-    head: Floats,
-    head_parts: int,
-    span: tuple[int, int],
-    places: NDArray[np.uint32],
-    cells: Floats,
+    tables: Tables, head: Any, span: tuple[int, int], places: NDArray[np.uint32], cells: Floats
 ) -> None:
+    """The cells are found in a loop of their own, which compiles to vector instructions."""
     first, count = np.uint64(span[0]), np.uint64(span[1])
-    resolution, relevance, weight = head[0], head[1], head[2]
+    resolution, relevance, weight, parts = head.resolution, head.relevance, head.weight, np.uint64(head.parts)
     tails, bins, last = tables.tails, np.int32(tables.bins), tables.bins - 1.0
     for i in range(count):
-        row = np.int32(min(resolution - tails[0, first + i], last))
-        places[i] = 2 * (row * bins + np.int32(min(relevance - tails[1, first + i], last)))
+        row = np.int32(min(resolution - tails.resolution_drop[first + i], last))
+        places[i] = 2 * (row * bins + np.int32(min(relevance - tails.relevance_drop[first + i], last)))
     for i in range(count):
-        w_m = (
-            weight
-            * tails[2, first + i]
-            * tables.factorial[np.uint64(head_parts) + tables.tail_parts[first + i]]
-        )
+        w_m = weight * tails.weight[first + i] * tables.factorial[parts + tails.parts[first + i]]
         tally(cells, np.uint64(places[i]), w_m)
 
 
 @kernel
 def walk(tables: Tables, skip: int, count: int, cells: Floats) -> None:
     """Add `count` partitions to the cells, after the first `skip`. A cell is its number and its Σ W_m."""
-    places = np.empty(_MOST_TAILS, np.uint32)
-    heads = np.empty((tables.n + 2, 3))
-    stack = np.empty((tables.n + 2, 4), np.int64)  # points left, parts so far, and the last (k, m) tried
-    heads[0, 0] = heads[0, 1] = tables.per_nat * x_log_x(tables.n) + _EDGE
-    heads[0, 2] = 1.0
-    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = tables.n, 0, tables.n, 0
-    depth = 0
+    places, heads, depth = np.empty(_MOST_TAILS, np.uint32), np.zeros(tables.n + 2, _HEAD), 0
+    head = heads[0]
+    head.left, head.k, head.weight = tables.n, tables.n, 1.0
+    head.resolution = head.relevance = tables.per_nat * x_log_x(tables.n) + _EDGE
     while count and depth >= 0:
-        left, parts, k, m = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] + 1
+        head = heads[depth]
+        left, k, m = head.left, head.k, head.m + 1
         if k * m > left:
             k, m = min(k - 1, left), 1
         if k <= tables.largest_tabulated[left]:
             taken = min(tables.bounded[left, k] - skip, count)
-            _add_tails(tables, heads[depth], parts, (tables.starts[left] + skip, taken), places, cells)
+            _add_tails(tables, head, (tables.starts[left] + skip, taken), places, cells)
             skip, count, depth = 0, count - taken, depth - 1
             continue
-        stack[depth, 2], stack[depth, 3] = k, m
+        head.k, head.m = k, m
         if skip >= tables.bounded[left - k * m, k - 1]:
             skip -= tables.bounded[left - k * m, k - 1]
             continue
         depth += 1
-        heads[depth, 0] = heads[depth - 1, 0] - tables.per_nat * m * x_log_x(k)
-        heads[depth, 1] = heads[depth - 1, 1] - tables.per_nat * x_log_x(k * m)
-        heads[depth, 2] = heads[depth - 1, 2] / tables.factorial[m]
-        stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = left - k * m, parts + m, k - 1, 0
+        longer = heads[depth]
+        longer.left, longer.parts, longer.k, longer.m = left - k * m, head.parts + m, k - 1, 0
+        longer.resolution = head.resolution - tables.per_nat * m * x_log_x(k)
+        longer.relevance = head.relevance - tables.per_nat * x_log_x(k * m)
+        longer.weight = head.weight / tables.factorial[m]

@@ -18,6 +18,13 @@ from mcrel.rem.model import ANNEALED_QUANTITIES, Model
 from mcrel.rem.quadrature import bulk, disorder_average
 
 _WEIGHT = 10  # of one model's averages in a progress bar, where a realisation has 1
+# These bear on correctness: the precision of the peak in ln Δ, and of a fitted Δ, absolute and relative.
+_PEAK_PRECISION, _FIT_PRECISION, _RELATIVE_FIT_PRECISION = 1e-8, 1e-12, 1e-10
+_ROUNDING, _AT_THE_LIMIT = 1e-12, 1e-9
+_NORM_TOLERANCE = 1e-8  # past it, the quadrature warns
+# These bear only on speed: where the search for the peak looks first, in ln Δ, and how a fit is bracketed.
+_FIRST_GRID = np.arange(-8, 9) / 2
+_FIRST_BRACKET, _BRACKET_GROWTH = 1.25, 4
 
 
 class Averaged(NamedTuple):
@@ -67,15 +74,15 @@ def specific_heat_peak(n: int, gamma: float) -> float:
         return -_average(model, model.freezing_delta * math.exp(log_ratio))[2]
 
     highest = math.log(model.largest_delta / model.freezing_delta)
-    grid = np.arange(-8, 9) / 2 + min(highest - 4, 0)
+    grid = _FIRST_GRID + min(highest - _FIRST_GRID[-1], 0)
     while (top := int(np.argmin([drop(point) for point in grid]))) in (0, len(grid) - 1):
-        if grid[top] > highest - 1e-9:
+        if grid[top] > highest - _AT_THE_LIMIT:
             raise InputError(
                 f"for n = {model.n} and gamma = {model.gamma:g} the specific heat peaks past "
                 f"delta = {model.largest_delta:.3g}, where rounding would show"
             )
         grid = grid + min(grid[top] - grid[len(grid) // 2], highest - grid[-1])
-    found = minimize_scalar(drop, bounds=(grid[top - 1], grid[top + 1]), options={"xatol": 1e-8})
+    found = minimize_scalar(drop, bounds=(grid[top - 1], grid[top + 1]), options={"xatol": _PEAK_PRECISION})
     return model.freezing_delta * math.exp(found.x)
 
 
@@ -90,7 +97,7 @@ def fit(resolution: float, n: int, gamma: float, *, sample_size: int | None = No
     """
     model = Model.checked(n, gamma)
     resolution = checks.real("resolution", resolution, low=0)
-    if resolution > model.log_states * (1 + 1e-12):
+    if resolution > model.log_states * (1 + _ROUNDING):
         raise InputError(
             f"resolution = {resolution:g} is above n ln 2 = {model.log_states:.6g}, "
             f"the most that {model.n} binary units can have, in nats"
@@ -117,12 +124,12 @@ def matching_delta(model: Model, resolution: float) -> float:
     def excess(delta: float) -> float:
         return _average(model, delta)[1] - resolution
 
-    low, high = 0.0, min(1.25 * model.freezing_delta, model.largest_delta)
+    low, high = 0.0, min(_FIRST_BRACKET * model.freezing_delta, model.largest_delta)
     while excess(high) > 0:
         if high == model.largest_delta:
             raise InputError(f"resolution = {resolution:g} is too close to 0: delta is above {high:.3g}")
-        low, high = high, min(4 * high, model.largest_delta)
-    return brentq(excess, low, high, xtol=1e-12 * high, rtol=1e-10)
+        low, high = high, min(_BRACKET_GROWTH * high, model.largest_delta)
+    return brentq(excess, low, high, xtol=_FIT_PRECISION * high, rtol=_RELATIVE_FIT_PRECISION)
 
 
 def averages_task(model: Model, deltas: Floats) -> Calculation:
@@ -147,7 +154,7 @@ def _average(model: Model, delta: float) -> tuple[float, float, float]:
     if delta == 0:
         return model.log_states, model.log_states, 0.0
     log_z, resolution, specific_heat, norm = disorder_average(model.log_states, delta, model.gamma)
-    if not abs(norm - 1) < 1e-8:
+    if not abs(norm - 1) < _NORM_TOLERANCE:
         message = f"the quadrature at delta = {delta:g} is accurate only to about {abs(norm - 1):.0e}"
         warnings.warn(message, ReliabilityWarning, stacklevel=2)
     return log_z, min(max(resolution, 0.0), model.log_states), specific_heat

@@ -18,7 +18,11 @@ from mcrel.base.datasets import described
 from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, Model, check_gamma
 
 FORMS = ["gumbel", "argmax"]
-MAX_STATES = 2**20
+MAX_STATES, MAX_NU = 2**20, 1e12
+# These bear on correctness. The winner's t lies within so many nats below and above its typical range, which is
+# integrated in panels this wide and to this precision.
+_BELOW, _ABOVE, _PANEL, _PRECISION = 4, 40, 4, 1e-11
+_LARGEST_EXPONENT = 700
 
 
 def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
@@ -75,7 +79,7 @@ def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:
 
 
 def _sizes(nu: ArrayLike) -> Floats:
-    nus = checks.axis("nu", nu, high=1e12)
+    nus = checks.axis("nu", nu, high=MAX_NU)
     checks.real("nu", nus.min(), positive=True)
     return nus
 
@@ -94,9 +98,11 @@ def _winning_chances(gaps: Floats, model: Model) -> Floats:
     def density(leader: float) -> Floats:
         stretch = 1 + gaps / leader ** (1 / gamma)
         t = leader * stretch**gamma
-        tail = np.exp(-np.minimum(t, 700))
+        tail = np.exp(-np.minimum(t, _LARGEST_EXPONENT))
         log_all_below = np.exp(size - t) * np.log1p(-tail) / tail @ times
         return np.exp(size - t + log_all_below) / -np.expm1(-t) * stretch ** (gamma - 1)
 
-    start, stop = max(size - 4, 0), size + math.log(times.sum()) + 40
-    return quad_vec(density, start, stop, epsrel=1e-11, points=np.arange(start, stop, 4)[1:])[0][position]
+    start, stop = max(size - _BELOW, 0), size + math.log(times.sum()) + _ABOVE
+    return quad_vec(density, start, stop, epsrel=_PRECISION, points=np.arange(start, stop, _PANEL)[1:])[0][
+        position
+    ]

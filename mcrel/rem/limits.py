@@ -8,6 +8,8 @@ from scipy.special import digamma, polygamma
 
 from mcrel.rem.model import Model
 
+_ROUNDING = 1e-14  # correctness: a Δ this near freezing is on it
+
 
 def critical_delta(n: int, gamma: float) -> float:
     """Δ* = γ L^(1 - 1/γ), with L = n ln 2. The model freezes there if γ ≥ 1, and at Δ*/γ otherwise.
@@ -33,7 +35,7 @@ def limit(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
 
 def _leading_terms(model: Model, delta: float) -> tuple[float, float, float]:
     size, gamma = model.log_states, model.gamma
-    if math.isclose(delta, model.freezing_delta, rel_tol=1e-14):
+    if math.isclose(delta, model.freezing_delta, rel_tol=_ROUNDING):
         return delta * size ** (1 / gamma), math.nan, math.nan
     if delta > model.freezing_delta:
         x = model.critical_delta / delta

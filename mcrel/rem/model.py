@@ -17,8 +17,9 @@ MAX_N = 10**6
 LOWEST_GAMMA, HIGHEST_GAMMA = 0.1, 100.0
 QUANTITIES = ("log_z", "resolution", "specific_heat")
 ANNEALED_QUANTITIES = (*QUANTITIES, "level_entropy")
-# Entropies are differences of energies, and past this size rounding would show in them.
+# Correctness: entropies are differences of energies, and past this size rounding would show in them.
 _DEEPEST_GROUND_STATE, _DEEPEST_OUTLIER = 1e10, 1e13
+_OUTLIER_NATS = 40  # how much less likely than the ground state an outlier is
 
 
 class Model(NamedTuple):
@@ -44,7 +45,7 @@ class Model(NamedTuple):
 
     @property
     def largest_delta(self) -> float:
-        typical, rare = ((self.log_states + excess) ** (1 / self.gamma) for excess in (1, 40))
+        typical, rare = ((self.log_states + excess) ** (1 / self.gamma) for excess in (1, _OUTLIER_NATS))
         return min(_DEEPEST_GROUND_STATE / typical, _DEEPEST_OUTLIER / rare)
 
     def deltas(self, delta: ArrayLike) -> Floats:

@@ -13,13 +13,15 @@ from mcrel.base.jit import kernel
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.tasks import Calculation
-from mcrel.rem.model import Model
+from mcrel.rem.model import QUANTITIES, Model
 from mcrel.rem.quadrature import bulk
 
 MAX_REALISATIONS = 10**6
 MAX_LEVELS = 2**26
-_LEVELS = 2**12
+# These bear on correctness.
+_LEVELS = 2**12  # that are drawn by default; their density stands for the rest
 _LARGEST_COUNTED_N = 120  # past it, the sum of 2^n exponentials is 2^n to rounding
+_N_QUANTITIES = len(QUANTITIES)
 
 
 class Realised(NamedTuple):
@@ -74,7 +76,7 @@ def _realise(model: Model, deltas: Floats, seed: int, index: int, levels: int) -
 @kernel
 def _thermodynamics(z: Floats, edge: float, log_rest: float, deltas: Floats, gamma: float) -> Floats:
     """`z` falls. The other levels have the density exp(log_rest - t) on t < `edge`."""
-    rows = np.empty((len(deltas), 3))
+    rows = np.empty((len(deltas), _N_QUANTITIES))
     for row, delta in enumerate(deltas):
         rest, ground = bulk(edge, delta, gamma), delta * z[0]
         log_rest_weight = log_rest + rest.log_weight - ground

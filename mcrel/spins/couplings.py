@@ -9,9 +9,10 @@ from scipy import sparse
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError
-from mcrel.base.lattice import common_unit
+from mcrel.base.lattice import ROUNDING, common_unit
 
-MAX_SPINS = 10**6
+MAX_SPINS, MAX_SIDE = 10**6, 1000
+_SINGLE_ROUNDING = 2e-7  # correctness: that of float32
 
 
 class Couplings(NamedTuple):
@@ -37,7 +38,7 @@ def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
         (checks.numbers("couplings", matrix.data), matrix.indices, matrix.indptr), (n, n)
     )
     single = any(np.float32 == getattr(values, "dtype", None) for values in (couplings, fields))
-    tolerance = 2e-7 if single else 1e-13
+    tolerance = _SINGLE_ROUNDING if single else ROUNDING
     skew = abs(matrix - matrix.T).tocoo()
     if skew.nnz and skew.data.max() > tolerance * abs(matrix).max():
         i, j = (int(axis[skew.data.argmax()]) for axis in skew.coords)
@@ -57,6 +58,6 @@ def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
 
 def square_lattice(side: int) -> sparse.csr_array:
     """The couplings of the periodic square ferromagnet."""
-    side = checks.integer("side", side, low=2, high=1000)
+    side = checks.integer("side", side, low=2, high=MAX_SIDE)
     step = sparse.eye_array(side, k=1) + sparse.eye_array(side, k=1 - side)
     return sparse.csr_array(sparse.kronsum(step + step.T, step + step.T))

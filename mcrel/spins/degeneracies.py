@@ -19,6 +19,7 @@ from scipy.special import expit, logsumexp
 
 from mcrel.base.checks import Floats, Integers
 
+# These bear on correctness.
 _PRECISION = 1e-7  # of the last Newton step, which leaves about its square
 _LONGEST_STEP = 2.0  # in the log odds of any pair; a longer one could overshoot
 _MOST_STEPS = 100

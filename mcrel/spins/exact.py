@@ -11,14 +11,16 @@ from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.lattice import common_unit
 from mcrel.base.recipe import Recipe
-from mcrel.spectrum import Spectrum
+from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
 from mcrel.spins.blocks import block_levels, find_blocks
 from mcrel.spins.couplings import Couplings, read_couplings
 from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
 from mcrel.spins.levels import in_one_step
 
-_STATES_PER_COMBINATION = 500  # that take as long
-_MOST_LISTED = 2**24
+# Speed and memory: so many states take as long as one combination of blocks, and so many of those can be listed.
+_STATES_PER_COMBINATION, _MOST_LISTED = 500, 2**24
+# These decide a warning: a level below this degeneracy is single or double, and levels are on a lattice to this share.
+_BARE_BELOW, _LATTICE_TOLERANCE = 2.5, 1e-10
 
 
 def from_couplings(
@@ -50,10 +52,10 @@ UNRESOLVED = (
 
 def is_unresolved(spectrum: Spectrum) -> bool:
     """A few states may differ in energy by design. On a fine lattice of energies they all do."""
-    if np.mean(spectrum.log_degeneracy < math.log(2.5)) <= 0.9:
+    if np.mean(spectrum.log_degeneracy < math.log(_BARE_BELOW)) <= BARE_SHARE:
         return False
     heights = spectrum.energy - spectrum.energy[0]
-    return bool(heights[-1] > 100 * (common_unit(heights, 1e-10) or 0))
+    return bool(heights[-1] > MANY_LEVELS * (common_unit(heights, _LATTICE_TOLERANCE) or 0))
 
 
 def exact_recipe(couplings: Couplings, energy_bin: float | None, name: str = "") -> Recipe[Spectrum]:

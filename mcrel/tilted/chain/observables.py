@@ -13,7 +13,7 @@ from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, in_turn, inline, inline_closure
 from mcrel.tilted.chain.table import COUNT, STATES, bin_edges, bin_of
 
-_USABLE_BITS = 61  # of a signed 64-bit sum, with room to spare
+_USABLE_BITS = 61  # correctness: of a signed 64-bit sum, with room to spare
 
 
 class Pooled(NamedTuple):

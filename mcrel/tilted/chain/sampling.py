@@ -27,7 +27,7 @@ MAX_DRAWS = 10**10  # of a chain, and its warm-up
 MAX_THIN = 10**8
 MAX_DRAWS_IN_MEMORY = 10**8
 _METHODS: dict[str, type[Chain]] = {"auto": TableChain, "metropolis": metropolis.MetropolisChain}
-# Chains plainly disagree if R-hat passes the first, and the second over their draws, which allows for chance.
+# These bear only on a warning. Chains plainly disagree if R-hat passes the first plus the second over their draws.
 _STUCK_RHAT, _RHAT_BY_CHANCE = 1.05, 5
 
 

@@ -20,7 +20,7 @@ ENTROPIES = ("resolution", "relevance")
 _DRAWN = ("chain", "draw")
 _ALREADY_MEANS = ("m_k", "m_k_error")
 _ENDINGS = ("_error", "_ess", "_rhat")
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # correctness: that of an entropy
 _VERDICT = ("ess", "rhat", "converged", "draws")
 
 

@@ -14,7 +14,7 @@ from mcrel.tilted.weights import weights_of
 
 MAX_BINS = 10**6
 TOLERANCE_RANGE = (1e-100, 1e-3)
-# The ends of the occupied range are found to within one part in so many. Less would only add empty bins.
+# Speed: the ends of the occupied range are found to one part in so many. Less would only add empty bins.
 _RANGE_PARTS = 50
 
 
