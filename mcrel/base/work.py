@@ -13,6 +13,9 @@ from mcrel.base.states import Arrays
 RowReader = Callable[[str, int, int], NDArray[Any]]
 """Gives rows start..stop of one column."""
 
+# A plan cannot know how many rounds it needs. After so many it shows as half done.
+_ROUNDS_TO_HALFWAY = 6
+
 
 class Record(msgspec.Struct, omit_defaults=True):
     """What a task is, and how far it has come. Its fields are part of the file format."""
@@ -31,6 +34,12 @@ class Record(msgspec.Struct, omit_defaults=True):
     @property
     def is_finished(self) -> bool:
         return self.done >= self.length
+
+    @property
+    def fraction_done(self) -> float:
+        rounds = len(self.decisions)
+        planned = rounds / (rounds + _ROUNDS_TO_HALFWAY)
+        return 1 - (1 - planned) * (1 - self.done / self.length)
 
 
 class Work:
@@ -98,7 +107,7 @@ class Work:
     @property
     def fraction_done(self) -> float:
         total = sum(record.weight for record in self.records.values())
-        done = sum(record.weight * (record.done / record.length) for record in self.records.values())
+        done = sum(record.weight * record.fraction_done for record in self.records.values())
         return done / total if total else 1.0
 
     def state(self, key: str) -> Arrays:

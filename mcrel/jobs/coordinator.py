@@ -100,7 +100,7 @@ class Coordinator:
             return
         record, state = _resumed(task, record, work.state(task.key) if record.done else {})
         progress = self._progress[task.key] = _Progress(task, record, rank, task.first_budget, state, plan)
-        self._weight_left += record.weight * (1 - record.done / record.length)
+        self._weight_left += _weight_left(record)
         if isinstance(task, Plan) and not record.done:
             for decision in record.decisions:
                 for needed in task.round(decision):
@@ -118,7 +118,9 @@ class Coordinator:
                 progress.state = plan.start_from(found)
                 self._queue(progress)
                 return
+            before = _weight_left(progress.record)
             progress.record.decisions = [*progress.record.decisions, decision]
+            self._weight_left -= before - _weight_left(progress.record)
             self._uncommitted[plan.key] += []
             for needed in plan.round(decision):
                 self._admit(needed, progress.rank, Work(), progress)
@@ -130,12 +132,13 @@ class Coordinator:
         key, record = progress.task.key, progress.record
         rows = len(next(iter(stretch.rows.values()), ()))
         progress.state, progress.budget = stretch.state, stretch.budget
+        before = _weight_left(record)
         record.done += stretch.iterations
         record.rows += rows
         record.seconds += stretch.seconds
         self._uncommitted[key] += [stretch.rows] if rows else []
         self._uncommitted_bytes += sum(values.nbytes for values in stretch.rows.values())
-        self._weight_left -= record.weight * stretch.iterations / record.length
+        self._weight_left -= before - _weight_left(record)
         self.rows += rows
         self.has_advanced = True
         if not record.is_finished:
@@ -158,6 +161,10 @@ class Coordinator:
         self._writing = self._writer.submit(self._commit, records, states, self._uncommitted)
         self._uncommitted, self._uncommitted_bytes = defaultdict(list), 0
         self._committed_at = time.monotonic()
+
+
+def _weight_left(record: Record) -> float:
+    return record.weight * (1 - record.fraction_done)
 
 
 def _resumed(task: Task[Any], record: Record, stored: Arrays) -> tuple[Record, Any]:

@@ -1,6 +1,7 @@
 """Compiled code in the places where jobs run. Tests that edit the package work on a copy of it."""
 
 import ast
+import dis
 import os
 import pkgutil
 import shutil
@@ -60,7 +61,8 @@ def test_kernels_take_nothing_from_a_file_whose_edits_would_go_unnoticed():
             continue
         module = import_module(found.name)
         kernels = [value for value in vars(module).values() if is_jitted(value)]
-        used = {name for k in kernels if k.__module__ == found.name for name in k.py_func.__code__.co_names}
+        own = [kernel.py_func for kernel in kernels if kernel.__module__ == found.name]
+        used = {op.argval for f in own for op in dis.get_instructions(f) if op.opname == "LOAD_GLOBAL"}
         for node in ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("mcrel"):
                 for name in used.intersection(alias.name for alias in node.names):

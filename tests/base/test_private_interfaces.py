@@ -13,12 +13,17 @@ from mcrel.store import hdf5
 
 
 def test_numba_still_compiles_without_reference_counts():
+    def allocate():
+        return np.zeros(3).sum()
+
+    assert numba.njit(allocate)() == 0
     try:
-        numba.njit(**jit._NO_REFERENCE_COUNTS)(lambda: np.zeros(3).sum())()
-    except Exception as error:
-        assert "NRT" in str(error), "base/jit.py: Numba no longer has the option _nrt"
-    else:
-        pytest.fail("base/jit.py: Numba now ignores the option _nrt, so kernels count references")
+        numba.njit(**jit._NO_REFERENCE_COUNTS)(allocate)()
+    except numba.TypingError:
+        return  # without the counts, nothing can be allocated
+    except KeyError:
+        pytest.fail("base/jit.py: Numba no longer has the option _nrt")
+    pytest.fail("base/jit.py: Numba now ignores the option _nrt, so kernels count references")
 
 
 def test_numba_still_keeps_compiled_code_where_it_is_told():
