@@ -19,6 +19,7 @@ MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
 _MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
 # Correctness: a count passes its mean by so many standard deviations, and so many more, with a chance below rounding.
 _REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
+_JUST_OVER_ONE = 1 + 1e-13  # correctness: a power that should be a whole number is not rounded down below it
 
 
 class Profile:
@@ -68,14 +69,22 @@ class Profile:
     @classmethod
     def zipf(cls, n: int) -> Self:
         """Counts floor(C/r) for r = 1..C, with the largest C that fits in `n`, and the rest as singletons."""
-        n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
+        return cls.power_law(n, 1)
 
-        def table(top: int) -> tuple[Integers, Integers]:
-            ranks = np.arange(1, math.isqrt(top) + 1)
-            k = np.union1d(ranks, top // ranks)
-            return k, top // k - top // (k + 1)
+    @classmethod
+    def power_law(cls, n: int, mu: float) -> Self:
+        """`n` points whose m_k falls as k^(-1-`mu`), without randomness. `mu` = 1 is Zipf's law.
 
-        k, m = table(bisect_right(range(1, n + 1), n, key=lambda top: np.dot(*table(top))))
+        The state of rank r is seen floor(C r^(-1/mu)) times, with the largest whole C that fits in `n`. The points
+        left over are singletons.
+
+        >>> Profile.power_law(20, 2)
+        Profile(k=[1, 2, 3], m=[15, 1, 1])
+        """
+        n, mu = checks.integer("n", n, high=MAX_GENERATED_SIZE), checks.real("mu", mu, positive=True)
+        tops = range(1, int(n ** min(1, 1 / mu) * _JUST_OVER_ONE) + 1)
+        top = bisect_right(tops, n, key=lambda top: np.dot(*_power_law_table(top, mu)))
+        k, m = _power_law_table(top, mu)
         return cls(np.append(k, 1), np.append(m, n - k @ m))
 
     @classmethod
@@ -144,6 +153,19 @@ def check_profile(profile: Profile) -> Profile:
     if not isinstance(profile, Profile):
         raise InputError(f"profile must be a Profile, got a {type(profile).__name__}")
     return profile
+
+
+def _power_law_table(top: int, mu: float) -> tuple[Integers, Integers]:
+    """The (k, m) of the counts floor(top · r^(-1/mu)), without listing every rank r."""
+
+    def seen_at_least(k: Integers) -> Integers:
+        return np.floor((top / k) ** mu * _JUST_OVER_ONE).astype(np.int64)
+
+    # Up to this rank the counts are far apart, and past it they are below this number.
+    few = np.arange(1, int(top ** (mu / (1 + mu))) + 2)
+    near_large = (top * few ** (-1 / mu)).astype(np.int64)[:, None] + [-1, 0, 1]
+    k = np.union1d(few, near_large.clip(1))
+    return k, seen_at_least(k) - seen_at_least(k + 1)
 
 
 def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[Integers, Integers]:

@@ -16,17 +16,19 @@ _MOST_LISTED_POINTS = 40
 
 def literal_means(ensemble: Ensemble, beta: float) -> dict[str, np.ndarray] | None:
     """The mean `relevance`, `largest`, `n_observed`, and `m_k` for k = 1..n. None if there are too many samples."""
-    n, (alpha, sizes) = ensemble.n, ensemble.classes()
+    n, (pulls, sizes, *_) = ensemble.n, ensemble.urn()
     listed = _list_samples(n, tuple(np.minimum(sizes, n).tolist()))
     if listed is None:
         return None
     q = np.arange(n + 1)
     log_weights = np.zeros(len(listed[0]))
-    for counts, pseudo_count, states in zip(listed, alpha, sizes.tolist(), strict=True):
+    for counts, pull, states in zip(listed, pulls, sizes.tolist(), strict=True):
         if isinstance(ensemble, tilted.NML):
             untilted = xlogy(q, q)
+        elif isinstance(ensemble, tilted.Multinomial):
+            untilted = q * math.log(pull)
         else:
-            untilted = np.append(0, np.cumsum(np.log(pseudo_count + q[:-1], dtype=np.longdouble)))
+            untilted = np.append(0, np.cumsum(np.log(pull + q[:-1], dtype=np.longdouble)))
         log_weights += (untilted - gammaln(q + 1) - beta * xlogy(q, q)).astype(float)[counts].sum(axis=1)
         # The counts go to distinct states in turn, and the order among equal counts does not matter.
         ways = np.log(states - np.arange(counts.shape[1])) - np.log(_rank_among_equals(counts))

@@ -1,4 +1,4 @@
-"""Seeded random points, log-uniform over all that the sampler accepts and the exact solver can judge."""
+"""Seeded random points, log-uniform over all that the sampler accepts."""
 
 import math
 from typing import NamedTuple
@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mcrel import InputError, Profile, tilted
-from mcrel.tilted.ensembles import MAX_BETA, MAX_STATES, PRIOR_RANGE, Ensemble
-from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
+from mcrel.tilted.ensembles import MAX_BETA, MAX_SIZE, MAX_STATES, PRIOR_RANGE, Ensemble
 
-KINDS = ("nml", "zipf", "uniform", "few counts")
+KINDS = ("nml", "zipf", "uniform", "few counts", "power law", "multinomial", "dirichlet")
 _USUAL_PRIORS = (1e-3, 1e3)
 _LEAST_BETA = 1e-4
 _MOST_COUNTS = 12
-# The search for a transition solves some thirty points, and its cost grows as n² where states are few.
-_LARGEST_SEARCH, _LARGEST_SEARCH_OF_FEW_STATES = 100_000, 10_000
+_MU_RANGE = (0.3, 5.0)
+_MOST_CLASSES_SEARCHED = 100  # the search for a transition solves some fifty points
 
 
 class Point(NamedTuple):
@@ -24,28 +23,47 @@ class Point(NamedTuple):
     beta: float
 
 
-def random_point(index: int, largest: int = MAX_EXACT_SIZE) -> Point:
+def random_point(index: int, largest: int = MAX_SIZE) -> Point:
     """Point number `index`, with samples of at most `largest` points."""
     rng = np.random.default_rng([index, largest])
     kind, n = KINDS[index % len(KINDS)], _whole(rng, largest)
-    if kind == "nml":
-        # Half of the codes have fewer states than points, or the range of states would leave few such.
-        ensemble = tilted.NML(n, _whole(rng, MAX_STATES if rng.random() < 0.5 else 2 * n))
-        return Point(kind, n, ensemble, _beta(rng, ensemble))
+    if kind in ("nml", "multinomial", "dirichlet"):
+        unobserved = _without_first_sample(rng, kind, n)
+        return Point(kind, n, unobserved, _beta(rng, unobserved))
     profile = _first_sample(rng, kind, n)
     unseen = rng.choice([0, _whole(rng, 2 * n), _whole(rng, MAX_STATES - profile.n_observed)])
     ensemble = tilted.Predictive(
         profile,
         n_states=profile.n_observed + int(unseen),
-        prior=_log_uniform(rng, *(PRIOR_RANGE if rng.random() < 0.5 else _USUAL_PRIORS)),
+        prior=_prior(rng),
         n=profile.n if rng.random() < 0.5 else _whole(rng, largest),
     )
     return Point(kind, max(profile.n, ensemble.n), ensemble, _beta(rng, ensemble))
 
 
+def _without_first_sample(rng: np.random.Generator, kind: str, n: int) -> Ensemble:
+    # Half of them have fewer states than points, or the range of states would leave few such.
+    states = _whole(rng, MAX_STATES if rng.random() < 0.5 else 2 * n)
+    classes = _whole(rng, _MOST_COUNTS)
+    if kind == "nml":
+        return tilted.NML(n, states)
+    if kind == "multinomial":
+        p = np.exp(rng.normal(0, _log_uniform(rng, 0.1, 10), classes))
+        return tilted.Multinomial(n, p, [_whole(rng, max(states // classes, 1)) for _ in p])
+    if rng.random() < 0.25:
+        return tilted.Dirichlet(n, classes, [_prior(rng) for _ in range(classes)])
+    return tilted.Dirichlet(n, states, _prior(rng))
+
+
+def _prior(rng: np.random.Generator) -> float:
+    return _log_uniform(rng, *(PRIOR_RANGE if rng.random() < 0.5 else _USUAL_PRIORS))
+
+
 def _first_sample(rng: np.random.Generator, kind: str, n: int) -> Profile:
     if kind == "zipf":
         return Profile.zipf(n)
+    if kind == "power law":
+        return Profile.power_law(n, _log_uniform(rng, *_MU_RANGE))
     if kind == "uniform":
         return Profile.uniform(n, _whole(rng, 100 * n), rng=rng)
     shares = rng.dirichlet(np.full(_whole(rng, _MOST_COUNTS), _log_uniform(rng, 0.1, 1000)))
@@ -58,18 +76,12 @@ def _beta(rng: np.random.Generator, ensemble: Ensemble) -> float:
     match rng.integers(10):
         case 0:
             return 0.0
-        case 1 if ensemble.n <= (_LARGEST_SEARCH if _is_sparse(ensemble) else _LARGEST_SEARCH_OF_FEW_STATES):
+        case 1 if len(ensemble.urn().sizes) <= _MOST_CLASSES_SEARCHED:
             try:
                 return tilted.transition(ensemble).beta
             except InputError:  # one point or one state has no transition
                 return beta
     return beta
-
-
-def _is_sparse(ensemble: Ensemble) -> bool:
-    """Whether a state holds few points, give or take a few."""
-    alpha, sizes = ensemble.classes()
-    return ensemble.n <= 3 * (alpha @ sizes or ensemble.n_states)
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.truth.literal import literal_means
 from benchmarks.truth.points import random_point
 from mcrel import ReliabilityWarning, tilted
-from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
+from mcrel.tilted.ensembles import MAX_SIZE
 
 DRAWS = 2500  # the default of a card
 _ROUNDING = 1e-11  # of the exact values
@@ -25,7 +25,7 @@ class Verdict(NamedTuple):
     varies: dict[str, bool]
 
 
-def judge_point(index: int, largest: int = MAX_EXACT_SIZE) -> Verdict:
+def judge_point(index: int, largest: int = MAX_SIZE) -> Verdict:
     kind, size, ensemble, beta = random_point(index, largest)
     began = time.process_time()
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):

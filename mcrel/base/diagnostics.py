@@ -56,18 +56,43 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
     if spaced.shape[1] < _LEAST_DRAWS:
         return Estimate(mean, math.nan, math.nan, math.nan)
     with np.errstate(all="ignore"):
-        error = float(array_stats.mcse(batches, method="mean"))
         halves = np.delete(spaced, [spaced.shape[1] // 2] * (spaced.shape[1] % 2), axis=1)
         bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
         ess, rhat = float(array_stats.ess(bulk, method="mean")), math.nan
         if len(chains) > 1:
             # Folding a series of two values about its median can leave a constant, whose R-hat is NaN.
             rhat = float(np.fmax(*(array_stats.rhat(scores, method="split") for scores in (bulk, folded))))
+    return Estimate(mean, _error_of_mean(batches), ess, rhat)
+
+
+def estimate_variance(chains: Sequence[ChainReader], draws: int, mean: Estimate) -> tuple[float, float]:
+    """The variance of the series whose `mean` is known, and its error. That is NaN if the draws show none."""
+    if draws == 0 or mean.constant:
+        return 0.0 if draws else math.nan, math.nan
+
+    def squares_of(chain: ChainReader) -> ChainReader:
+        return lambda start, stop: (chain(start, stop) - mean.mean) ** 2
+
+    spacing = -(-draws * len(chains) // _MOST_IN_MEMORY)
+    _, batches, totals, _ = zip(
+        *(_reduce(squares_of(chain), draws, spacing) for chain in chains), strict=True
+    )
+    scale = sum(totals) / (draws * len(chains))
+    if len(batches[0]) < _LEAST_DRAWS:
+        return scale, math.nan
+    error = scale * _error_of_mean(np.array(batches) / scale) if np.ptp(batches) else 0.0
+    # Squares about the draws' own mean fall short by that mean's squared error, which scatters by √2 times itself.
+    return scale + mean.error**2, math.hypot(error, math.sqrt(2) * mean.error**2)
+
+
+def _error_of_mean(batches: Floats) -> float:
+    from arviz_stats.base import array_stats
+
+    with np.errstate(all="ignore"):
+        error = float(array_stats.mcse(batches, method="mean"))
     events = int(np.count_nonzero(batches != np.median(batches)))
-    if events < _FEW_EVENTS:
-        # A handful of events understates their rate as often as not.
-        error *= math.sqrt(1 + _EVENTS_OWED / max(events, 1))
-    return Estimate(mean, error, ess, rhat)
+    # A handful of events understates their rate as often as not.
+    return error * math.sqrt(1 + _EVENTS_OWED / max(events, 1)) if events < _FEW_EVENTS else error
 
 
 def _normal_scores(values: Floats) -> Floats:

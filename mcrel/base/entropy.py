@@ -32,7 +32,7 @@ def x_log_x_step(count: int) -> float:
 
 
 @hot_kernel
-def log_rising(base: float, terms: int) -> float:
+def log_rising(base: float, terms: float) -> float:
     """ln Γ(base + terms) - ln Γ(base), without cancellation when `base` is large."""
     if base < _STIRLING_FROM:
         return math.lgamma(base + terms) - math.lgamma(base)

@@ -11,14 +11,17 @@ from mcrel.cards.sections import Card, Section
 from mcrel.cards.sources import Sources
 from mcrel.jobs.job import Job
 from mcrel.kinds.tilted.ensembles import SOURCES, EnsembleSection, ensembles_of, read_samples
-from mcrel.tilted.solver.moments import MAX_EXACT_SIZE
+from mcrel.tilted.ensembles import MAX_SIZE
 from mcrel.tilted.solver.transitions import transition_recipe
 
 
 class FamilySection(Section):
     source: str
     n_states: int | None = None
-    prior: float | None = None
+    prior: float | list[float] | None = None
+    mu: float | None = None
+    p: list[float] | None = None
+    multiplicity: list[int] | None = None
 
 
 class FiniteSizeCard(Card, kw_only=True):
@@ -28,7 +31,7 @@ class FiniteSizeCard(Card, kw_only=True):
 
     def points(self) -> dict[str, Point]:
         """By the name of their ensemble."""
-        points = sweep(family=self.ensembles, n=size_values("n", self.n, high=MAX_EXACT_SIZE))
+        points = sweep(family=self.ensembles, n=size_values("n", self.n, high=MAX_SIZE))
         return {f"{point['family']} (n = {point['n']})": point for point in points}
 
     def sections(self) -> dict[str, EnsembleSection]:

@@ -71,12 +71,16 @@ def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
         for name in points
         if name.endswith(ACCEPTANCE) and not brief
     }
+    variances = {}
+    if "resolution_var" in points and not brief:  # results of release 0.1.0 have none
+        variances["Var H"] = list(map(with_error, points.resolution_var, points.resolution_var_error))
     return pd.DataFrame(
         {
             "ensemble": points.ensemble,
             "β": points.beta.map(number),
             "resolution": list(map(with_error, points.resolution, points.resolution_error)),
             "relevance": list(map(with_error, points.relevance, points.relevance_error)),
+            **variances,
             "ESS": [fixed(ess, 0) for ess in points.ess],
             "R-hat": [fixed(rhat, 3) for rhat in points.rhat],
             **acceptances,

@@ -2,14 +2,17 @@
 
 from mcrel.tilted.chain.sampling import sample
 from mcrel.tilted.chain.summary import summarize
-from mcrel.tilted.ensembles import NML, Predictive
+from mcrel.tilted.ensembles import NML, Dirichlet, Multinomial, Predictive
 from mcrel.tilted.solver.curve import exact, stochastic_complexity
 from mcrel.tilted.solver.largest_count import largest_count_law
 from mcrel.tilted.solver.transitions import Transition, rate_function, transition
 from mcrel.tilted.spin_samples import nml_spins
+from mcrel.tilted.tails.probability import tail
 
 __all__ = [
     "NML",
+    "Dirichlet",
+    "Multinomial",
     "Predictive",
     "Transition",
     "exact",
@@ -19,5 +22,6 @@ __all__ = [
     "sample",
     "stochastic_complexity",
     "summarize",
+    "tail",
     "transition",
 ]

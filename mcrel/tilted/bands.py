@@ -7,6 +7,7 @@ whose largest count lies in a band. Splitting the band of the highest bound find
 import heapq
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,8 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY, log_add
 from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.tilted.weights import (
-    Weights,
-    Window,
-    empty_window,
-    fill_window,
-    log_weight,
-    slope,
-    up_to,
-    window_moments,
-)
+from mcrel.tilted.nodes import Grain, Nodes, empty_nodes, fill_nodes, node_moments
+from mcrel.tilted.weights import Weights, empty_window, log_weight, slope, up_to
 
 # Correctness: weights this many nats below a peak are lost in the rounding of their sum.
 ROUNDING_DEPTH = 40.0
@@ -33,6 +26,7 @@ _LOG_FEW_LEADERS = -30.0
 # The fluid is cut lower while its top adds this much to the variance of its total.
 _LOG_HIDDEN_CONDENSATE = -5.0
 _STIRLING_PULL = 0.5  # q^q e^(-q) grows like Γ(q + 1/2)
+_LEAST_PANEL = 512
 _ALMOST_ONE = 1 - 1e-9
 _MOST_STEPS, _FIRST_REACH = 200, 0.5  # of the search for θ
 _CLOSE_IN_VARIANCES, _CLOSE_IN_POINTS, _CLOSE_IN_NATS = 0.005, 1e-12, 0.002  # when that search ends
@@ -67,20 +61,33 @@ class _Tangent(NamedTuple):
 class Landscape:
     """The bands of one ensemble at one β."""
 
+    kept_share = 0.5
+    """Of the fluid's range, each time that it is cut."""
+
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self.window = empty_window(weights)
+        self.window, self.nodes = empty_window(weights), empty_nodes(weights)
         self.least_largest = -(-weights.n // int(weights.sizes.sum()))
-        self.fluid = self.band(0, weights.n, _first_guess(weights))
-        self._above_fluid: list[Band] = []
-        while self.fluid.high > self.least_largest and self._hides_condensate(self.fluid):
-            cap = max(self.fluid.high // 2, self.least_largest)
-            self._above_fluid.append(self.band(cap + 1, self.fluid.high, self.fluid.theta))
-            self.fluid = self.band(0, cap, self.fluid.theta)
 
-    def band(self, low: int, high: int, theta: float) -> Band:
+    @property
+    def fluid(self) -> Band:
+        return self._first_bands[0]
+
+    @cached_property
+    def _first_bands(self) -> list[Band]:
+        """The fluid, and the bands that were cut from its top."""
+        fluid, above = self.band(0, self.weights.n), []
+        while fluid.high > self.least_largest and self.hides_condensate(fluid):
+            cap = max(int(fluid.high * self.kept_share), self.least_largest)
+            above.append(self.band(cap + 1, fluid.high, fluid.theta))
+            fluid = self.band(0, cap, fluid.theta)
+        return [fluid, *above]
+
+    def band(self, low: int, high: int, theta: float | None = None) -> Band:
+        """`theta` is where the search for the band's own starts."""
+        theta = _first_guess(self.weights) if theta is None else theta
         logs = np.empty((2, len(self.weights.sizes)))
-        fitted = _fit(self.weights, (low, high), theta, self.window, logs)
+        fitted = _fit(self.weights, (low, high), theta, self.nodes, logs)
         return Band(low, high, _cap(self.weights.n, low, high), *fitted, *logs)
 
     def descending(self, split_after: Callable[[Band], int | None]) -> Iterator[Band]:
@@ -88,7 +95,7 @@ class Landscape:
 
         `split_after` gives the count at which to cut a band in two, or None to leave it whole.
         """
-        heap = [(-band.log_bound, band.low, band) for band in (self.fluid, *self._above_fluid)]
+        heap = [(-band.log_bound, band.low, band) for band in self._first_bands]
         heapq.heapify(heap)
         while heap:
             band = heapq.heappop(heap)[2]
@@ -109,12 +116,16 @@ class Landscape:
         bend = slope(self.weights, 0, band.high) - slope(self.weights, 0, start)
         return bend * (band.high - start) / 8  # as for a parabola
 
-    def _hides_condensate(self, fluid: Band) -> bool:
+    def hides_condensate(self, fluid: Band) -> bool:
+        return self.log_states_at_top(fluid) + 2 * math.log(fluid.high) > _LOG_HIDDEN_CONDENSATE
+
+    def log_states_at_top(self, fluid: Band) -> float:
+        """ln of the most states that are expected at the fluid's highest count, if that count is a hill."""
         weights, cap = self.weights, fluid.high
         if cap <= weights.concave[0, 1] or slope(weights, 0, cap - 1) + fluid.theta <= 0:
-            return False
+            return -math.inf
         log_chance = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
-        return log_chance + math.log(float(weights.sizes.sum()) * cap**2) > _LOG_HIDDEN_CONDENSATE
+        return log_chance + math.log(weights.sizes.sum())
 
 
 def _first_guess(weights: Weights) -> float:
@@ -139,7 +150,7 @@ def _cap(n: int, low: int, high: int) -> int:
 
 @hot_kernel
 def _evaluate(
-    weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
+    weights: Weights, bounds: tuple[int, int], theta: float, nodes: Nodes, logs: Floats
 ) -> tuple[float, float, float, float]:
     """The bound at `theta`; the mean and variance of the number of points; the variance without the leader."""
     low, high = bounds
@@ -151,10 +162,9 @@ def _evaluate(
     leads = low > 0
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
-        size, log_peak = fill_window(
-            weights, group, theta, up_to(cap), ROUNDING_DEPTH + math.log(states), window
-        )
-        log_total, free_mean, free_variance = window_moments(window, size)
+        grain = Grain(ROUNDING_DEPTH + math.log(states), 0.0, _LEAST_PANEL)
+        size, log_peak = fill_nodes(weights, group, theta, up_to(cap), grain, nodes)
+        log_total, free_mean, free_variance = node_moments(nodes, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
         log_bound += states * logs[0, group]
         mean += states * free_mean
@@ -162,8 +172,8 @@ def _evaluate(
         rest_variance += (states - (group == 0)) * free_variance
         if not leads:
             continue
-        size, log_peak = fill_window(weights, group, theta, bounds, ROUNDING_DEPTH, window)
-        log_total, inside_mean, inside_variance = window_moments(window, size)
+        size, log_peak = fill_nodes(weights, group, theta, bounds, grain, nodes)
+        log_total, inside_mean, inside_variance = node_moments(nodes, size)
         logs[1, group] = log_peak + log_total
         log_chance = logs[1, group] - logs[0, group]
         chance = 0.0 if alone else min(math.exp(log_chance), _ALMOST_ONE)
@@ -187,13 +197,13 @@ def _evaluate(
 
 @kernel
 def _fit(
-    weights: Weights, bounds: tuple[int, int], theta: float, window: Window, logs: Floats
+    weights: Weights, bounds: tuple[int, int], theta: float, nodes: Nodes, logs: Floats
 ) -> tuple[float, float, float, float]:
     """Minimise the bound, which is convex in θ: Newton's steps, and tangents where it has a kink."""
     below = above = _Tangent(math.nan, 0.0, 0.0)  # on each side of the minimum
     reach = _FIRST_REACH
     for iteration in range(_MOST_STEPS):
-        bound, mean, variance, rest_variance = _evaluate(weights, bounds, theta, window, logs)
+        bound, mean, variance, rest_variance = _evaluate(weights, bounds, theta, nodes, logs)
         excess = mean - weights.n
         if excess**2 <= _CLOSE_IN_VARIANCES * variance + _CLOSE_IN_POINTS or iteration == _MOST_STEPS - 1:
             break

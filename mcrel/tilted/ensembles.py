@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from mcrel.profile import Profile, check_profile
 MAX_SIZE = 10**8
 MAX_STATES = 10**12
 MAX_BETA = 100.0
+MAX_CLASSES = 10**6  # distinct probabilities or priors
 PRIOR_RANGE = (1e-30, 1e15)
 
 
@@ -69,8 +70,7 @@ class Predictive(Ensemble):
         )
         if n_states < profile.n_observed:
             raise InputError(f"n_states = {n_states} is fewer than the {profile.n_observed} states observed")
-        prior = checks.real("prior", prior, positive=True, low=PRIOR_RANGE[0], high=PRIOR_RANGE[1])
-        vars(self).update(profile=profile, n_states=n_states, prior=prior, n=n)
+        vars(self).update(profile=profile, n_states=n_states, prior=_check_prior(prior), n=n)
 
     def classes(self) -> tuple[Floats, Integers]:
         """The pseudo-count k + prior of each class of exchangeable states, largest first, and its size."""
@@ -103,9 +103,109 @@ class NML(Ensemble):
         return Urn(np.ones(1), np.array([self.n_states]), power=1.0)
 
 
+class _Listed(Ensemble):
+    """An ensemble that is given by a number for each class of states. Equal urns make equal ensembles."""
+
+    multiplicity: Integers
+
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self), self.n, self.urn().pulls.tobytes(), self.multiplicity.tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Listed) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Multinomial(_Listed):
+    """Samples of `n` independent draws from known probabilities.
+
+    `multiplicity[i]` states, by default one, each have a probability in proportion to `p[i]`. The attributes hold
+    the distinct probabilities, normalised and largest first. States that cannot occur are left out.
+
+    >>> Multinomial(100, [1, 3, 1, 0]).p
+    array([0.6, 0.2])
+    >>> Multinomial(100, [1], [10**6]).n_states  # equally likely states
+    1000000
+    """
+
+    n: int
+    p: Floats
+    multiplicity: Integers
+    n_states: int
+
+    def __init__(self, n: int, p: ArrayLike, multiplicity: ArrayLike | None = None) -> None:
+        n, p = checks.integer("n", n, high=MAX_SIZE), checks.axis("p", p)
+        if p.min() < 0:
+            raise InputError(f"p must not be negative, got {p.min():g} at index {p.argmin()}")
+        given = np.ones(len(p)) if multiplicity is None else multiplicity
+        states = checks.counts("multiplicity", np.atleast_1d(checks.numbers("multiplicity", given)))
+        if len(states) != len(p):
+            raise InputError(f"p and multiplicity must have the same length, got {len(p)} and {len(states)}")
+        possible = (p > 0) & (states > 0)
+        if not possible.any():
+            raise InputError("no state has a probability above 0")
+        p, states = _classes("p", p[possible] / p[possible].max(), states[possible])
+        p /= p @ states
+        vars(self).update(n=n, p=p[p > 0], multiplicity=states[p > 0], n_states=int(states[p > 0].sum()))
+
+    def urn(self) -> Urn:
+        return Urn(self.p / self.p[0], self.multiplicity)
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Dirichlet(_Listed):
+    """Samples of `n` points from probabilities that are themselves drawn from a Dirichlet `prior` (Eq. 32).
+
+    `prior` is one number, or one for each of the `n_states` states. Many states with a small prior give the
+    Dirichlet process of concentration `n_states * prior`, whose samples follow Ewens' law.
+
+    >>> process = Dirichlet(600, 10**12, prior=9e-10)
+    >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).urn().pulls
+    array([2. , 0.5])
+    """
+
+    n: int
+    n_states: int
+    prior: float | Floats  # if the states differ, the distinct values, largest first
+    multiplicity: Integers  # the number of states with each
+
+    def __init__(self, n: int, n_states: int, prior: ArrayLike = 1.0) -> None:
+        n = checks.integer("n", n, high=MAX_SIZE)
+        n_states = checks.integer("n_states", n_states, high=MAX_STATES)
+        priors = checks.axis("prior", prior)
+        for extreme in (priors.min(), priors.max()):
+            _check_prior(extreme.item())
+        if np.ndim(prior) and len(priors) != n_states:
+            raise InputError(f"prior has {len(priors)} values, but there are {n_states} states")
+        priors, states = _classes("prior", priors, np.full(len(priors), n_states // len(priors)))
+        shown = priors if len(priors) > 1 else priors.item()
+        vars(self).update(n=n, n_states=n_states, prior=shown, multiplicity=states)
+
+    def urn(self) -> Urn:
+        return Urn(np.atleast_1d(self.prior), self.multiplicity, reinforced=True)
+
+
+def _classes(name: str, values: Floats, states: Integers) -> tuple[Floats, Integers]:
+    """The distinct values, largest first, and the number of states with each."""
+    checks.integer("the number of states", states.sum(dtype=float), high=MAX_STATES)
+    negated, group = np.unique(-values, return_inverse=True)
+    advice = "round them, so that more are equal"
+    checks.integer(f"the number of distinct values of {name}", len(negated), high=MAX_CLASSES, advice=advice)
+    return -negated, np.bincount(group, states).astype(np.int64)
+
+
+def _check_prior(prior: float) -> float:
+    return checks.real("prior", prior, positive=True, low=PRIOR_RANGE[0], high=PRIOR_RANGE[1])
+
+
 def check_ensemble(ensemble: Ensemble) -> None:
     if not isinstance(ensemble, Ensemble):
-        raise InputError(f"ensemble must be a Predictive or an NML, got a {type(ensemble).__name__}")
+        raise InputError(
+            f"ensemble must be a Predictive, an NML, a Multinomial or a Dirichlet, got a {type(ensemble).__name__}"
+        )
 
 
 def check_beta(beta: ArrayLike) -> Floats:

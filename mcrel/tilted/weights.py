@@ -40,10 +40,12 @@ class Window(NamedTuple):
     weights: Floats
 
 
-def weights_of(ensemble: Ensemble, beta: float) -> Weights:
+def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUNTS) -> Weights:
     pulls, sizes, reinforced, power = ensemble.urn()
     tilt = float(power - beta)
-    tabulated = min(ensemble.n + 1, _TABULATED_COUNTS) if abs(tilt) < _LARGEST_TABULATED_TILT else 0
+    tabulated = (
+        min(ensemble.n + 1, tabulated, _TABULATED_COUNTS) if abs(tilt) < _LARGEST_TABULATED_TILT else 0
+    )
     weights = Weights(
         ensemble.n,
         np.ascontiguousarray(pulls, np.float64),
@@ -79,6 +81,14 @@ def _pull(weights: Weights, group: int, count: int) -> float:
 def slope(weights: Weights, group: int, count: int) -> float:
     """ln w(count + 1) - ln w(count)."""
     return math.log(_pull(weights, group, count) / (count + 1)) + weights.tilt * x_log_x_step(count)
+
+
+@inline
+def step_up(weights: Weights, group: int, count: int, theta: float, fugacity: float) -> float:
+    """The factor by which w(q) e^(θq) grows from this count to the next. `fugacity` is e^θ."""
+    if count < len(weights.growth):
+        return fugacity * weights.growth[count] * _pull(weights, group, count) / (count + 1)
+    return math.exp(slope(weights, group, count) + theta)
 
 
 @inline
@@ -126,7 +136,7 @@ def _tabulate(weights: Weights) -> None:
 
 
 @hot_kernel
-def _mode(weights: Weights, group: int, theta: float, low: int, high: int) -> int:
+def inner_mode(weights: Weights, group: int, theta: float, low: int, high: int) -> int:
     """The peak of w(q) e^(θq) within the concave range, which is the only place for an inner one."""
     first = min(max(low, weights.concave[group, 0]), high)
     last = min(high, weights.concave[group, 1])
@@ -155,7 +165,7 @@ def fill_window(
     There can be a hill at the inner mode and at each bound. Each is walked down on both sides, the highest first.
     """
     low, high = bounds
-    seeds = (_mode(weights, group, theta, low, high), low, high)
+    seeds = (inner_mode(weights, group, theta, low, high), low, high)
     logs = (
         log_weight(weights, group, seeds[0]) + theta * seeds[0],
         log_weight(weights, group, low) + theta * low,
@@ -176,10 +186,7 @@ def fill_window(
         first = last = seeds[which]
         weight = height
         while last < high:
-            if last < len(weights.growth):
-                weight *= fugacity * weights.growth[last] * _pull(weights, group, last) / (last + 1)
-            else:
-                weight *= math.exp(slope(weights, group, last) + theta)
+            weight *= step_up(weights, group, last, theta, fugacity)
             if weight < floor:
                 break
             last += 1
@@ -187,10 +194,7 @@ def fill_window(
             size += 1
         weight = height
         while first > low:
-            if first <= len(weights.growth):
-                weight *= first / (fugacity * weights.growth[first - 1] * _pull(weights, group, first - 1))
-            else:
-                weight *= math.exp(-slope(weights, group, first - 1) - theta)
+            weight *= 1 / step_up(weights, group, first - 1, theta, fugacity)
             if weight < floor:
                 break
             first -= 1

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.special import gammaln, logsumexp, xlogy
 
-from mcrel.tilted import NML
+from mcrel.tilted import NML, Multinomial
 
 
 def pseudo_counts(ensemble):
@@ -69,11 +69,19 @@ def _power(series, exponent):
     return _multiply(square, series) if exponent % 2 else square
 
 
+def _log_numerators(ensemble, pull, q):
+    if isinstance(ensemble, NML):
+        return xlogy(q, q)
+    if isinstance(ensemble, Multinomial):
+        return q * math.log(pull)
+    return np.append(0, np.cumsum(np.log(pull + q[:-1])))
+
+
 def _coefficient(ensemble, beta):
     q = np.arange(ensemble.n + 1)
     product = None
-    for alpha, size in zip(*ensemble.classes(), strict=True):
-        base = xlogy(q, q) if isinstance(ensemble, NML) else np.append(0, np.cumsum(np.log(alpha + q[:-1])))
+    for pull, size in zip(*ensemble.urn()[:2], strict=True):
+        base = _log_numerators(ensemble, pull, q)
         series = _power(np.array([base - gammaln(q + 1) - beta * xlogy(q, q), xlogy(q, q), 0 * q]), int(size))
         product = series if product is None else _multiply(product, series)
     return product[:, -1]

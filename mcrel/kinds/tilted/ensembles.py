@@ -15,7 +15,7 @@ from mcrel.cards.files import FILE_KEYS, FileSection
 from mcrel.cards.sections import check_keys
 from mcrel.cards.sources import Sources
 from mcrel.profile import Profile
-from mcrel.tilted.ensembles import MAX_SIZE, NML, Ensemble, Predictive
+from mcrel.tilted.ensembles import MAX_SIZE, MAX_STATES, NML, Dirichlet, Ensemble, Multinomial, Predictive
 
 
 class EnsembleSection(FileSection, kw_only=True):
@@ -23,7 +23,10 @@ class EnsembleSection(FileSection, kw_only=True):
     n: int | None = None
     n_second: int | None = None
     n_states: int | None = None
-    prior: float | None = None
+    prior: float | list[float] | None = None
+    mu: float | None = None
+    p: list[float] | None = None
+    multiplicity: list[int] | None = None
     k: list[int] | None = None
     m: list[int] | None = None
 
@@ -43,12 +46,24 @@ def _predictive(section: EnsembleSection, profile: Profile) -> Predictive:
         )
     if section.n_second is not None:
         checks.integer("n_second", section.n_second, high=MAX_SIZE)
-    prior = 1.0 if section.prior is None else section.prior
+    prior = checks.real("prior", 1.0 if section.prior is None else section.prior, positive=True)
     return Predictive(profile, n_states=section.n_states, prior=prior, n=section.n_second)
 
 
 def _nml(section: EnsembleSection) -> NML:
     return NML(section.n or 0, section.n_states or 0)
+
+
+def _multinomial(section: EnsembleSection) -> Multinomial:
+    if (section.p is None) == (section.n_states is None) or (section.p is None and section.multiplicity):
+        raise InputError("give either p, with its multiplicity, or n_states for equally likely states")
+    if section.p is None:
+        return Multinomial(section.n or 0, 1, checks.integer("n_states", section.n_states, high=MAX_STATES))
+    return Multinomial(section.n or 0, section.p, section.multiplicity)
+
+
+def _dirichlet(section: EnsembleSection) -> Dirichlet:
+    return Dirichlet(section.n or 0, section.n_states or 0, 1.0 if section.prior is None else section.prior)
 
 
 def _from_file(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
@@ -66,6 +81,10 @@ def _zipf(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
     return Profile.zipf(checks.integer("n", section.n, high=MAX_SIZE))
 
 
+def _power_law(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
+    return Profile.power_law(checks.integer("n", section.n, high=MAX_SIZE), section.mu or 0)
+
+
 def _uniform(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
     n = checks.integer("n", section.n, high=MAX_SIZE)
     n_states = 2 * n if section.n_states is None else section.n_states
@@ -75,8 +94,11 @@ def _uniform(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
 _PREDICTIVE = ("n", "n_second", "n_states", "prior")
 SOURCES = {
     "zipf": Source(("n",), _PREDICTIVE, _predictive, _zipf),
+    "power_law": Source(("n", "mu"), _PREDICTIVE, _predictive, _power_law),
     "uniform": Source(("n",), _PREDICTIVE, _predictive, _uniform),
     "nml": Source(("n", "n_states"), (), _nml),
+    "multinomial": Source(("n",), ("p", "multiplicity", "n_states"), _multinomial),
+    "dirichlet": Source(("n", "n_states"), ("prior",), _dirichlet),
     "counts": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
     "labels": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
     "profile": Source(("k", "m"), _PREDICTIVE, _predictive, _listed),
@@ -110,10 +132,15 @@ def read_samples(sections: dict[str, EnsembleSection], seed: int, sources: Sourc
                 {"long_name": "size of the drawn samples"},
             ),
             "n_states": ("ensemble", [ensemble.n_states for ensemble in ensembles]),
-            "prior": ("ensemble", [getattr(ensemble, "prior", math.nan) for ensemble in ensembles]),
+            "prior": ("ensemble", [_shared_prior(ensemble) for ensemble in ensembles]),
         },
         coords={"ensemble": list(sections)},
     )
+
+
+def _shared_prior(ensemble: Ensemble) -> float:
+    prior = getattr(ensemble, "prior", None)
+    return prior if isinstance(prior, float) else math.nan
 
 
 def ensembles_of(sections: dict[str, EnsembleSection], inputs: xr.Dataset) -> dict[str, Ensemble]:

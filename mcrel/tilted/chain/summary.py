@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from mcrel.base.datasets import described
-from mcrel.base.diagnostics import ChainReader, Estimate, estimate
+from mcrel.base.diagnostics import ChainReader, Estimate, estimate, estimate_variance
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.threads import Item, parallel_map
 from mcrel.tilted.chain.measurements import FLOOR
@@ -21,6 +21,7 @@ _DRAWN = ("chain", "draw")
 _ALREADY_MEANS = ("m_k", "m_k_error")
 _ENDINGS = ("_error", "_ess", "_rhat")
 _ROUNDING = 1e-12  # correctness: that of an entropy
+_VARIANCE = ("resolution_var", "resolution_var_error")
 _VERDICT = ("ess", "rhat", "converged", "draws")
 
 
@@ -29,7 +30,7 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
 
     `draws` is what `sample` returns or the group `/posterior` of a result, or a selection from either. Variables
     that you add are summarised too, or passed on if they are not draws. `converged` is true where R-hat < 1.01
-    and bulk ESS ≥ 400 for both resolution and relevance.
+    and bulk ESS ≥ 400 for both resolution and relevance. `resolution_var` is Var H, and has an `_error` too.
 
     >>> from mcrel import tilted
     >>> draws = tilted.sample(tilted.NML(100, 10), 0, draws=1000, rng=1)
@@ -66,7 +67,8 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
         for ending in ("", *_ENDINGS):
             table = np.stack([found[key + ending] for key in keys], axis=-1).reshape(values.shape[:-2])
             columns[name + ending] = values.dims[:-2], table
-    columns |= {name: (over, found[name].reshape(lengths.shape)) for name in _VERDICT}
+    variance = () if set(_VARIANCE) & set(draws.variables) else _VARIANCE  # a user's own names come first
+    columns |= {name: (over, found[name].reshape(lengths.shape)) for name in (*variance, *_VERDICT)}
     used = [*_ALREADY_MEANS, *(name + FLOOR for name in drawn)]
     rest = draws.drop_dims(_DRAWN).drop_vars(used, errors="ignore")
     summary = rest.assign(columns)
@@ -92,6 +94,7 @@ def summarize_point(
     total = draws * chains
     estimates = {name: estimate(series, draws) for name, series in readers.items()}
     may_stand_still = chains > 1 and _may_stand_still(estimates)
+    variance = _variance(n, readers["resolution"], draws, estimates["resolution"], variance_floors)
     row: dict[str, Any] = {}
     for name, result in estimates.items():
         if result.constant and name in OBSERVABLES:
@@ -104,12 +107,25 @@ def summarize_point(
         row |= {name: result.mean, f"{name}_error": result.error}
         row |= {f"{name}_ess": result.ess, f"{name}_rhat": result.rhat}
     judged = [estimates[name] for name in ENTROPIES if name in estimates]
+    row |= {name: value for name, value in zip(_VARIANCE, variance, strict=True) if name not in row}
     return row | {
         "ess": np.min([result.ess for result in judged]),
         "rhat": np.max([result.rhat for result in judged]),
         "converged": all(result.mixed for result in judged),
         "draws": draws,
     }
+
+
+def _variance(
+    n: int, chains: Sequence[ChainReader], draws: int, mean: Estimate, floors: Mapping[str, float]
+) -> tuple[float, float]:
+    """Of the resolution, with an error that allows for rare events."""
+    variance, error = estimate_variance(chains, draws, mean)
+    total, span, rare = max(draws * len(chains), 1), math.log(n), floors.get("resolution", 0)
+    if mean.constant:
+        error = span**2 / total
+    # Rare events add about half of the floor to the variance. The draws miss all of that, or scatter about it.
+    return variance, float(np.maximum(error, min(rare / 2, span * math.sqrt(rare / total))))
 
 
 def _may_stand_still(estimates: Mapping[str, Estimate]) -> bool:

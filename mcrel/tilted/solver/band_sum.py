@@ -1,4 +1,4 @@
-"""The exact weight of the samples whose largest count lies in one band.
+"""The weight of the samples whose largest count lies in one band, as a product of series.
 
 At the band's fugacity the wanted coefficient is near the middle of every series, so the series can be
 trimmed and multiplied as plain numbers. Nothing is subtracted, so no digits are lost.
@@ -24,7 +24,13 @@ class BandSum(NamedTuple):
     log_weight: float
     mean: float  # of Σ q ln q
     variance: float
-    log_lost: float  # about the most that trimming can have left out
+    log_lost: float  # about the most by which the weight can be off
+    # An integral's error is spread over values of S with this mean square. Series keep the digits of each moment.
+    mean_square: float = math.nan
+
+    @property
+    def is_integral(self) -> bool:
+        return not math.isnan(self.mean_square)
 
 
 class _States(NamedTuple):
@@ -38,12 +44,19 @@ class _States(NamedTuple):
         return max((part.terms.shape[1] for part in self if part), default=0)
 
 
-def sum_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:
-    """Trim so that what is left out stays below about e^log_tolerance, as far as floating point allows."""
+def depth_for(landscape: Landscape, band: Band, log_tolerance: float) -> float:
+    """So that what is left out stays below about e^log_tolerance, as far as floating point allows."""
+    return min(max(band.log_bound - log_tolerance, _LEAST_DEPTH) + _log_copies(landscape, band), MAX_DEPTH)
+
+
+def _log_copies(landscape: Landscape, band: Band) -> float:
+    """A term is dropped from each of the copies of its series, and a tail of terms goes with it."""
+    return math.log(landscape.weights.sizes.sum() * (1 + band.spread))
+
+
+def multiply_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:
     n, sizes = landscape.weights.n, landscape.weights.sizes.tolist()
-    # A term is dropped from each of the copies of its series, and a tail of terms goes with it.
-    log_copies = math.log(sum(sizes) * (1 + band.spread))
-    depth = min(max(band.log_bound - log_tolerance, _LEAST_DEPTH) + log_copies, MAX_DEPTH)
+    depth = depth_for(landscape, band, log_tolerance)
     factors = []
     for group, size in enumerate(sizes):
         factors += _factors(_one_state(landscape, band, group, depth), size, n, depth)
@@ -54,7 +67,7 @@ def sum_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:
         joined = _join(a, b, (0 if heap else n, n), depth)
         heapq.heappush(heap, (joined.width, order, joined))
 
-    whole, log_lost = heap[0][2].inside, band.log_bound - depth + log_copies
+    whole, log_lost = heap[0][2].inside, band.log_bound - depth + _log_copies(landscape, band)
     if whole is None or not whole.first <= n <= whole.last or not whole.terms[0, n - whole.first]:
         return BandSum(band.low, band.high, -math.inf, 0.0, 0.0, log_lost)
     p, first, second = whole.terms[:, n - whole.first].tolist()

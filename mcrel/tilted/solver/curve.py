@@ -14,8 +14,8 @@ from mcrel.base.errors import InputError
 from mcrel.base.recipe import Recipe
 from mcrel.base.tasks import Calculation
 from mcrel.base.work import Work
-from mcrel.tilted.ensembles import NML, Ensemble, check_beta
-from mcrel.tilted.solver.moments import check_solvable, log_untilted, solve
+from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
+from mcrel.tilted.solver.moments import log_untilted, solve
 
 COLUMNS = ("log_z", "resolution", "resolution_var")
 _WEIGHT = 0.2  # of one β in a progress bar, where a chain has 1
@@ -28,13 +28,13 @@ class Solved(NamedTuple):
 def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
     """`log_z`, and the mean `resolution` and its variance `resolution_var`, over `beta`.
 
-    Z(β) is the mean of exp(β n H) in the untilted ensemble. The limit is n = 300,000.
+    Z(β) is the mean of exp(β n H) in the untilted ensemble.
 
     >>> from mcrel import Profile, tilted
     >>> exact(tilted.Predictive(Profile.from_counts([4, 2, 1]), n_states=5), -0.8).resolution.item()
     0.3033223775...
     """
-    check_solvable(ensemble)
+    check_ensemble(ensemble)
     beta = check_beta(beta)
     curve = curve_recipe(ensemble, dict.fromkeys(beta.tolist())).run(workers).sel(beta=beta)
     return described(curve.assign_attrs(n=ensemble.n, n_states=ensemble.n_states))
@@ -48,7 +48,6 @@ def stochastic_complexity(ensemble: NML) -> float:
     """
     if not isinstance(ensemble, NML):
         raise InputError(f"ensemble must be an NML, got a {type(ensemble).__name__}")
-    check_solvable(ensemble)
     return log_untilted(ensemble) + math.lgamma(ensemble.n + 1) - ensemble.n * math.log(ensemble.n)
 
 

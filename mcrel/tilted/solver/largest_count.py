@@ -8,12 +8,16 @@ import xarray as xr
 from mcrel.base import checks
 from mcrel.base.datasets import described
 from mcrel.tilted.bands import Band, Landscape
-from mcrel.tilted.ensembles import Ensemble, check_beta
-from mcrel.tilted.solver.moments import by_sag, check_solvable, converged_sum, sum_bands
+from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble
+from mcrel.tilted.solver.moments import converged_sum
+from mcrel.tilted.solver.summing import SolverLandscape, sum_bands
 from mcrel.tilted.weights import weights_of
 
 MAX_BINS = 10**6
 TOLERANCE_RANGE = (1e-100, 1e-3)
+_LARGEST_ERROR = (
+    1e-3  # correctness: the share of all samples by which a band may be off, where no method does better
+)
 # Speed: the ends of the occupied range are found to one part in so many. Less would only add empty bins.
 _RANGE_PARTS = 50
 
@@ -24,32 +28,35 @@ def largest_count_law(
     """The `probability` that the largest count is in each bin, and the mean `resolution` of such samples.
 
     At most `bins` bins of one width cover the counts that matter; `largest` is where each starts. Two phases
-    show as two peaks. Probabilities below about `tolerance` are left out.
+    show as two peaks. Probabilities below about `tolerance` are left out, and `probability_error` says how far
+    each of the others can be off.
     """
-    check_solvable(ensemble)
+    check_ensemble(ensemble)
     beta, bins = check_beta(checks.real("beta", beta)).item(), checks.integer("bins", bins, high=MAX_BINS)
     log_tolerance = math.log(
         checks.real("tolerance", tolerance, low=TOLERANCE_RANGE[0], high=TOLERANCE_RANGE[1])
     )
-    landscape = Landscape(weights_of(ensemble, beta))
+    landscape = SolverLandscape(weights_of(ensemble, beta))
     log_total = converged_sum(landscape).log_weight
     low, high = _occupied_range(landscape, log_total + log_tolerance)
     width = -(-(high - low + 1) // bins)
 
     def at_an_edge(band: Band) -> int | None:
         first, last = ((min(max(count, low - 1), high + width) - low) // width for count in band[:2])
-        return low + (first + last + 1) // 2 * width - 1 if first < last else by_sag(landscape, band)
+        return low + (first + last + 1) // 2 * width - 1 if first < last else landscape.split_after(band)
 
     starts = np.arange(low, high + 1, width)
-    probability, resolution = np.zeros((2, len(starts)))
-    for part in sum_bands(landscape, at_an_edge, log_tolerance, log_total):
+    probability, error, resolution = np.zeros((3, len(starts)))
+    for part in sum_bands(landscape, at_an_edge, log_tolerance, _LARGEST_ERROR, log_total):
         if low <= part.high and part.low <= high:
             share = math.exp(part.log_weight - log_total)
             probability[(part.high - low) // width] += share
+            error[(part.high - low) // width] += math.exp(part.log_lost - log_total)
             resolution[(part.high - low) // width] += share * (math.log(ensemble.n) - part.mean / ensemble.n)
     with np.errstate(invalid="ignore"):
         columns = {
             "probability": ("largest", probability),
+            "probability_error": ("largest", error),
             "resolution": ("largest", resolution / probability),
         }
     return described(xr.Dataset(columns, {"largest": starts}, {"beta": beta, "bin_width": width}))

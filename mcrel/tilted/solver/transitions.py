@@ -18,10 +18,10 @@ from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.tasks import Plan, Task
 from mcrel.base.work import Work
-from mcrel.tilted.ensembles import MAX_BETA, Ensemble
+from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_ensemble
 from mcrel.tilted.solver.curve import curve_recipe, exact, solved_rows
 from mcrel.tilted.solver.largest_count import largest_count_law
-from mcrel.tilted.solver.moments import Moments, check_solvable
+from mcrel.tilted.solver.moments import Moments
 
 # These define a first-order transition. Two phases coexist if each holds this share, and the law between them, in
 # so many bins and down to this probability, dips to this part of the lower peak.
@@ -89,7 +89,7 @@ def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = 
 
 
 def transition_recipe(ensemble: Ensemble, name: str = "", **about: Any) -> Recipe[Transition]:
-    check_solvable(ensemble)
+    check_ensemble(ensemble)
     return Recipe([Search(ensemble, name, about)], lambda work: transitions_of(work)[0])
 
 

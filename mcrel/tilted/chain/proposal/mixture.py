@@ -55,13 +55,9 @@ def in_bundles(mixture: Mixture) -> bool:
 
 def mixture_for(weights: Weights) -> Mixture:
     landscape = Landscape(weights)
-    fluid, rungs, window = landscape.fluid, _rungs(landscape), landscape.window
+    fluid, rungs = landscape.fluid, _rungs(landscape)
     bands = [fluid, *rungs]
-    absorber, absorber_spread = broadest_absorber(weights, fluid, window)
-    acceptance = min(1.0, (absorber_spread + _SPREAD_OF_ROUNDING) / (fluid.spread + _SPREAD_OF_ROUNDING))
-    bundles = _bundles_if_cheaper(weights, fluid, acceptance, window)
-    if bundles is not NO_BUNDLES:
-        absorber, acceptance = absorber._replace(level=NO_LEVEL), _BUNDLE_ACCEPTANCE
+    absorber, bundles, acceptance = _fluid_proposal(landscape, fluid)
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
     log_masses = np.array([band.log_mass for band in bands])
@@ -71,7 +67,32 @@ def mixture_for(weights: Weights) -> Mixture:
             (fluid.log_mass - math.log(acceptance)) / 2, log_condensed / 2 + _normalised(log_masses[1:] / 2)
         )
     )
+    has_rare_phase = bool(rungs and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE))
+    return _mixture(landscape, bands, log_shares, absorber, bundles)._replace(has_rare_phase=has_rare_phase)
 
+
+def mixture_within(landscape: Landscape, band: Band) -> Mixture:
+    """With one component, which proposes this band. Beside a rung, the fluid is empty and is never picked."""
+    fluid = band._replace(low=0, high=0, cap=0) if band.low else band
+    bands, log_shares = ([fluid, band], [-math.inf, 0.0]) if band.low else ([fluid], [0.0])
+    absorber, bundles, _ = _fluid_proposal(landscape, fluid._replace(spread=0.0) if band.low else fluid)
+    return _mixture(landscape, bands, np.array(log_shares), absorber, bundles)
+
+
+def _fluid_proposal(landscape: Landscape, fluid: Band) -> tuple[Absorber, Bundles, float]:
+    """How the fluid comes to have n points, and how often that succeeds."""
+    absorber, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.window)
+    acceptance = min(1.0, (absorber_spread + _SPREAD_OF_ROUNDING) / (fluid.spread + _SPREAD_OF_ROUNDING))
+    bundles = _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.window)
+    if bundles is NO_BUNDLES:
+        return absorber, bundles, acceptance
+    return absorber._replace(level=NO_LEVEL), bundles, _BUNDLE_ACCEPTANCE
+
+
+def _mixture(
+    landscape: Landscape, bands: list[Band], log_shares: Floats, absorber: Absorber, bundles: Bundles
+) -> Mixture:
+    weights, window, (fluid, *rungs) = landscape.weights, landscape.window, bands
     log_norms = np.array([band.log_norms for band in bands])
     log_leads = np.array(
         [np.zeros_like(fluid.log_norms), *(rung.log_inside - rung.log_norms for rung in rungs)]
@@ -94,7 +115,7 @@ def mixture_for(weights: Weights) -> Mixture:
         bundles=bundles,
         laws=laws,
         capacity=capacity,
-        has_rare_phase=bool(rungs and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE)),
+        has_rare_phase=False,
     )
 
 

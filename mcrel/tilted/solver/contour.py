@@ -1,0 +1,172 @@
+"""The weight of one band as a contour integral, in a time that does not grow with n.
+
+The chance that the total is n is the mean of its Fourier transform around a circle. The trapezoid rule gives it
+exactly, but for totals that differ from n by a whole period, and for the frequencies that are left out. A survey
+bounds both.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import erfc, logsumexp
+
+from mcrel.base.checks import Floats
+from mcrel.tilted.bands import Band, Landscape
+from mcrel.tilted.solver import transform as kernels
+from mcrel.tilted.solver.band_sum import BandSum
+from mcrel.tilted.solver.transform import BELOW, INSIDE, Complexes, Frame, Parts, Probes
+from mcrel.tilted.weights import slope
+
+# Correctness: what may be left out, and what rounding costs, relative to the height of the total's law.
+_LEFT_OUT, _ROUNDING = 1e-14, 3e-15
+# Correctness: a filter falls from 1 to 0, to within rounding, as erfc of this times the distance from its middle.
+_FILTER_STEEPNESS = 11.0
+# Correctness: filters reach this frequency, in units of one over the total's spread, and over an inner hill's width.
+_LEAST_FILTER, _LEAST_FILTER_OF_COMB = 100.0, 100.0
+# The rest bears only on speed. Bounds are tried at these frequencies and rates, in units of one over the spread.
+_FREQUENCIES = 8 * 1.3 ** np.array([0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 24, 28, 32])
+_LEAST_RATE, _RATES = 2.0**-9, 14
+_MOST_WAVES = 2**15
+_MOST_WAVES_SQUARED = 2**32  # over all classes; a class can need as many nodes as there are waves
+_NATS_PAST_N = 2.0
+
+
+class _Survey(NamedTuple):
+    period: int
+    waves: int  # that leave out next to nothing
+    height: float  # about that of the total's law at its top
+    mean_square: float  # of S, as the frame measures it
+
+
+def integrate_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:
+    """Filters are refined until they agree to within e^log_tolerance, or until that would take too long."""
+    return _Contour(landscape, band).integrate(log_tolerance)
+
+
+class _Contour:
+    def __init__(self, landscape: Landscape, band: Band) -> None:
+        self.band, self.weights, self.nodes = band, landscape.weights, landscape.nodes
+        self.parts = _parts_of(landscape, band)
+        moments = np.empty((len(self.weights.sizes), 2, kernels.INNER_WIDTH + 1))
+        kernels.part_moments(self.weights, self.parts, self.nodes, moments)
+        self.comb_width = moments[..., kernels.INNER_WIDTH][self.parts.exist].min()
+        self._set_frame(*np.moveaxis(moments[..., : kernels.INNER_WIDTH], -1, 0))
+
+    def _set_frame(
+        self, log_mass: Floats, mean: Floats, mean_s: Floats, variance: Floats, covariance: Floats
+    ) -> None:
+        """Scale each free state to a weight of 1, and measure it from its mean. A leader is measured from its own."""
+        sizes, n, has_leader = self.weights.sizes, self.weights.n, self.band.low > 0
+        only_one = 2 * self.band.low > n
+        log_free = np.where([True, not only_one], log_mass, -math.inf)
+        log_norms = np.logaddexp(*log_free.T)
+        chances = np.exp(log_free - log_norms[:, None])
+        log_leads = log_mass[:, INSIDE] - log_norms
+        log_leaders = logsumexp(log_leads, b=sizes) if has_leader else 0.0
+        log_unit = log_leaders if only_one else min(log_leaders, 0.0)
+        # Where free states seldom reach the band, one of them is made to. This is how often, for each class.
+        forced = sizes * np.exp(log_leads - log_leaders - (0.0 if only_one else math.exp(log_leaders)))
+
+        free_mean, free_s = (chances * mean).sum(axis=1), (chances * mean_s).sum(axis=1)
+        apart, apart_s = mean - free_mean[:, None], mean_s - free_s[:, None]
+        states = sizes[:, None] * chances + np.outer(forced, [0, 1]) - forced[:, None] * chances
+        within = sizes[:, None] * chances * apart
+        total_variance = np.sum(states * variance + within * apart)
+        s_per_point = float(np.sum(states * covariance + within * apart_s) / max(total_variance, _LEFT_OUT))
+        self.lift = float(forced @ apart[:, INSIDE])
+        self.lift_s = float(forced @ apart_s[:, INSIDE]) - s_per_point * self.lift
+        free_s -= s_per_point * free_mean
+        self.frame = Frame(
+            np.column_stack([chances[:, BELOW], np.exp(log_leads - log_unit)]),
+            chances[:, INSIDE].copy(),
+            np.add.outer(free_mean, [0, self.lift]),
+            np.add.outer(free_s, [0, self.lift_s]),
+            s_per_point,
+        )
+        self.spread = max(math.sqrt(max(total_variance, 0.0)), 1.0)
+        self.log_second_leader = -math.inf if only_one or not has_leader else log_unit
+        self.log_scale = float(log_norms @ sizes) + log_unit - self.band.theta * n
+        self.excess = float(sizes @ free_mean) + self.lift - n
+        self.centre = float(sizes @ free_s) + self.lift_s + s_per_point * n
+
+    def integrate(self, log_tolerance: float) -> BandSum:
+        survey = self._survey()
+        step = 2 * math.pi / survey.period
+        floor = (_LEFT_OUT + _ROUNDING) * survey.height
+        wanted = max(math.exp(min(log_tolerance - self.log_scale, 0.0)), floor)
+        most = min(_MOST_WAVES, math.isqrt(_MOST_WAVES_SQUARED // len(self.weights.sizes)) + 2**8)
+        waves = math.ceil(max(_LEAST_FILTER / self.spread, _LEAST_FILTER_OF_COMB / self.comb_width) / step)
+        sums, error = np.zeros(3), math.inf
+        while error > wanted + self._noise(sums[0]) and min(waves, survey.waves) <= most:
+            if survey.waves <= min(2 * waves, most):
+                sums, error = self._terms(step, survey.waves).sum(axis=1) / survey.period, 0.0
+                break
+            terms = self._terms(step, waves) / survey.period
+            sums, coarser = (terms @ _filter(waves, reach) for reach in (waves, waves / 2))
+            errors = np.abs(sums - coarser) / np.sqrt(survey.mean_square + _LEFT_OUT) ** np.arange(3)
+            error, waves = errors.max(), 2 * waves
+        return self._band_sum(sums, error + floor, survey.mean_square)
+
+    def _noise(self, chance: float) -> float:
+        """The logarithm of a weight is about n ln n, and its rounding keeps filters from agreeing better than this."""
+        return _LEFT_OUT * self.weights.n * chance
+
+    def _band_sum(self, sums: Floats, error: float, mean_square: float) -> BandSum:
+        chance, first, second = sums.tolist()
+        low, high, log_lost = self.band.low, self.band.high, self.log_scale + math.log(error)
+        if not chance > error:
+            log_lost = min(log_lost + math.log(2), self.band.log_bound)
+            return BandSum(low, high, -math.inf, 0.0, 0.0, log_lost, mean_square)
+        variance = max(second / chance - (first / chance) ** 2, 0.0)
+        log_weight = self.log_scale + math.log(chance)
+        return BandSum(low, high, log_weight, self.centre + first / chance, variance, log_lost, mean_square)
+
+    def _survey(self) -> _Survey:
+        """The period, from Chernoff's bound on each tail of the total; and the frequency past which nothing matters."""
+        frequencies = np.minimum(_FREQUENCIES / self.spread, math.pi)
+        probes = Probes(0.0, 1, _LEAST_RATE / self.spread, _RATES, frequencies)
+        rates = np.outer([1, -1], probes.least_rate * 2.0 ** np.arange(_RATES))
+        columns = self._transform(probes, np.concatenate([[0], rates.ravel(), 0 * frequencies])).real
+        mass, growth, bounds = np.split(columns[0], [1, 1 + rates.size])
+        height = mass.item() / self.spread
+        with np.errstate(all="ignore"):
+            log_growth = np.log(growth.reshape(rates.shape) + _ROUNDING) + rates * self.excess
+            reaches = (log_growth - math.log(_LEFT_OUT * height / 4)) / np.abs(rates)
+        reach = np.where(np.isnan(reaches), math.inf, reaches).min(axis=1).max()
+        period = 2 * math.ceil(min(reach, 2.0 * self.weights.n * self.weights.sizes.sum()) / 2) + 1
+        # Rounding hides a bound that is smaller than this. It falls no slower at higher frequencies.
+        enough = frequencies[bounds <= max(_LEFT_OUT * height / 2, _ROUNDING * mass.item())]
+        waves = min(math.ceil(enough.min(initial=math.pi) * period / (2 * math.pi)), period // 2) + 1
+        return _Survey(period, waves, height, max(float(columns[2, 0]) / mass.item(), 0.0))
+
+    def _terms(self, step: float, waves: int) -> Floats:
+        """Of the trapezoid rule, by moment and frequency. Each stands for its mirror image too."""
+        exponents = 1j * step * np.arange(waves)
+        terms = self._transform(Probes(step, waves, 0.0, 0, np.empty(0)), exponents)
+        return (terms * np.exp(exponents * self.excess)).real * np.where(exponents, 2, 1)
+
+    def _transform(self, probes: Probes, exponents: Complexes) -> Complexes:
+        """`exponents` has the z of each column, which is the mean of exp(z d)."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            factors = np.exp(self.log_second_leader + exponents.astype(complex) * self.lift)
+            second_leader = np.outer(self.lift_s ** np.arange(3), factors)
+        whole = kernels.transform(self.weights, self.parts, self.frame, probes, second_leader, self.nodes)
+        whole[BELOW, 0] += 1
+        return whole[INSIDE if self.band.low else BELOW]
+
+
+def _parts_of(landscape: Landscape, band: Band) -> Parts:
+    """A band that ends at n is carried past it. That adds no sample, and keeps the total's law smooth at n."""
+    weights, high = landscape.weights, band.high
+    if high == weights.n:
+        rise = max(slope(weights, 0, high) + band.theta, _LEFT_OUT)
+        high += int(min((high - band.low) / 2, _NATS_PAST_N / rise))
+    below = (0, min(band.low - 1, band.cap) if band.low else high)
+    exist = np.column_stack([np.ones(len(weights.sizes), bool), np.isfinite(band.log_inside)])
+    return Parts(band.theta, np.array([below, (band.low, high)]), exist)
+
+
+def _filter(waves: int, reach: float) -> Floats:
+    """It smooths the total's law, and so leaves it as it is wherever it is smooth already."""
+    return erfc(_FILTER_STEEPNESS * (np.arange(waves) / reach - 0.5)) / 2

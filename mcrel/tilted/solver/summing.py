@@ -1,0 +1,137 @@
+"""Which bands are summed, and by which of the two methods."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base.errors import InputError
+from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
+from mcrel.tilted.nodes import Grain, fill_nodes
+from mcrel.tilted.solver.band_sum import BandSum, depth_for, multiply_band
+from mcrel.tilted.solver.contour import integrate_band
+from mcrel.tilted.weights import log_weight
+
+ALWAYS_SOLVED = 300_000  # up to this n, series are multiplied however long that takes
+# Correctness: an integral stands if its error is this share of Z and of the variance. Otherwise series replace it.
+_GOOD_ERROR, _GOOD_ERROR_A_POINT, _GOOD_ERROR_OF_VARIANCE = 1e-10, 3e-14, 1e-7
+# The rest bears only on speed. Series are preferred, and are affordable, up to so many products of two terms.
+CHEAP_PRODUCTS, _AFFORDABLE_PRODUCTS = 2e6, 2e10
+_PRODUCTS_A_TERM = 400  # what it costs to hold one, in time and memory
+_LARGEST_SAG = 10.0  # of a band that is summed whole
+_WIDEST_LEADER, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
+_MASS_MARGIN = 3.0  # nats by which a band's weight may fall short of its estimate before it is summed again
+_LEAST_PANEL = 256
+
+
+class Pooled(NamedTuple):
+    log_weight: float
+    mean: float  # of Σ q ln q
+    variance: float
+
+
+class SolverLandscape(Landscape):
+    """Its fluid is cut no more than it must be, as each edge of a band puts kinks in the law of the total."""
+
+    kept_share = 0.6  # two states at the edge of a half would put a kink exactly at n
+
+    def hides_condensate(self, fluid: Band) -> bool:
+        start = int(self.weights.concave[0, 1])
+        if self.log_states_at_top(fluid) < -ROUNDING_DEPTH:
+            return False
+        ends = log_weight(self.weights, 0, start) + log_weight(self.weights, 0, fluid.high)
+        middles = (log_weight(self.weights, 0, (start + fluid.high + odd) // 2) for odd in (0, 1))
+        return (ends - sum(middles)) / 2 > _LARGEST_SAG
+
+    def split_after(self, band: Band) -> int | None:
+        """A band is halved while its bound is slack, or while its leader scatters far more than the others."""
+        too_wide = band.spread > _WIDEST_LEADER * band.rest_spread + _NARROW_SPREAD
+        halved = band.low < band.high and (too_wide or self.sag(band) > _LARGEST_SAG)
+        return (band.low + band.high) // 2 if halved else None
+
+
+def sum_bands(
+    landscape: Landscape,
+    split_after: Callable[[Band], int | None],
+    log_tolerance: float,
+    largest_error: float,
+    log_total: float = -math.inf,
+) -> list[BandSum]:
+    """Bands in the order of their bounds, until a bound is below e^log_tolerance of what has been found.
+
+    An `InputError` says so if a band's error cannot be brought below the share `largest_error` of the total.
+    """
+    bands, parts, log_found = [], [], log_total
+    log_good = math.log(_GOOD_ERROR + _GOOD_ERROR_A_POINT * landscape.weights.n)
+
+    def matters(band: Band) -> bool:
+        return band.log_bound >= log_found + log_tolerance
+
+    for band in landscape.descending(lambda band: split_after(band) if matters(band) else None):
+        if not matters(band):
+            break
+        log_expected = max(log_found, band.log_mass - _MASS_MARGIN)
+        if _products(landscape, band, log_expected + log_tolerance) <= CHEAP_PRODUCTS:
+            part = _multiplied(landscape, band, log_found, log_tolerance)
+        else:
+            part = integrate_band(landscape, band, log_expected + max(log_good - _MASS_MARGIN, log_tolerance))
+        bands.append(band)
+        parts.append(part)
+        log_found = max(log_found, part.log_weight)
+
+    variance = pooled(parts).variance if log_found > log_total else math.inf
+    for index, (band, part) in enumerate(zip(bands, parts, strict=True)):
+        if not part.is_integral:
+            continue
+        error = math.exp(min(part.log_lost - log_found, 0.0))
+        is_good = error <= math.exp(max(log_good, log_tolerance))
+        if is_good and error * part.mean_square <= _GOOD_ERROR_OF_VARIANCE * variance:
+            continue
+        products = _products(landscape, band, max(log_found, band.log_mass - _MASS_MARGIN) + log_tolerance)
+        is_bad = not is_good and error > largest_error
+        if products <= _AFFORDABLE_PRODUCTS or (is_bad and landscape.weights.n <= ALWAYS_SOLVED):
+            parts[index] = _multiplied(landscape, band, log_found, log_tolerance)
+            log_found = max(log_found, parts[index].log_weight)
+        elif is_bad:
+            raise InputError(
+                f"no exact method is both right and affordable for this ensemble at n = {landscape.weights.n:,}; "
+                f"n = {ALWAYS_SOLVED:,} would work, and so does tilted.sample"
+            )
+    return parts
+
+
+def pooled(parts: Sequence[BandSum]) -> Pooled:
+    """The variance gains the scatter of the bands' means."""
+    logs, means, variances = np.array([(part.log_weight, part.mean, part.variance) for part in parts]).T
+    top = logs.argmax()
+    if logs[top] == -math.inf:
+        return Pooled(-math.inf, 0.0, 0.0)
+    shares = np.exp(logs - logs[top])
+    total, offsets = shares.sum(), means - means[top]
+    shift = shares @ offsets / total
+    variance = shares @ (variances + (offsets - shift) ** 2) / total
+    return Pooled(float(logs[top] + math.log(total)), float(means[top] + shift), float(variance))
+
+
+def _multiplied(landscape: Landscape, band: Band, log_found: float, log_tolerance: float) -> BandSum:
+    part = multiply_band(landscape, band, max(log_found, band.log_mass - _MASS_MARGIN) + log_tolerance)
+    if part.log_lost > max(log_found, part.log_weight) + log_tolerance:
+        part = multiply_band(landscape, band, max(log_found, part.log_weight) + log_tolerance)
+    return part
+
+
+def _products(landscape: Landscape, band: Band, log_tolerance: float) -> float:
+    """About how many products of two terms the series would need. The first class has the longest ones."""
+    weights, nodes, depth = landscape.weights, landscape.nodes, depth_for(landscape, band, log_tolerance)
+    states, lengths = float(weights.sizes.sum()), []
+    last = len(weights.sizes) - 1
+    for group, low, high in ((0, band.low, band.high), (min(1, last), 0, min(band.low - 1, band.cap))):
+        bounds = (low, high) if low <= high else (0, band.cap)
+        size, _ = fill_nodes(weights, group, band.theta, bounds, Grain(depth, 0.0, _LEAST_PANEL), nodes)
+        lengths.append(np.ptp(nodes.counts[:size]) + 1)
+    leader, other = lengths
+    rest = min(max(other, 2 * math.sqrt(2 * depth) * band.rest_spread), weights.n)
+    if states <= 2:  # one coefficient of one product is needed
+        return _PRODUCTS_A_TERM * (leader + rest)
+    return (leader + rest) * (rest + _PRODUCTS_A_TERM) + math.log2(states) * other * (other + leader)

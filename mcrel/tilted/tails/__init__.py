@@ -1,0 +1,1 @@
+"""The probability of a rare resolution. docs/derivations/tails.md derives the method."""
