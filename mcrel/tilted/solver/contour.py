@@ -20,6 +20,7 @@ from mcrel.tilted.weights import slope
 
 # Correctness: what may be left out, and what rounding costs, relative to the height of the total's law.
 _LEFT_OUT, _ROUNDING = 1e-14, 3e-15
+_GOOD_ERROR, _GOOD_ERROR_A_POINT = 1e-10, 3e-14
 # Correctness: a filter falls from 1 to 0, to within rounding, as erfc of this times the distance from its middle.
 _FILTER_STEEPNESS = 11.0
 # Correctness: filters reach this frequency, in units of one over the total's spread, and over an inner hill's width.
@@ -27,7 +28,8 @@ _LEAST_FILTER, _LEAST_FILTER_OF_COMB = 100.0, 100.0
 # The rest bears only on speed. Bounds are tried at these frequencies and rates, in units of one over the spread.
 _FREQUENCIES = 8 * 1.3 ** np.array([0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 24, 28, 32])
 _LEAST_RATE, _RATES = 2.0**-9, 14
-_MOST_WAVES = 2**15
+_MOST_WAVES, _MOST_WAVES_ONCE_GOOD = 2**15, 2**12
+_AIM = 0.3  # filters are refined to this part of a good error
 _MOST_WAVES_SQUARED = 2**32  # over all classes; a class can need as many nodes as there are waves
 _NATS_PAST_N = 2.0
 
@@ -39,9 +41,14 @@ class _Survey(NamedTuple):
     mean_square: float  # of S, as the frame measures it
 
 
-def integrate_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:
-    """Filters are refined until they agree to within e^log_tolerance, or until that would take too long."""
-    return _Contour(landscape, band).integrate(log_tolerance)
+def good_error(n: int) -> float:
+    """The share of a weight that an integral may be off by. Rounding in ln w, which is about n ln n, sets the limit."""
+    return _GOOD_ERROR + _GOOD_ERROR_A_POINT * n
+
+
+def integrate_band(landscape: Landscape, band: Band, log_found: float, log_tolerance: float) -> BandSum:
+    """To within a `good_error` of its own weight, or e^log_tolerance of that found so far, unless that takes long."""
+    return _Contour(landscape, band).integrate(log_found, log_tolerance)
 
 
 class _Contour:
@@ -86,31 +93,30 @@ class _Contour:
         )
         self.spread = max(math.sqrt(max(total_variance, 0.0)), 1.0)
         self.log_second_leader = -math.inf if only_one or not has_leader else log_unit
-        self.log_scale = float(log_norms @ sizes) + log_unit - self.band.theta * n
+        self.log_scale = float(log_norms @ sizes + log_unit - self.band.theta * n)
         self.excess = float(sizes @ free_mean) + self.lift - n
         self.centre = float(sizes @ free_s) + self.lift_s + s_per_point * n
 
-    def integrate(self, log_tolerance: float) -> BandSum:
-        survey = self._survey()
-        step = 2 * math.pi / survey.period
-        floor = (_LEFT_OUT + _ROUNDING) * survey.height
-        wanted = max(math.exp(min(log_tolerance - self.log_scale, 0.0)), floor)
-        most = min(_MOST_WAVES, math.isqrt(_MOST_WAVES_SQUARED // len(self.weights.sizes)) + 2**8)
+    def integrate(self, log_found: float, log_tolerance: float) -> BandSum:
+        survey, good = self._survey(), _AIM * good_error(self.weights.n)
+        step, floor = 2 * math.pi / survey.period, (_LEFT_OUT + _ROUNDING) * survey.height
+        negligible, good_for_total = np.exp(
+            np.minimum(log_found - self.log_scale + np.array([log_tolerance, math.log(good)]), 0.0)
+        )
+        most = min(_MOST_WAVES, math.isqrt(_MOST_WAVES_SQUARED // len(self.weights.sizes)))
         waves = math.ceil(max(_LEAST_FILTER / self.spread, _LEAST_FILTER_OF_COMB / self.comb_width) / step)
         sums, error = np.zeros(3), math.inf
-        while error > wanted + self._noise(sums[0]) and min(waves, survey.waves) <= most:
+        while error > max(good * sums[0], negligible, floor) and min(waves, survey.waves) <= most:
             if survey.waves <= min(2 * waves, most):
                 sums, error = self._terms(step, survey.waves).sum(axis=1) / survey.period, 0.0
                 break
             terms = self._terms(step, waves) / survey.period
             sums, coarser = (terms @ _filter(waves, reach) for reach in (waves, waves / 2))
             errors = np.abs(sums - coarser) / np.sqrt(survey.mean_square + _LEFT_OUT) ** np.arange(3)
-            error, waves = errors.max(), 2 * waves
+            error, waves = float(errors.max()), 2 * waves
+            if error <= good_for_total:
+                most = min(most, _MOST_WAVES_ONCE_GOOD)
         return self._band_sum(sums, error + floor, survey.mean_square)
-
-    def _noise(self, chance: float) -> float:
-        """The logarithm of a weight is about n ln n, and its rounding keeps filters from agreeing better than this."""
-        return _LEFT_OUT * self.weights.n * chance
 
     def _band_sum(self, sums: Floats, error: float, mean_square: float) -> BandSum:
         chance, first, second = sums.tolist()

@@ -10,17 +10,17 @@ from mcrel.base.errors import InputError
 from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
 from mcrel.tilted.nodes import Grain, fill_nodes
 from mcrel.tilted.solver.band_sum import BandSum, depth_for, multiply_band
-from mcrel.tilted.solver.contour import integrate_band
-from mcrel.tilted.weights import log_weight
+from mcrel.tilted.solver.contour import good_error, integrate_band
+from mcrel.tilted.weights import log_weight, slope
 
 ALWAYS_SOLVED = 300_000  # up to this n, series are multiplied however long that takes
-# Correctness: an integral stands if its error is this share of Z and of the variance. Otherwise series replace it.
-_GOOD_ERROR, _GOOD_ERROR_A_POINT, _GOOD_ERROR_OF_VARIANCE = 1e-10, 3e-14, 1e-7
-# The rest bears only on speed. Series are preferred, and are affordable, up to so many products of two terms.
-CHEAP_PRODUCTS, _AFFORDABLE_PRODUCTS = 2e6, 2e10
+_GOOD_ERROR_OF_VARIANCE = 1e-7  # correctness: series replace an integral that is worse, if they are quick
+# The rest bears only on speed. Series are preferred, are quick, and are affordable up to so many products of two terms.
+CHEAP_PRODUCTS, _QUICK_PRODUCTS, _AFFORDABLE_PRODUCTS = 2e6, 3e8, 1e10
 _PRODUCTS_A_TERM = 400  # what it costs to hold one, in time and memory
 _LARGEST_SAG = 10.0  # of a band that is summed whole
 _WIDEST_LEADER, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
+_LOG_OFTEN_EMPTY = -1.0
 _MASS_MARGIN = 3.0  # nats by which a band's weight may fall short of its estimate before it is summed again
 _LEAST_PANEL = 256
 
@@ -45,10 +45,20 @@ class SolverLandscape(Landscape):
         return (ends - sum(middles)) / 2 > _LARGEST_SAG
 
     def split_after(self, band: Band) -> int | None:
-        """A band is halved while its bound is slack, or while its leader scatters far more than the others."""
+        """A band is cut while its bound is slack, or while the law of its total has features of very unlike sizes."""
         too_wide = band.spread > _WIDEST_LEADER * band.rest_spread + _NARROW_SPREAD
-        halved = band.low < band.high and (too_wide or self.sag(band) > _LARGEST_SAG)
-        return (band.low + band.high) // 2 if halved else None
+        if band.low < band.high and (too_wide or self.sag(band) > _LARGEST_SAG or self._has_spike(band)):
+            return band.low + int(self.kept_share * (band.high - band.low))
+        return None
+
+    def _has_spike(self, band: Band) -> bool:
+        """Whether the sample with all points in one state stands out from its neighbours."""
+        weights, width = self.weights, band.high - band.low
+        if band.high < weights.n or width <= _NARROW_SPREAD:
+            return False
+        log_rest_empty = band.log_norms[0] - band.log_norms @ weights.sizes  # as w(0) = 1
+        rise = (slope(weights, 0, band.high - 1) + band.theta) * width
+        return log_rest_empty > _LOG_OFTEN_EMPTY or rise > _LARGEST_SAG
 
 
 def sum_bands(
@@ -63,7 +73,6 @@ def sum_bands(
     An `InputError` says so if a band's error cannot be brought below the share `largest_error` of the total.
     """
     bands, parts, log_found = [], [], log_total
-    log_good = math.log(_GOOD_ERROR + _GOOD_ERROR_A_POINT * landscape.weights.n)
 
     def matters(band: Band) -> bool:
         return band.log_bound >= log_found + log_tolerance
@@ -75,7 +84,7 @@ def sum_bands(
         if _products(landscape, band, log_expected + log_tolerance) <= CHEAP_PRODUCTS:
             part = _multiplied(landscape, band, log_found, log_tolerance)
         else:
-            part = integrate_band(landscape, band, log_expected + max(log_good - _MASS_MARGIN, log_tolerance))
+            part = integrate_band(landscape, band, log_found, log_tolerance)
         bands.append(band)
         parts.append(part)
         log_found = max(log_found, part.log_weight)
@@ -85,12 +94,13 @@ def sum_bands(
         if not part.is_integral:
             continue
         error = math.exp(min(part.log_lost - log_found, 0.0))
-        is_good = error <= math.exp(max(log_good, log_tolerance))
+        is_good = error <= max(good_error(landscape.weights.n), math.exp(log_tolerance))
         if is_good and error * part.mean_square <= _GOOD_ERROR_OF_VARIANCE * variance:
             continue
         products = _products(landscape, band, max(log_found, band.log_mass - _MASS_MARGIN) + log_tolerance)
         is_bad = not is_good and error > largest_error
-        if products <= _AFFORDABLE_PRODUCTS or (is_bad and landscape.weights.n <= ALWAYS_SOLVED):
+        most = math.inf if landscape.weights.n <= ALWAYS_SOLVED else _AFFORDABLE_PRODUCTS
+        if products <= (most if is_bad else _QUICK_PRODUCTS):
             parts[index] = _multiplied(landscape, band, log_found, log_tolerance)
             log_found = max(log_found, parts[index].log_weight)
         elif is_bad:
