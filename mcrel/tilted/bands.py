@@ -71,10 +71,10 @@ class Landscape:
 
     @property
     def fluid(self) -> Band:
-        return self._first_bands[0]
+        return self.first_bands[0]
 
     @cached_property
-    def _first_bands(self) -> list[Band]:
+    def first_bands(self) -> list[Band]:
         """The fluid, and the bands that were cut from its top."""
         fluid, above = self.band(0, self.weights.n), []
         while fluid.high > self.least_largest and self.hides_condensate(fluid):
@@ -95,7 +95,7 @@ class Landscape:
 
         `split_after` gives the count at which to cut a band in two, or None to leave it whole.
         """
-        heap = [(-band.log_bound, band.low, band) for band in self._first_bands]
+        heap = [(-band.log_bound, band.low, band) for band in self.first_bands]
         heapq.heapify(heap)
         while heap:
             band = heapq.heappop(heap)[2]
@@ -103,10 +103,13 @@ class Landscape:
             if cut is None:
                 yield band
                 continue
-            for low, high in ((band.low, cut), (cut + 1, band.high)):
-                if high >= self.least_largest:
-                    part = self.band(low, high, band.theta)
-                    heapq.heappush(heap, (-part.log_bound, low, part))
+            for part in self.cut(band, cut):
+                heapq.heappush(heap, (-part.log_bound, part.low, part))
+
+    def cut(self, band: Band, after: int) -> list[Band]:
+        """The two parts of a band, less one that can hold no sample."""
+        parts = ((band.low, after), (after + 1, band.high))
+        return [self.band(low, high, band.theta) for low, high in parts if high >= self.least_largest]
 
     def sag(self, band: Band) -> float:
         """How far the leader's log weight dips below its chord across the band: the slack of the bound."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import log_rising
-from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.jit import hot_kernel, inline, vector_kernel
 from mcrel.tilted.weights import Weights, inner_mode, slope, step_up
 
 # Correctness: across a panel, the logarithm of what is summed changes by at most this, and the count by at most a
@@ -110,7 +110,7 @@ def fill_nodes(
     return size, log_peak
 
 
-@hot_kernel
+@vector_kernel
 def node_moments(nodes: Nodes, size: int) -> tuple[float, float, float]:
     """ln of the total weight, and the mean and variance of the count."""
     others = first = second = 0.0

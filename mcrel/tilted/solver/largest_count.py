@@ -1,6 +1,7 @@
 """The law of the largest count, which is the order parameter of the collapse."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import xarray as xr
@@ -64,15 +65,15 @@ def largest_count_law(
 
 def _occupied_range(landscape: Landscape, log_floor: float) -> tuple[int, int]:
     """The least and the greatest largest count whose bound is above the floor, to within a few per cent."""
-    low, high = landscape.weights.n, 0
 
-    def halve(band: Band) -> int | None:
-        settled = low <= band.low and band.high <= high
-        narrow = band.high - band.low <= max(high - low, 0) // _RANGE_PARTS
-        return None if band.log_bound < log_floor or settled or narrow else (band.low + band.high) // 2
+    def above_floor(bands: Iterable[Band]) -> list[Band]:
+        return sorted((band for band in bands if band.log_bound >= log_floor), key=lambda band: band.low)
 
-    for band in landscape.descending(halve):
-        if band.log_bound < log_floor:
-            break
-        low, high = min(low, max(band.low, landscape.least_largest)), max(high, band.high)
-    return low, high
+    bands = above_floor(landscape.first_bands)
+    while True:
+        low, high = max(bands[0].low, landscape.least_largest), bands[-1].high
+        end = max(0, len(bands) - 1, key=lambda end: bands[end].high - max(bands[end].low, low))
+        band = bands[end]
+        if band.high - max(band.low, low) <= (high - low) // _RANGE_PARTS:
+            return low, high
+        bands[end : end + 1] = above_floor(landscape.cut(band, (max(band.low, low) + band.high) // 2))

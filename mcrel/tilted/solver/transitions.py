@@ -32,6 +32,8 @@ _VALLEY = 0.5
 _PRECISION, _PRECISION_IN_WIDTHS = 1e-6, 1e-3
 # Correctness: a peak is looked for where it could beat the best by this factor, in intervals no narrower than this.
 _RIVAL, _NARROWEST = 1.02, 1e-12
+# Correctness: a jump is at most these multiples of what a smooth curve leaves unexplained in the mean and in ln Z.
+_MARGIN_OF_MEAN, _MARGIN_OF_LOG_Z = 3, 10
 _LEAST_VARIANCE = 1e-20  # below it there is only rounding
 # The rest bears only on speed.
 _FIRST_BETAS = [-MAX_BETA, -1.0, 0.0, 1.0, MAX_BETA]
@@ -160,9 +162,14 @@ def _climb(solved: dict[float, Moments], n: int) -> None:
     while (beta := _next_beta(tried, n)) is not None:
         tried[beta] = solved[beta]
     if bounds := _neighbours_of_top(tried):
-        width = 1 / (n * math.sqrt(max(point.resolution_var for point in tried.values())))
-        options = {"xatol": min(_PRECISION, _PRECISION_IN_WIDTHS * width)}
-        minimize_scalar(lambda beta: -solved[float(beta)].resolution_var, bounds=bounds, options=options)
+        top = max(tried, key=lambda beta: tried[beta].resolution_var)
+        width = 1 / (n * math.sqrt(tried[top].resolution_var))  # no peak is narrower
+        # Brent's method has a tolerance relative to its argument, so that must be small.
+        minimize_scalar(
+            lambda offset: -solved[top + float(offset)].resolution_var,
+            bounds=np.subtract(bounds, top),
+            options={"xatol": min(_PRECISION, _PRECISION_IN_WIDTHS * width)},
+        )
 
 
 def _neighbours_of_top(tried: dict[float, Moments]) -> tuple[float, float] | None:
@@ -183,12 +190,23 @@ def _next_beta(tried: dict[float, Moments], n: int) -> float | None:
     ceiling, chosen = _RIVAL * max(point.resolution_var for point in tried.values()) + _LEAST_VARIANCE, None
     for (left, a), (right, b) in pairwise(sorted(tried.items())):
         width, rise = right - left, b.resolution - a.resolution
-        jump = max(rise - width * n * min(a.resolution_var, b.resolution_var), 0.0)
+        jump = _hidden_jump(a, b, width, n)
         possible = max(a.resolution_var, b.resolution_var) + jump**2 / 4
         if possible > ceiling and width > _NARROWEST:
             crossing = (b.resolution * width - (b.log_weight - a.log_weight) / n) / (rise * width)
             ceiling, chosen = possible, left + width * min(max(crossing, _LEAST_ADVANCE), 1 - _LEAST_ADVANCE)
     return chosen
+
+
+def _hidden_jump(a: Moments, b: Moments, width: float, n: int) -> float:
+    """The largest jump of the mean that could lie between two solved points."""
+    rise, slope_a, slope_b = b.resolution - a.resolution, n * a.resolution_var, n * b.resolution_var
+    # Were the mean a parabola, both of these would be 0.
+    miss_of_mean = rise - width * (slope_a + slope_b) / 2
+    middle = (a.resolution + b.resolution) / 2 - width * (slope_b - slope_a) / 12
+    miss_of_log_z = (b.log_weight - a.log_weight) / (n * width) - middle
+    unexplained = _MARGIN_OF_MEAN * abs(miss_of_mean) + _MARGIN_OF_LOG_Z * abs(miss_of_log_z)
+    return max(min(rise - width * min(slope_a, slope_b), unexplained), 0.0)
 
 
 def _divide(law: Floats) -> tuple[bool, int]:
