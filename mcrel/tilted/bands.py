@@ -15,8 +15,8 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY, log_add
 from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.tilted.nodes import Grain, Nodes, empty_nodes, fill_nodes, node_moments
-from mcrel.tilted.weights import Weights, empty_window, log_weight, slope, up_to
+from mcrel.tilted.nodes import MOST_CHANGE, Grain, Nodes, empty_nodes, fill_nodes, node_moments, up_to
+from mcrel.tilted.weights import Weights, log_weight, slope
 
 # Correctness: weights this many nats below a peak are lost in the rounding of their sum.
 ROUNDING_DEPTH = 40.0
@@ -66,7 +66,7 @@ class Landscape:
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self.window, self.nodes = empty_window(weights), empty_nodes(weights)
+        self.nodes = empty_nodes(weights)
         self.least_largest = -(-weights.n // int(weights.sizes.sum()))
 
     @property
@@ -165,7 +165,7 @@ def _evaluate(
     leads = low > 0
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
-        grain = Grain(ROUNDING_DEPTH + math.log(states), 0.0, _LEAST_PANEL)
+        grain = Grain(ROUNDING_DEPTH + math.log(states), 0.0, _LEAST_PANEL, MOST_CHANGE)
         size, log_peak = fill_nodes(weights, group, theta, up_to(cap), grain, nodes)
         log_total, free_mean, free_variance = node_moments(nodes, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf

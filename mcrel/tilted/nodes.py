@@ -16,9 +16,11 @@ from mcrel.tilted.weights import Weights, inner_mode, slope, step_up
 
 # Correctness: across a panel, the logarithm of what is summed changes by at most this, and the count by at most a
 # factor of 3. The rule is then exact to rounding.
-_NODES_OF_PANEL, _MOST_CHANGE, _MOST_GROWTH = 16, 24.0, 3
+NODES_OF_PANEL, MOST_CHANGE, _MOST_GROWTH = 16, 24.0, 3
 _LEAST_LEVEL, _LEVELS = 5, 29  # a panel of level l has 2^l counts
-MOST_NODES = 2**22
+MOST_NODES = 2**23
+NO_PANELS = 2**62  # as the least panel, it makes every count its own node
+_LONGEST_RUN = 2**16  # of single counts, between two looks at the room that is left
 FIRST, TURN, STOP = range(3)
 _HILLS = 3  # at the lower bound, at the inner mode, and at the upper bound
 
@@ -37,7 +39,8 @@ class Grain(NamedTuple):
 
     depth: float  # weights so many nats below the peak are left out
     frequency: float  # f(q) may turn as fast as exp(i · frequency · q)
-    least_panel: int  # shorter panels would cost more than their counts
+    least_panel: int  # a power of 2; shorter panels would cost more than their counts
+    most_change: float  # of the logarithm across a panel; at most MOST_CHANGE
 
 
 class _Terrain(NamedTuple):
@@ -50,7 +53,7 @@ class _Terrain(NamedTuple):
 
 def _gauss_rule(length: int) -> tuple[Floats, Floats]:
     """For a sum over 1..length, from the recurrence of the discrete Chebyshev polynomials (Golub and Welsch)."""
-    degree = np.arange(1, _NODES_OF_PANEL)
+    degree = np.arange(1, NODES_OF_PANEL)
     couplings = degree / 2 * np.sqrt((length**2 - degree**2) / (4 * degree**2 - 1))
     roots, vectors = np.linalg.eigh(np.diag(couplings, -1))
     return (length + 1) / 2 + roots, length * vectors[0] ** 2
@@ -62,6 +65,12 @@ _RULES = np.array([_gauss_rule(2 ** max(level, _LEAST_LEVEL)) for level in range
 def empty_nodes(weights: Weights) -> Nodes:
     size = min(2 * weights.n + 2, MOST_NODES)
     return Nodes(np.empty(size), np.empty(size), np.empty(size), np.zeros((_HILLS, 3), np.int64))
+
+
+@inline
+def up_to(cap: int) -> tuple[int, int]:
+    """The bounds 0..cap. Numba would compile `fill_nodes` a second time for a literal 0."""
+    return cap - cap, cap
 
 
 @hot_kernel
@@ -170,17 +179,18 @@ def _descend(terrain: _Terrain, count: int, end: int, height: float, nodes: Node
     weights, grain, direction = terrain.weights, terrain.grain, 1 if end > count else -1
     fugacity, floor = math.exp(terrain.theta), math.exp(-grain.depth)
     while count != end and height >= floor:
-        if size + grain.least_panel > MOST_NODES:
+        singles = min(grain.least_panel, abs(end - count), _LONGEST_RUN)
+        if size + singles > MOST_NODES - NODES_OF_PANEL:
             raise RuntimeError("a sum needs more nodes than were foreseen")
         level = _longest_panel(terrain, count, end)
         if level:
-            for i in range(_NODES_OF_PANEL):
+            for i in range(NODES_OF_PANEL):
                 between = count + direction * _RULES[level, 0, i]
                 size = _add(nodes, size, between, _height(terrain, between), _RULES[level, 1, i])
             count += direction * 2**level
             height = _height(terrain, float(count))
             continue
-        for _ in range(min(grain.least_panel, abs(end - count))):
+        for _ in range(singles):
             if direction > 0:
                 height *= step_up(weights, terrain.group, count, terrain.theta, fugacity)
             else:
@@ -202,7 +212,7 @@ def _longest_panel(terrain: _Terrain, count: int, end: int) -> int:
     steepest = abs(_rise(terrain, count))
     while length <= room:
         steepest = max(steepest, abs(_rise(terrain, count + length if end > count else count - length)))
-        if length * math.hypot(steepest, terrain.grain.frequency) > _MOST_CHANGE:
+        if length * math.hypot(steepest, terrain.grain.frequency) > terrain.grain.most_change:
             break
         found, level, length = level, level + 1, 2 * length
     return found

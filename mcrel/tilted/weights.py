@@ -33,13 +33,6 @@ class Weights(NamedTuple):
     concave: Integers  # by class, the first and last count of the one range where ln w is concave
 
 
-class Window(NamedTuple):
-    """Room for the counts at which a state's weight matters, and those weights."""
-
-    counts: Integers
-    weights: Floats
-
-
 def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUNTS) -> Weights:
     pulls, sizes, reinforced, power = ensemble.urn()
     tilt = float(power - beta)
@@ -58,10 +51,6 @@ def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUN
     )
     _tabulate(weights)
     return weights
-
-
-def empty_window(weights: Weights) -> Window:
-    return Window(np.empty(weights.n + 1, np.int64), np.empty(weights.n + 1))
 
 
 @hot_kernel
@@ -147,76 +136,3 @@ def inner_mode(weights: Weights, group: int, theta: float, low: int, high: int) 
         else:
             last = middle
     return first
-
-
-@inline
-def up_to(cap: int) -> tuple[int, int]:
-    """The bounds 0..cap. Numba would compile `fill_window` a second time for a literal 0."""
-    return cap - cap, cap
-
-
-@hot_kernel
-def fill_window(
-    weights: Weights, group: int, theta: float, bounds: tuple[int, int], depth: float, window: Window
-) -> tuple[int, float]:
-    """List the counts q in `bounds` at which w(q) e^(θq) is within e^-depth of its peak.
-
-    Gives their number and the logarithm of the peak. Weights are relative to the peak, which comes first.
-    There can be a hill at the inner mode and at each bound. Each is walked down on both sides, the highest first.
-    """
-    low, high = bounds
-    seeds = (inner_mode(weights, group, theta, low, high), low, high)
-    logs = (
-        log_weight(weights, group, seeds[0]) + theta * seeds[0],
-        log_weight(weights, group, low) + theta * low,
-        log_weight(weights, group, high) + theta * high,
-    )
-    log_peak = max(logs)
-    peak = 0 if logs[0] == log_peak else 1 if logs[1] == log_peak else 2
-    fugacity, floor = math.exp(theta), math.exp(-depth)
-    size = 0
-    covered = False, False, False
-    for turn in range(3):
-        which = (peak + turn) % 3
-        if covered[which] or logs[which] < log_peak - depth:
-            continue
-        height = math.exp(logs[which] - log_peak)
-        window.counts[size], window.weights[size] = seeds[which], height
-        size += 1
-        first = last = seeds[which]
-        weight = height
-        while last < high:
-            weight *= step_up(weights, group, last, theta, fugacity)
-            if weight < floor:
-                break
-            last += 1
-            window.counts[size], window.weights[size] = last, weight
-            size += 1
-        weight = height
-        while first > low:
-            weight *= 1 / step_up(weights, group, first - 1, theta, fugacity)
-            if weight < floor:
-                break
-            first -= 1
-            window.counts[size], window.weights[size] = first, weight
-            size += 1
-        covered = (
-            covered[0] or first <= seeds[0] <= last,
-            covered[1] or first == low,
-            covered[2] or last == high,
-        )
-    return size, log_peak
-
-
-@hot_kernel
-def window_moments(window: Window, size: int) -> tuple[float, float, float]:
-    """ln of the total weight, and the mean and variance of the count."""
-    centre = window.counts[0]
-    others = first = second = 0.0
-    for i in range(1, size):
-        offset = float(window.counts[i] - centre)
-        others += window.weights[i]
-        first += window.weights[i] * offset
-        second += window.weights[i] * offset * offset
-    shift = first / (1 + others)
-    return math.log1p(others), centre + shift, max(second / (1 + others) - shift * shift, 0.0)

@@ -9,9 +9,9 @@ import math
 from typing import NamedTuple
 
 from mcrel.tilted.bands import Band, Landscape
+from mcrel.tilted.nodes import MOST_CHANGE, NO_PANELS, Grain, fill_nodes
 from mcrel.tilted.solver import series
 from mcrel.tilted.solver.series import Series
-from mcrel.tilted.weights import fill_window
 
 # Correctness: the product of two terms this far down is still a normal number.
 MAX_DEPTH = 330.0
@@ -80,8 +80,9 @@ def _one_state(landscape: Landscape, band: Band, group: int, depth: float) -> _S
     def between(low: int, high: int) -> Series | None:
         if low > high:
             return None
-        filled = fill_window(landscape.weights, group, band.theta, (low, high), depth, landscape.window)
-        return series.from_window(landscape.window, *filled)
+        grain = Grain(depth, 0.0, NO_PANELS, MOST_CHANGE)
+        filled = fill_nodes(landscape.weights, group, band.theta, (low, high), grain, landscape.nodes)
+        return series.from_nodes(landscape.nodes, *filled)
 
     return _States(between(0, min(band.low - 1, band.cap)), between(band.low, band.high))
 

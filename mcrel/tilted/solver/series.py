@@ -11,7 +11,7 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY, x_log_x
 from mcrel.base.jit import kernel, vector_kernel
-from mcrel.tilted.weights import Window
+from mcrel.tilted.nodes import Nodes
 
 _TILE = 512  # coefficients; it bears only on speed
 
@@ -27,8 +27,9 @@ class Series(NamedTuple):
         return self.first + self.terms.shape[1] - 1
 
 
-def from_window(window: Window, size: int, log_peak: float) -> Series:
-    first, centre, terms = _scatter(window, size)
+def from_nodes(nodes: Nodes, size: int, log_peak: float) -> Series:
+    """Each node must be one whole count."""
+    first, centre, terms = _scatter(nodes, size)
     return Series(first, log_peak, centre, terms)
 
 
@@ -67,13 +68,13 @@ def _trimmed(series: Series, depth: float) -> Series | None:
 
 
 @kernel
-def _scatter(window: Window, size: int) -> tuple[int, float, Floats]:
-    first = last = window.counts[0]
+def _scatter(nodes: Nodes, size: int) -> tuple[int, float, Floats]:
+    first = last = top = int(nodes.counts[0])
     for i in range(size):
-        first, last = min(first, window.counts[i]), max(last, window.counts[i])
-    centre, terms = x_log_x(window.counts[0]), np.zeros((3, last - first + 1))
+        first, last = min(first, int(nodes.counts[i])), max(last, int(nodes.counts[i]))
+    centre, terms = x_log_x(top), np.zeros((3, last - first + 1))
     for i in range(size):
-        count, weight = window.counts[i], window.weights[i]
+        count, weight = int(nodes.counts[i]), nodes.heights[i]
         offset = x_log_x(count) - centre
         terms[0, count - first] = weight
         terms[1, count - first] = weight * offset

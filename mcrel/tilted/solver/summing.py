@@ -8,7 +8,7 @@ import numpy as np
 
 from mcrel.base.errors import InputError
 from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
-from mcrel.tilted.nodes import Grain, fill_nodes
+from mcrel.tilted.nodes import MOST_CHANGE, MOST_NODES, Grain, fill_nodes
 from mcrel.tilted.solver.band_sum import BandSum, depth_for, multiply_band
 from mcrel.tilted.solver.contour import good_error, integrate_band
 from mcrel.tilted.weights import log_weight, slope
@@ -138,9 +138,13 @@ def _products(landscape: Landscape, band: Band, log_tolerance: float) -> float:
     last = len(weights.sizes) - 1
     for group, low, high in ((0, band.low, band.high), (min(1, last), 0, min(band.low - 1, band.cap))):
         bounds = (low, high) if low <= high else (0, band.cap)
-        size, _ = fill_nodes(weights, group, band.theta, bounds, Grain(depth, 0.0, _LEAST_PANEL), nodes)
+        size, _ = fill_nodes(
+            weights, group, band.theta, bounds, Grain(depth, 0.0, _LEAST_PANEL, MOST_CHANGE), nodes
+        )
         lengths.append(np.ptp(nodes.counts[:size]) + 1)
     leader, other = lengths
+    if max(lengths) > MOST_NODES / 2:
+        return math.inf
     rest = min(max(other, 2 * math.sqrt(2 * depth) * band.rest_spread), weights.n)
     if states <= 2:  # one coefficient of one product is needed
         return _PRODUCTS_A_TERM * (leader + rest)

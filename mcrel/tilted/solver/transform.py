@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline, kernel, vector_kernel
 from mcrel.tilted.bands import ROUNDING_DEPTH
-from mcrel.tilted.nodes import FIRST, STOP, TURN, Grain, Nodes, fill_nodes, node_moments
+from mcrel.tilted.nodes import FIRST, MOST_CHANGE, STOP, TURN, Grain, Nodes, fill_nodes, node_moments
 from mcrel.tilted.weights import Weights
 
 Complexes = NDArray[np.complex128]
@@ -109,7 +109,7 @@ def transform(
 def _cover(
     weights: Weights, parts: Parts, group: int, part: int, frequency: float, nodes: Nodes
 ) -> tuple[int, float]:
-    grain = Grain(ROUNDING_DEPTH + math.log(weights.sizes[group]), frequency, _LEAST_PANEL)
+    grain = Grain(ROUNDING_DEPTH + math.log(weights.sizes[group]), frequency, _LEAST_PANEL, MOST_CHANGE)
     return fill_nodes(
         weights, group, parts.theta, (parts.bounds[part, 0], parts.bounds[part, 1]), grain, nodes
     )

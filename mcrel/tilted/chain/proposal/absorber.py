@@ -9,7 +9,8 @@ from mcrel.base.checks import Floats
 from mcrel.base.jit import hot_kernel
 from mcrel.tilted.bands import Band
 from mcrel.tilted.chain.proposal.laws import NO_LEVEL, class_law
-from mcrel.tilted.weights import Weights, Window, log_weight
+from mcrel.tilted.nodes import Nodes
+from mcrel.tilted.weights import Weights, log_weight
 
 # Speed: 1/p is tabulated for so many counts, if the class has enough states to repay that.
 _TABULATED_COUNTS, _LEAST_STATES_TABULATED = 2**16, 3
@@ -26,9 +27,9 @@ class Absorber(NamedTuple):
     inverse_chance: Floats  # 1/p(q) of one state, for small q
 
 
-def broadest_absorber(weights: Weights, fluid: Band, window: Window) -> tuple[Absorber, float]:
+def broadest_absorber(weights: Weights, fluid: Band, law: Nodes) -> tuple[Absorber, float]:
     """The absorber, and the standard deviation of what it can take up."""
-    group, level, variance = _find_absorber(weights, fluid.theta, fluid.high, window)
+    group, level, variance = _find_absorber(weights, fluid.theta, fluid.high, law)
     tabulated, log_odds = 0, 0.0
     if level != NO_LEVEL:
         log_odds = log_weight(weights, group, level + 1) - log_weight(weights, group, level) + fluid.theta
@@ -52,24 +53,38 @@ def _tabulate_inverse_chance(weights: Weights, absorber: Absorber, theta: float)
 
 
 @hot_kernel
-def _find_absorber(weights: Weights, theta: float, cap: int, window: Window) -> tuple[int, int, float]:
+def _find_absorber(weights: Weights, theta: float, cap: int, law: Nodes) -> tuple[int, int, float]:
     """Its class, its level, and the variance of what it can take up."""
     best_group, best_level, widest = 0, NO_LEVEL, -1.0
     for group in range(len(weights.sizes)):
-        size = class_law(weights, group, theta, cap, window)
-        counts, chances = window.counts, window.weights
+        size, states = class_law(weights, group, theta, cap, law), weights.sizes[group]
+        counts, chances, widths = law.counts, law.heights, law.widths
         collision = 0.0  # the chance that two states of the class hold the same count
         for i in range(size):
-            collision += chances[i] ** 2
+            collision += chances[i] ** 2 / widths[i]
             # A split between the likeliest count and a neighbour is binomial.
-            variance = weights.sizes[group] * chances[0] * chances[i] / (chances[0] + chances[i])
-            if abs(counts[i] - counts[0]) == 1 and variance > max(widest, _LEAST_SPLIT_VARIANCE):
-                best_group, best_level, widest = group, min(counts[i], counts[0]), variance
+            variance = states * chances[0] * chances[i] / (chances[0] + chances[i])
+            if abs(counts[i] - counts[0]) == widths[i] == 1 and variance > max(widest, _LEAST_SPLIT_VARIANCE):
+                best_group, best_level, widest = group, int(min(counts[i], counts[0])), variance
         # One state takes any count in the range that its class reaches. This Gaussian is as easy to hit.
-        reach = 0
+        reach = 0.0
         for i in range(size):
-            reach += weights.sizes[group] * chances[i] > collision
-        variance = max(1 / collision**2 - 1, reach**2 - 1) / (4 * math.pi)
+            reach += widths[i] * (states * chances[i] > collision * widths[i])
+        reach = max(reach, 1 / collision, _reach_of_tail(law, size, states))
+        variance = (reach**2 - 1) / (4 * math.pi)
         if variance > widest:
             best_group, best_level, widest = group, NO_LEVEL, variance
     return best_group, best_level, widest
+
+
+@hot_kernel
+def _reach_of_tail(law: Nodes, size: int, states: int) -> float:
+    """Where most states are empty, the few others set the reach: as far as half of the variance above the mode."""
+    variance = passed = 0.0
+    for i in range(size):
+        variance += law.heights[i] * max(law.counts[i] - law.counts[0], 0) ** 2
+    for i in range(size):
+        passed += law.heights[i] * max(law.counts[i] - law.counts[0], 0) ** 2
+        if passed > variance / 2:
+            return min(law.counts[i] - law.counts[0], math.sqrt(states * variance))
+    return 0.0

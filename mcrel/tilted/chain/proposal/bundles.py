@@ -17,6 +17,7 @@ from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
 from mcrel.tilted.chain.proposal.laws import NO_ROOM, Laws, draw_states
 from mcrel.tilted.chain.table import COUNT, GROUP, STATES, append
+from mcrel.tilted.weights import Weights
 
 # With so many ways to have n points on average, the noise of their number costs few rejections.
 _WANTED_HITS = 12
@@ -72,17 +73,19 @@ def room_for(bundles: Bundles) -> Room:
 
 @hot_kernel
 def propose_bundles(
-    n: int, bundles: Bundles, laws: Laws, table: Integers, room: Room, stream: Stream
+    weights: Weights, bundles: Bundles, laws: Laws, table: Integers, room: Room, stream: Stream
 ) -> tuple[int, float]:
     """Fill `table`. Gives its size, or 0, and the share of ways with n points."""
-    count, size, missing = len(room.gains), 0, n
+    count, size, missing = len(room.gains), 0, weights.n
     for bundle in range(count):
         room.gains[bundle] = 0
         for draw in range(2):
             room.columns[2 * bundle + draw] = size
             for piece in range(bundles.starts[bundle], bundles.starts[bundle + 1]):
                 group, states = bundles.groups[piece], bundles.states[piece]
-                size, points = draw_states(laws, bundles.laws[piece], group, states, table, size, stream)
+                size, points = draw_states(
+                    weights, laws, bundles.laws[piece], group, states, table, size, stream
+                )
                 if size == NO_ROOM:
                     return 0, 0.0
                 room.gains[bundle] += points if draw else -points

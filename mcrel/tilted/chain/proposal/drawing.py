@@ -21,7 +21,7 @@ def propose(
     """Fill `table`. Gives its size, or 0 if it cannot have n points, and its `log_importance`."""
     component = _pick(mixture.cumulative, stream)
     if component == FLUID and in_bundles(mixture):
-        size, share = propose_bundles(weights.n, mixture.bundles, mixture.laws, table, room, stream)
+        size, share = propose_bundles(weights, mixture.bundles, mixture.laws, table, room, stream)
         return size, math.log(share) - mixture.fluid_offset
     size = _draw_and_absorb(weights, mixture, component, table, stream)
     # Bundles give no density for a table that they did not make, so a rung must then keep out of the fluid.
@@ -51,7 +51,7 @@ def _draw_and_absorb(
     for group in range(len(weights.sizes)):
         first_of_holder = size if group == holder else first_of_holder
         states = weights.sizes[group] - (group == holder and not splits)
-        size, points = draw_states(mixture.laws, component, group, states, table, size, stream)
+        size, points = draw_states(weights, mixture.laws, component, group, states, table, size, stream)
         if size == NO_ROOM:
             return 0
         left -= points

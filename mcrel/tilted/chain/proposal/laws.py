@@ -2,8 +2,12 @@
 
 The counts that many states hold are the head of the law. For each in turn, one binomial says how many of the
 states that are left hold it. The states left after that draw from the tail one by one, through an alias table.
+
+A law can span 10^8 counts. Where it is nearly flat, one entry of the tail stands for a block of counts, and a count
+within that is drawn by rejection.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +18,9 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.base.streams import Stream
 from mcrel.tilted.bands import ROUNDING_DEPTH
-from mcrel.tilted.chain.table import append
-from mcrel.tilted.weights import Weights, Window, fill_window, up_to
+from mcrel.tilted.chain.table import COUNT, append
+from mcrel.tilted.nodes import NODES_OF_PANEL, Grain, Nodes, fill_nodes, up_to
+from mcrel.tilted.weights import Weights, log_weight
 
 # A binomial costs as much as drawing this many states one by one. It bears only on speed.
 BINOMIAL_COST = 14.0
@@ -25,29 +30,44 @@ _SPARE_COLUMNS = 3  # for the absorber, and for a gift
 # Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a chance far
 # below rounding.
 _TAIL_MARGIN = 100
+# Speed: a block has at least so many counts, and ln of the law changes across it by about this at most.
+_LEAST_BLOCK, _CHANGE_IN_BLOCK = 512, 0.02
+_CEILING_OF_BLOCK = 2 * _CHANGE_IN_BLOCK  # correctness: that change never passes this
 
 
 class Laws(NamedTuple):
-    """The law of each class under each component of the proposal, as runs of entries in the last four arrays."""
+    """The law of each class under each component of the proposal, as runs of entries."""
 
+    theta: Floats  # by component
     heads: Integers  # (component, class): the first entry of the head
     tails: Integers  # the same for the tail, which follows the head
     ends: Integers  # and the entry after the tail
-    outcomes: NDArray[np.int32]  # (entry, 2): a count and, in a tail, its alias
+    outcomes: NDArray[np.int32]  # (entry, 2): a count and, in a tail, its alias; block b is written -1 - b
     chances: Floats  # in a head, that of the count given the ones before; in a tail, that of the count itself
     complements: Floats  # in a head, 1 - chance, which keeps its digits where the chance is near 1
+    blocks: Integers  # (block, 2): its first count, and the number of its counts
 
 
 @hot_kernel
-def class_law(weights: Weights, group: int, theta: float, cap: int, window: Window) -> int:
-    """Fill the window with one state's probabilities, the likeliest first. Gives their number."""
-    depth = ROUNDING_DEPTH + np.log(weights.sizes[group])
-    size, _ = fill_window(weights, group, theta, up_to(cap), depth, window)
+def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) -> int:
+    """Fill `law` with one state's entries, and give their number. The first is the likeliest count.
+
+    An entry has the probability `heights[i]`, and holds `widths[i]` counts from `counts[i]` on.
+    """
+    grain = Grain(ROUNDING_DEPTH + np.log(weights.sizes[group]), 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK)
+    nodes, _ = fill_nodes(weights, group, theta, up_to(cap), grain, law)
+    node = size = 0
     total = 0.0
+    while node < nodes:
+        after = node + (1 if law.widths[node] == 1 else NODES_OF_PANEL)  # a panel becomes a block
+        mass = width = 0.0
+        for i in range(node, after):
+            mass, width = mass + law.heights[i] * law.widths[i], width + law.widths[i]
+        first = np.rint((law.counts[node] + law.counts[after - 1] - (width - 1)) / 2)
+        law.counts[size], law.heights[size], law.widths[size] = first, mass, np.rint(width)
+        node, size, total = after, size + 1, total + mass
     for i in range(size):
-        total += window.weights[i]
-    for i in range(size):
-        window.weights[i] /= total
+        law.heights[i] /= total
     return size
 
 
@@ -58,7 +78,7 @@ def tabulate_laws(
     caps: Integers,
     at_once: Integers,
     joined: tuple[int, int],
-    window: Window,
+    law: Nodes,
 ) -> tuple[Laws, Integers]:
     """The laws, and the columns that one draw from each can need.
 
@@ -66,31 +86,44 @@ def tabulate_laws(
     `joined` is a class of component 0, and a count or NO_LEVEL. That count and the next become the first entry of the
     class's head.
     """
-    heads, entries = np.empty_like(at_once), 0
+    heads, entries, blocks, longest = np.empty_like(at_once), 0, 0, 0
     for component in range(len(theta)):
         for group in range(len(weights.sizes)):
             heads[component, group] = entries
             if at_once[component, group]:
-                entries += class_law(weights, group, theta[component], caps[component], window)
-    outcomes, columns = np.empty((entries, 2), np.int32), np.empty_like(heads)
+                size = class_law(weights, group, theta[component], caps[component], law)
+                entries, longest = entries + size, max(longest, size)
+                for i in range(size):
+                    blocks += law.widths[i] > 1
+    outcomes, columns, waiting = (
+        np.empty((entries, 2), np.int32),
+        np.empty_like(heads),
+        np.empty(longest, np.int64),
+    )
+    tails, ends, chances = np.empty_like(heads), np.empty_like(heads), np.empty(entries)
     laws = Laws(
-        heads, np.empty_like(heads), np.empty_like(heads), outcomes, np.empty(entries), np.empty(entries)
+        theta, heads, tails, ends, outcomes, chances, np.empty(entries), np.empty((blocks, 2), np.int64)
     )
     for component in range(len(theta)):
         for group in range(len(weights.sizes)):
             head, states = heads[component, group], at_once[component, group]
-            size = class_law(weights, group, theta[component], caps[component], window) if states else 0
+            size = class_law(weights, group, theta[component], caps[component], law) if states else 0
+            for i in range(size):
+                if law.widths[i] > 1:
+                    blocks -= 1
+                    laws.blocks[blocks, 0], laws.blocks[blocks, 1] = law.counts[i], law.widths[i]
+                    law.counts[i] = -1 - blocks
             level = joined[1] if component == 0 and group == joined[0] else NO_LEVEL
-            tail, end, tail_mass = _fill_entries(window, size, states, level, laws, head)
-            laws.tails[component, group], laws.ends[component, group] = tail, end
-            _fill_alias(outcomes[tail:end], laws.chances[tail:end], tail_mass, window.counts)
+            tail, end, tail_mass = _fill_entries(law, size, states, level, laws, head)
+            tails[component, group], ends[component, group] = tail, end
+            _fill_alias(outcomes[tail:end], chances[tail:end], tail_mass, waiting)
             columns[component, group] = min(states, tail - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
     return laws, columns
 
 
 @hot_kernel
 def _fill_entries(
-    window: Window, size: int, states: int, level: int, laws: Laws, head: int
+    law: Nodes, size: int, states: int, level: int, laws: Laws, head: int
 ) -> tuple[int, int, float]:
     """Gives where the tail starts and ends, and its probability."""
     tail = end = head
@@ -101,10 +134,10 @@ def _fill_entries(
     for in_head in (True, False):
         tail = end
         for i in range(size):
-            count, chance = window.counts[i], window.weights[i]
+            count, chance = int(law.counts[i]), law.heights[i]
             if level != NO_LEVEL and level <= count <= level + 1:
                 laws.chances[head] += chance * in_head
-            elif (states * chance > BINOMIAL_COST) == in_head:
+            elif (states * chance > BINOMIAL_COST and count >= 0) == in_head:
                 laws.outcomes[end, 0], laws.chances[end] = count, chance
                 tail_mass += chance * (not in_head)
                 end += 1
@@ -143,7 +176,14 @@ def _fill_alias(outcomes: NDArray[np.int32], chances: Floats, mass: float, waiti
 
 @inline
 def draw_states(
-    laws: Laws, component: int, group: int, states: int, table: Integers, size: int, stream: Stream
+    weights: Weights,
+    laws: Laws,
+    component: int,
+    group: int,
+    states: int,
+    table: Integers,
+    size: int,
+    stream: Stream,
 ) -> tuple[int, int]:
     """Append columns for so many free states. Gives the new size, or NO_ROOM, and their points."""
     head, tail, end = laws.heads[component, group], laws.tails[component, group], laws.ends[component, group]
@@ -170,4 +210,23 @@ def draw_states(
         append(table, column, group, count, 1)
         points += count
     variates.store(stream, words)
+    for column in range(size, size + states if len(laws.blocks) else size):
+        block = -1 - table[COUNT, column]
+        if block >= 0:
+            first, span = laws.blocks[block, 0], laws.blocks[block, 1]
+            count = _draw_in_block(weights, group, laws.theta[component], first, span, stream)
+            points += count - table[COUNT, column]
+            table[COUNT, column] = count
     return size + states, points
+
+
+@hot_kernel
+def _draw_in_block(weights: Weights, group: int, theta: float, first: int, span: int, stream: Stream) -> int:
+    """By rejection, under a flat ceiling. Most trials fall below the lowest that the law can be, and need no more."""
+    while True:
+        count, trial = first + variates.below(stream, span), variates.uniform(stream)
+        if trial < 1 - 2 * _CEILING_OF_BLOCK:
+            return count
+        rise = log_weight(weights, group, count) - log_weight(weights, group, first) + theta * (count - first)
+        if trial < math.exp(rise - _CEILING_OF_BLOCK):
+            return count

@@ -16,7 +16,8 @@ from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.chain.proposal.absorber import Absorber, broadest_absorber
 from mcrel.tilted.chain.proposal.bundles import NO_BUNDLES, Bundles, cut_into_bundles, subsets_of_half
 from mcrel.tilted.chain.proposal.laws import BINOMIAL_COST, NO_LEVEL, Laws, class_law, tabulate_laws
-from mcrel.tilted.weights import Weights, Window, window_moments
+from mcrel.tilted.nodes import Nodes
+from mcrel.tilted.weights import Weights
 
 FLUID = 0
 # Bands this many nats below the best get no rung. Transfers still reach them.
@@ -81,9 +82,9 @@ def mixture_within(landscape: Landscape, band: Band) -> Mixture:
 
 def _fluid_proposal(landscape: Landscape, fluid: Band) -> tuple[Absorber, Bundles, float]:
     """How the fluid comes to have n points, and how often that succeeds."""
-    absorber, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.window)
+    absorber, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.nodes)
     acceptance = min(1.0, (absorber_spread + _SPREAD_OF_ROUNDING) / (fluid.spread + _SPREAD_OF_ROUNDING))
-    bundles = _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.window)
+    bundles = _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.nodes)
     if bundles is NO_BUNDLES:
         return absorber, bundles, acceptance
     return absorber._replace(level=NO_LEVEL), bundles, _BUNDLE_ACCEPTANCE
@@ -92,7 +93,7 @@ def _fluid_proposal(landscape: Landscape, fluid: Band) -> tuple[Absorber, Bundle
 def _mixture(
     landscape: Landscape, bands: list[Band], log_shares: Floats, absorber: Absorber, bundles: Bundles
 ) -> Mixture:
-    weights, window, (fluid, *rungs) = landscape.weights, landscape.window, bands
+    weights, law, (fluid, *rungs) = landscape.weights, landscape.nodes, bands
     log_norms = np.array([band.log_norms for band in bands])
     log_leads = np.array(
         [np.zeros_like(fluid.log_norms), *(rung.log_inside - rung.log_norms for rung in rungs)]
@@ -103,7 +104,7 @@ def _mixture(
     offsets = log_scales[:, None] + log_leads - np.log(weights.sizes) + log_norms
 
     caps = np.array([band.cap for band in bands])
-    laws, capacity = _laws(weights, theta, caps, absorber, bundles, window)
+    laws, capacity = _laws(weights, theta, caps, absorber, bundles, law)
     return Mixture(
         cumulative=np.cumsum(np.exp(log_shares)),
         leader_cumulative=np.cumsum(np.exp(log_leads), axis=1),
@@ -145,14 +146,14 @@ def _rungs(landscape: Landscape) -> list[Band]:
     return rungs
 
 
-def _bundles_if_cheaper(weights: Weights, fluid: Band, acceptance: float, window: Window) -> Bundles:
+def _bundles_if_cheaper(weights: Weights, fluid: Band, acceptance: float, law: Nodes) -> Bundles:
     """`acceptance` is that of proposals with the absorber."""
     if 2 * acceptance >= _BUNDLE_ACCEPTANCE:  # bundles are drawn twice
         return NO_BUNDLES
     variances, classes = np.empty(len(weights.sizes)), np.arange(len(weights.sizes))
-    plain = _cost(weights, fluid.theta, fluid.cap, classes, weights.sizes, window, variances)
+    plain = _cost(weights, fluid.theta, fluid.cap, classes, weights.sizes, law, variances)
     bundles = cut_into_bundles(weights.sizes, variances)
-    cut = _cost(weights, fluid.theta, fluid.cap, bundles.groups, bundles.states, window, variances)
+    cut = _cost(weights, fluid.theta, fluid.cap, bundles.groups, bundles.states, law, variances)
     cheaper = (2 * cut + _SUBSET_COST * subsets_of_half(bundles)) / _BUNDLE_ACCEPTANCE < plain / acceptance
     # If a few states carry the variance, there are too few bundles to reach n.
     return (
@@ -169,24 +170,25 @@ def _cost(
     cap: int,
     groups: Integers,
     states: Integers,
-    window: Window,
+    law: Nodes,
     variances: Floats,
 ) -> float:
     """Of drawing so many states of each of these classes. It also notes the variance of each class."""
     cost = 0.0
     for piece in range(len(groups)):
-        size = class_law(weights, groups[piece], theta, cap, window)
+        size = class_law(weights, groups[piece], theta, cap, law)
         cost += _CLASS_COST
-        peak = window.weights[0]
+        first = second = 0.0
         for i in range(size):
-            cost += min(states[piece] * window.weights[i], BINOMIAL_COST)
-            window.weights[i] /= peak
-        variances[groups[piece]] = window_moments(window, size)[2]
+            expected, offset = states[piece] * law.heights[i], law.counts[i] - law.counts[0]
+            cost += min(expected, BINOMIAL_COST) if law.widths[i] == 1 else expected
+            first, second = first + law.heights[i] * offset, second + law.heights[i] * offset**2
+        variances[groups[piece]] = max(second - first**2, 0.0)
     return cost
 
 
 def _laws(
-    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, bundles: Bundles, window: Window
+    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, bundles: Bundles, law: Nodes
 ) -> tuple[Laws, int]:
     """The laws, and the columns that a table needs."""
     at_once = np.tile(weights.sizes, (len(theta), 1))
@@ -200,6 +202,6 @@ def _laws(
         at_once[FLUID] = 0
         np.maximum.at(at_once, (bundles.laws, bundles.groups), bundles.states)
         theta, caps = (np.append(values, [values[FLUID]] * len(scales)) for values in (theta, caps))
-    laws, columns = tabulate_laws(weights, theta, caps, at_once, (absorber.group, absorber.level), window)
+    laws, columns = tabulate_laws(weights, theta, caps, at_once, (absorber.group, absorber.level), law)
     needed = max(columns.sum(axis=1).max(), 2 * columns[bundles.laws, bundles.groups].sum())
     return laws, int(needed + (laws.tails - laws.heads).max()) + 2 * len(weights.sizes) + _EXTRA_COLUMNS
