@@ -15,6 +15,7 @@ from mcrel.base.work import Work
 CARD_KINDS = (
     "tilted",
     "finite_size",
+    "tail",
     "partitions",
     "spins",
     "spin_scaling",

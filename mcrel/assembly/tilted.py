@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcrel.assembly.finite_size import transition_table
+from mcrel.assembly.exact import exact_groups
 from mcrel.base.datasets import described
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
 from mcrel.tilted.chain.measurements import ACCEPTANCE, FLOOR, POINT, measurements_of
 from mcrel.tilted.chain.summary import over_points, summarize_point
-from mcrel.tilted.solver.curve import COLUMNS, curve_of
 from mcrel.tilted.spin_samples import Means
 
 _MOST_SUMMARY_THREADS = 4  # each holds a chain's draws in memory
@@ -24,11 +23,8 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     chains = work.where(role="chain")
     measured = measurements_of(chains)
     sizes = {name: part.shared("n") for name, part in chains.split("ensemble").items()}
-    transitions = transition_table(work.where(role="transition"), "ensemble")
-    transitions = transitions.reindex(
-        ensemble=list(sizes), fill_value={"first_order": False, "solved": False}
-    )
-    groups = {"exact": _exact(work, sizes, transitions), "transition": transitions}
+    tilts = chains.axes("beta")["beta"]
+    groups = exact_groups(work, sizes, slice(min(tilts), max(tilts)))
     if (spins := work.where(role="spins")).records:
         means = {name: ("spin_sample", spins.gather(name)) for name in Means._fields}
         groups["spins"] = xr.Dataset(means, spins.axes("spin_sample"))
@@ -71,40 +67,6 @@ def _compared(summary: xr.Dataset, exact: xr.Dataset) -> xr.Dataset:
     summary = summary.assign(resolution_exact=(POINT, means))
     error = np.hypot(summary.resolution_error, _SOLVER_ROUNDING)
     return summary.assign(deviation=(summary.resolution - summary.resolution_exact) / error)
-
-
-def _exact(work: Work, sizes: dict[str, int], transitions: xr.Dataset) -> xr.Dataset:
-    """Over the range of the chains. The search for a transition adds nodes where the curve is steep."""
-    tilts = work.where(role="chain").axes("beta")["beta"]
-    solving = work.where(role="exact").records | work.where(role="transition").records
-    curves = {
-        name: curve_of(part).sel(beta=slice(min(tilts), max(tilts)))
-        for name, part in work.with_records(solving).split("ensemble").items()
-    }
-    table = np.full(
-        (1 + len(COLUMNS), len(sizes), max([1, *(len(c.beta) for c in curves.values())])), math.nan
-    )
-    for index, name in enumerate(sizes):
-        if name in curves:
-            table[:, index, : len(curves[name].beta)] = [
-                curves[name][column] for column in ("beta", *COLUMNS)
-            ]
-    exact = xr.Dataset(
-        {
-            name: (("ensemble", "node"), values)
-            for name, values in zip(("tilt", *COLUMNS), table, strict=True)
-        },
-        {"ensemble": list(sizes)},
-    )
-    n = xr.Variable("ensemble", list(sizes.values()))
-    coexisting = (transitions.resolution_low < exact.resolution) & (
-        transitions.resolution_high > exact.resolution
-    )
-    exact["rate"] = np.maximum(exact.tilt * exact.resolution - exact.log_z / n, 0)
-    exact["envelope"] = coexisting & transitions.first_order
-    exact.tilt.attrs["long_name"] = "β of each node; rows are padded with NaN"
-    exact.envelope.attrs["long_name"] = "two phases coexist, so that rate is only the convex envelope"
-    return exact
 
 
 def _progress(chains: Work) -> xr.Dataset:

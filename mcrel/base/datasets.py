@@ -13,7 +13,6 @@ _NATS = {
     "resolution_low": "resolution on the collapsed side",
     "resolution_high": "resolution on the disordered side",
     "rate": "rate function, per point",
-    "envelope_rate": "convex envelope of the rate function, per point",
     "threshold": "threshold of the resolution",
     "log_probability": "logarithm of the probability",
     **{f"log_w_{of}": f"ln W_{of}" for of in ("s", "k", "s_given_k", "m")},

@@ -15,6 +15,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8
 MARKERS = ("o", "s", "^", "D", "v", "P", "<", ">")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 GREY = "#777777"
+FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
 RESOLUTION = "resolution H[s] (nats)"
 RELEVANCE = "relevance H[k] (nats)"
 

@@ -10,7 +10,6 @@ from matplotlib.lines import Line2D
 from mcrel.plots import style
 from mcrel.plots.plane import draw_backdrop
 
-_FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
 _TRANSITION: dict[str, Any] = {"linestyle": "--", "linewidth": 0.8}
 
 
@@ -34,9 +33,9 @@ def figure(tree: xr.DataTree) -> Figure:
         for panel, quantity in zip(axes, ("resolution", "relevance"), strict=False):
             drawn = panel.errorbar(series.beta, series[quantity], series[f"{quantity}_error"], **look)
             if failed.sizes["beta"]:
-                keys["not converged"] = panel.plot(failed.beta, failed[quantity], **_FAILED)[0]
+                keys["not converged"] = panel.plot(failed.beta, failed[quantity], **style.FAILED)[0]
         _on_plane(axes[2], series, look)
-        axes[2].plot(failed.resolution, failed.relevance, **_FAILED)
+        axes[2].plot(failed.resolution, failed.relevance, **style.FAILED)
         entries.append((drawn, style.literal(name)))
     if "spins" in tree.children:
         spins = tree["spins"].to_dataset()

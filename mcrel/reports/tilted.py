@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mcrel.assembly.finite_size import TRANSITION_COLUMNS
+from mcrel.assembly.exact import TRANSITION_COLUMNS
 from mcrel.base.diagnostics import LEAST_ESS, RHAT_LIMIT
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
@@ -42,17 +42,21 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         )
     if len(shown) < len(points):
         findings.append(f"The table has {len(shown)} of the points; `mcrel show` lists them all.")
-    transitions = tree["transition"].to_dataset()
+    tables = [_table(shown, brief)]
+    if "spins" in tree.children:
+        tables.append(_spin_table(tree["spins"].to_dataset().to_dataframe().reset_index()))
+    return Report(tables, findings + transition_findings(tree))
+
+
+def transition_findings(tree: xr.DataTree) -> list[str]:
+    transitions, findings = tree["transition"].to_dataset(), []
     for index, name in enumerate(transitions.ensemble.values):
         if transitions.solved[index]:
             found = Transition(*(transitions[column].values[index].item() for column in TRANSITION_COLUMNS))
             findings.append(f"{name}: {found}")
         elif tree.attrs["complete"]:
             findings.append(f"{name}: not solved exactly; see the card's key exact")
-    tables = [_table(shown, brief)]
-    if "spins" in tree.children:
-        tables.append(_spin_table(tree["spins"].to_dataset().to_dataframe().reset_index()))
-    return Report(tables, findings)
+    return findings
 
 
 def _spin_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -4,10 +4,15 @@ from collections.abc import Callable
 
 import xarray as xr
 
-# By kind and group, where its flags and counts are known, and which of them if not all.
-_KNOWN: dict[tuple[str, str], tuple[Callable[[xr.DataTree], xr.DataArray], tuple[str, ...]]] = {
-    ("tilted", "transition"): (lambda tree: tree["transition"].solved, ("first_order",)),
-    ("tilted", "exact"): (lambda tree: tree["transition"].solved & tree["exact"].tilt.notnull(), ()),
+Rule = tuple[Callable[[xr.DataTree], xr.DataArray], tuple[str, ...]]
+"""Where a group's flags and counts are known, and which of them if not all."""
+
+_OF_EXACT_GROUPS: dict[str, Rule] = {
+    "transition": (lambda tree: tree["transition"].solved, ("first_order",)),
+    "exact": (lambda tree: tree["transition"].solved & tree["exact"].tilt.notnull(), ()),
+}
+_KNOWN: dict[tuple[str, str], Rule] = {  # by kind and group
+    **{(kind, group): rule for kind in ("tilted", "tail") for group, rule in _OF_EXACT_GROUPS.items()},
     ("tilted", "posterior"): (lambda tree: tree["posterior"].resolution.notnull(), ()),
     ("finite_size", "summary"): (lambda tree: tree["summary"].solved, ("first_order",)),
     ("partitions", "table"): (lambda tree: tree["table"].resolution.notnull(), ()),

@@ -10,20 +10,17 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.diagnostics import seconds_to_estimate
 from mcrel.base.errors import naming
-from mcrel.base.tasks import Task
 from mcrel.cards.axes import Axis, Range, axis_values
 from mcrel.cards.sections import Card, Section
 from mcrel.cards.sources import Sources
 from mcrel.jobs.job import Job
 from mcrel.jobs.ledger import Slot
 from mcrel.kinds.tilted.ensembles import EnsembleSection, ensembles_of, read_samples
+from mcrel.kinds.tilted.exact import exact_tasks
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.sampling import sampling_recipe
-from mcrel.tilted.ensembles import Ensemble, check_beta
-from mcrel.tilted.solver.curve import curve_recipe
-from mcrel.tilted.solver.moments import is_affordable
-from mcrel.tilted.solver.transitions import transition_recipe
+from mcrel.tilted.ensembles import check_beta
 from mcrel.tilted.spin_samples import means_task
 
 # The exact curve has the card's values of β and, unless they span less than this, so many even ones.
@@ -64,7 +61,8 @@ class TiltedJob(Job[TiltedCard]):
         ensembles = ensembles_of(card.ensembles, self.inputs)
         options = {key: getattr(card, key) for key in ("seed", "draws", "chains", "thin", "warmup", "method")}
         self._chains = sampling_recipe(ensembles, self._beta.tolist(), **options).tasks
-        self.tasks = [*self._chains, *_exact_tasks(ensembles, self._beta, card.exact)]
+        tilts = dict.fromkeys(ensembles, _curve_tilts(self._beta))
+        self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact)]
         for name, section in (card.spins or {}).items():
             with naming(f"spins.{name}"):
                 self.tasks.append(means_task(name, section.n, section.n_spins, section.draws, card.seed))
@@ -85,17 +83,7 @@ class TiltedJob(Job[TiltedCard]):
         return len(OBSERVABLES) * begun * seconds_to_estimate(rows // begun) + _SECONDS_A_POINT * points
 
 
-def _exact_tasks(ensembles: dict[str, Ensemble], beta: Floats, wanted: bool | None) -> list[Task[Any]]:
-    """`wanted` is the card's key `exact`. If it is not set, the ensembles that are affordable are solved."""
-    if np.ptp(beta) > _LEAST_SPAN:
-        beta = np.union1d(
-            beta, axis_values("beta", Range(start=beta.min(), stop=beta.max(), num=_CURVE_POINTS))
-        )
-    curves: list[Task[Any]] = []
-    searches: list[Task[Any]] = []
-    for name, ensemble in ensembles.items():
-        if wanted or (wanted is None and is_affordable(ensemble)):
-            with naming(f"ensembles.{name}"):
-                searches += transition_recipe(ensemble, name).tasks
-            curves += curve_recipe(ensemble, np.sort(beta).tolist(), name).tasks
-    return curves + searches
+def _curve_tilts(beta: Floats) -> Floats:
+    if np.ptp(beta) <= _LEAST_SPAN:
+        return np.sort(beta)
+    return np.union1d(beta, axis_values("beta", Range(start=beta.min(), stop=beta.max(), num=_CURVE_POINTS)))

@@ -148,7 +148,7 @@ class _Contour:
 
     def _terms(self, step: float, waves: int) -> Floats:
         """Of the trapezoid rule, by moment and frequency. Each stands for its mirror image too."""
-        exponents = 1j * step * np.arange(waves)
+        exponents: Complexes = 1j * step * np.arange(waves, dtype=np.complex128)
         terms = self._transform(Probes(step, waves, 0.0, 0, np.empty(0)), exponents)
         return (terms * np.exp(exponents * self.excess)).real * np.where(exponents, 2, 1)
 

@@ -16,12 +16,10 @@ from mcrel.base.streams import Seed, seed_of
 from mcrel.base.work import Work
 from mcrel.tilted.ensembles import Ensemble, check_ensemble
 from mcrel.tilted.tails.event import SIDES, Event
-from mcrel.tilted.tails.task import Tail, TailState, log_probability
+from mcrel.tilted.tails.task import Effort, Tail, TailState, log_probability
 
 TARGET_ERROR = 0.05
-LARGEST_TARGET = 0.2  # past it, the error of a logarithm is not the relative error of the probability
 DRAWS = 10**8
-MAX_DRAWS = 10**13
 
 
 def tail(
@@ -58,10 +56,8 @@ def tail(
     if resolution is None:
         raise InputError("tails of the relevance are not offered yet; give thresholds of the resolution")
     thresholds = checks.axis("resolution", resolution)
-    distinct = dict.fromkeys(thresholds.tolist())
-    recipe = tail_recipe(
-        ensemble, side, distinct, name, seed=seed_of(rng), target_error=target_error, draws=draws
-    )
+    side, effort = checks.choice("side", side, SIDES), Effort.checked(target_error, draws)
+    recipe = tail_recipe(ensemble, side, dict.fromkeys(thresholds.tolist()), name, seed_of(rng), effort)
     result = recipe.run(workers).sel(threshold=thresholds)
     if not result.converged.all():
         short = thresholds[~result.converged.values].tolist()
@@ -71,33 +67,21 @@ def tail(
 
 
 def tail_recipe(
-    ensemble: Ensemble,
-    side: str,
-    thresholds: Iterable[float],
-    name: str,
-    *,
-    seed: int,
-    target_error: float,
-    draws: int,
+    ensemble: Ensemble, side: str, thresholds: Iterable[float], name: str, seed: int, effort: Effort
 ) -> Recipe[xr.Dataset]:
-    """A task for each threshold, after checking every argument."""
-    side, draws = checks.choice("side", side, SIDES), checks.integer("draws", draws, high=MAX_DRAWS)
-    target_error = checks.real("target_error", target_error, positive=True, high=LARGEST_TARGET)
-    events = [Event(ensemble, side, threshold) for threshold in thresholds]
-    return Recipe([Tail(event, name, seed, target_error, draws) for event in events], tails_of)
+    return Recipe([Tail(Event(ensemble, side, value), name, seed, effort) for value in thresholds], tails_of)
 
 
-def tails_of(tails: Work) -> xr.Dataset:
-    """Over `threshold`, with an entry for each task, as far as it has come."""
+def tails_of(tails: Work, *dimensions: str) -> xr.Dataset:
+    """Over these parameters and `threshold`, with each task as far as it has come."""
     states = [TailState(**state) if (state := tails.state(key)) else None for key in tails.records]
     values, errors = np.array([log_probability(state) if state else (math.nan,) * 2 for state in states]).T
     columns = {
         "log_probability": values,
         "log_probability_error": errors,
         "converged": errors <= tails.shared("target_error"),
-        "draws": [state.draws.sum() if state else 0 for state in states],
+        "draws": np.array([state.draws.sum() if state else 0 for state in states]),
     }
-    thresholds = [record.about["threshold"] for record in tails.records.values()]
-    return xr.Dataset(
-        {name: ("threshold", column) for name, column in columns.items()}, {"threshold": thresholds}
-    )
+    axes = tails.axes(*dimensions, "threshold")
+    shape = tuple(map(len, axes.values()))
+    return xr.Dataset({name: (tuple(axes), column.reshape(shape)) for name, column in columns.items()}, axes)

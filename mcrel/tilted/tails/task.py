@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
@@ -23,12 +24,28 @@ from mcrel.tilted.tails.strata import (
     stratum_for,
 )
 
+LARGEST_TARGET = 0.2  # past it, the error of a logarithm is not the relative error of the probability
+MAX_DRAWS = 10**13
 # Correctness: the error allows for so many draws of the largest possible weight that have not come yet. A stratum with
 # no draws adds nothing to the estimate, and so many times its bound to the error.
 _MISSED_DRAWS, _UNSAMPLED_MARGIN = 2.0, 5.0
 # Speed: a batch has so many draws over the number of classes, within this range. A visit adds this share to a stratum.
 _BATCH_WORK, _BATCH_RANGE, _VISIT = 2**13, (8, 2**11), 0.3
 _LOG_BOUND = Stratum._fields.index("log_bound")
+
+
+class Effort(NamedTuple):
+    """A tail is sampled until it has this error, or about so many draws."""
+
+    target_error: float
+    most_draws: int
+
+    @classmethod
+    def checked(cls, target_error: float, draws: int) -> Self:
+        return cls(
+            checks.real("target_error", target_error, positive=True, high=LARGEST_TARGET),
+            checks.integer("draws", draws, high=MAX_DRAWS),
+        )
 
 
 class TailState(NamedTuple):
@@ -45,8 +62,7 @@ class Tail(Task[TailState]):
     event: Event
     name: str
     seed: int
-    target_error: float
-    most_draws: int
+    effort: Effort
 
     @property
     def key(self) -> str:
@@ -55,11 +71,11 @@ class Tail(Task[TailState]):
     @property
     def about(self) -> dict[str, Any]:
         place = {"ensemble": self.name, "side": self.event.side, "threshold": self.event.threshold}
-        return {"role": "tail", **place, "n": self.event.ensemble.n, "target_error": self.target_error}
+        return {"role": "tail", **place, "n": self.event.ensemble.n, "target_error": self.effort.target_error}
 
     @property
     def length(self) -> int:
-        return -(-self.most_draws // self._batch)
+        return -(-self.effort.most_draws // self._batch)
 
     @property
     def _batch(self) -> int:
@@ -84,7 +100,7 @@ class Tail(Task[TailState]):
         state, batch = copied(state), self._batch
         for _ in range(budget):
             if not state.visit[1]:
-                if log_probability(state)[1] <= self.target_error:
+                if log_probability(state)[1] <= self.effort.target_error:
                     break
                 neediest = int(np.argmax(_by_stratum(state)[1] ** 2 / np.maximum(state.draws, batch)))
                 if not _stratum(state, neediest).is_whole:

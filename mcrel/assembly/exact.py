@@ -1,0 +1,58 @@
+"""The exact curves and transitions that several kinds of run hold."""
+
+import math
+
+import numpy as np
+import xarray as xr
+
+from mcrel.base.work import Work
+from mcrel.tilted.solver.curve import COLUMNS, curve_of
+from mcrel.tilted.solver.transitions import Transition, transitions_of
+
+TRANSITION_COLUMNS = ("beta_c", *Transition._fields[1:])
+
+
+def transition_table(searches: Work, *dimensions: str) -> xr.Dataset:
+    """Over the parameters of which the searches are a sweep."""
+    rows = np.reshape(transitions_of(searches), (-1, len(TRANSITION_COLUMNS)))
+    columns = dict(zip(TRANSITION_COLUMNS, rows.T, strict=True))
+    solved = np.array([record.is_finished for record in searches.records.values()], bool)
+    columns |= {"first_order": columns["first_order"] == 1, "solved": solved}
+    axes = searches.axes(*dimensions)
+    shape = tuple(map(len, axes.values()))
+    return xr.Dataset({name: (dimensions, values.reshape(shape)) for name, values in columns.items()}, axes)
+
+
+def exact_groups(work: Work, sizes: dict[str, int], tilts: slice) -> dict[str, xr.Dataset]:
+    """`/exact` over this range of β, and `/transition`, for the ensembles whose n is in `sizes`."""
+    transitions = transition_table(work.where(role="transition"), "ensemble")
+    transitions = transitions.reindex(
+        ensemble=list(sizes), fill_value={"first_order": False, "solved": False}
+    )
+    exact, n = _curves(work, list(sizes), tilts), xr.Variable("ensemble", list(sizes.values()))
+    coexisting = (transitions.resolution_low < exact.resolution) & (
+        transitions.resolution_high > exact.resolution
+    )
+    exact["rate"] = np.maximum(exact.tilt * exact.resolution - exact.log_z / n, 0)
+    exact["envelope"] = coexisting & transitions.first_order
+    exact.tilt.attrs["long_name"] = "β of each node; rows are padded with NaN"
+    exact.envelope.attrs["long_name"] = "two phases coexist, so that rate is only the convex envelope"
+    return {"exact": exact, "transition": transitions}
+
+
+def _curves(work: Work, names: list[str], tilts: slice) -> xr.Dataset:
+    """The search for a transition adds nodes where the curve is steep."""
+    solving = work.where(role="exact").records | work.where(role="transition").records
+    curves = {
+        name: curve_of(part).sel(beta=tilts)
+        for name, part in work.with_records(solving).split("ensemble").items()
+    }
+    nodes = max([1, *(len(curve.beta) for curve in curves.values())])
+    table = np.full((1 + len(COLUMNS), len(names), nodes), math.nan)
+    for index, name in enumerate(names):
+        if name in curves:
+            table[:, index, : len(curves[name].beta)] = [
+                curves[name][column] for column in ("beta", *COLUMNS)
+            ]
+    columns = zip(("tilt", *COLUMNS), table, strict=True)
+    return xr.Dataset({name: (("ensemble", "node"), values) for name, values in columns}, {"ensemble": names})
