@@ -1,5 +1,7 @@
 import math
+from bisect import bisect_right
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -49,6 +51,25 @@ def test_zipf_profiles_are_those_of_the_reference():
     for case in reference("tilted")["predictive"]:
         if case["sample"] == "zipf":
             assert Profile.zipf(case["n"]) == Profile(case["k"], case["m"])
+
+
+@pytest.mark.parametrize("mu", [0.25, 0.5, 1, 1.5, 2, 3])
+@pytest.mark.parametrize("n", [1, 2, 17, 1000, 4096])
+def test_a_power_law_is_the_largest_that_fits(n, mu):
+    top, bottom = Fraction(mu).as_integer_ratio()
+
+    def counts(largest):
+        """floor(C r^(-1/μ)) is the greatest k with k^μ r ≤ C^μ, which whole numbers decide exactly."""
+        found, k = [], largest
+        while k and sum(found) <= n:
+            if k**top * (len(found) + 1) ** bottom <= largest**top:
+                found.append(k)
+            else:
+                k -= 1
+        return found
+
+    fitting = counts(bisect_right(range(1, n + 1), n, key=lambda largest: sum(counts(largest))))
+    assert Profile.power_law(n, mu) == Profile.from_counts(fitting + [1] * (n - sum(fitting)))
 
 
 @pytest.mark.parametrize(("n", "n_states"), [(300, 600), (10**5, 2 * 10**5), (10**6, 10**5), (50, 10**6)])

@@ -10,11 +10,13 @@ import numpy as np
 
 from benchmarks.common import Figure
 from benchmarks.truth.spin_models import judge_model
+from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
 from mcrel import Profile, tilted
 from mcrel.base.threads import worker_count
 
 POINTS = 5000
+TAILS = 500
 MODELS = 100
 LARGEST_SCORE = 6
 SPREAD = (0.7, 1.2)
@@ -27,6 +29,7 @@ def figures() -> Iterator[Figure]:
     # Processes, so that the CPU time of each point is its own.
     with ProcessPoolExecutor(worker_count(None), get_context("spawn"), _compile) as pool:
         yield from _point_figures(list(pool.map(judge_point, range(POINTS))))
+        yield from _tail_figures(np.array(list(pool.map(judge_tail, range(TAILS)))))
         models = list(pool.map(judge_model, range(MODELS)))
     scores = np.array([model.scores for model in models if model.converged])
     yield Figure(f"spin models converged, per cent of {MODELS}", 100 * len(scores) / MODELS, 95)
@@ -37,15 +40,27 @@ def figures() -> Iterator[Figure]:
 
 
 def _compile() -> None:
-    ensemble = tilted.Predictive(Profile.zipf(100))
+    ensemble = tilted.Predictive(Profile.zipf(10**4))
     tilted.summarize(tilted.sample(ensemble, -0.3, draws=100, rng=0))
+    tilted.exact(ensemble, -0.3)
+
+
+def _tail_figures(scores: np.ndarray) -> Iterator[Figure]:
+    yield Figure(
+        f"tails that reached their target error, per cent of {TAILS}", 100 * np.isfinite(scores).mean(), 99
+    )
+    yield Figure("their largest deviation, in errors", np.nanmax(np.abs(scores)), ceiling=LARGEST_SCORE)
+    yield Figure(
+        "root mean square of their standardised errors", np.nanmean(scores**2) ** 0.5, ceiling=SPREAD[1]
+    )
+    yield Figure("their shared bias, in errors", abs(np.nanmean(scores)), ceiling=0.2)
 
 
 def _point_figures(verdicts: list[Verdict]) -> Iterator[Figure]:
     yield Figure(
         f"points converged, per cent of {len(verdicts):,}", 100 * np.mean([v.converged for v in verdicts]), 99
     )
-    for name in ("resolution", "relevance", "largest", "n_observed", "m_k"):
+    for name in ("resolution", "resolution_var", "relevance", "largest", "n_observed", "m_k"):
         scores = scores_of(verdicts, name)
         title, detail = f"largest deviation of {name}, in errors", f"{len(scores):,} points"
         yield Figure(title, np.abs(scores).max(), ceiling=LARGEST_SCORE, detail=detail)

@@ -1,10 +1,10 @@
-"""Exact means of what the solver does not give, by a sum over every sample that can be listed."""
+"""Exact values of what the solver does not give, by a sum over every sample that can be listed."""
 
 import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import gammaln, softmax, xlogy
+from scipy.special import gammaln, log_softmax, xlogy
 
 from mcrel import tilted
 from mcrel.tilted.ensembles import Ensemble
@@ -16,6 +16,21 @@ _MOST_LISTED_POINTS = 40
 
 def literal_means(ensemble: Ensemble, beta: float) -> dict[str, np.ndarray] | None:
     """The mean `relevance`, `largest`, `n_observed`, and `m_k` for k = 1..n. None if there are too many samples."""
+    if (law := literal_law(ensemble, beta)) is None:
+        return None
+    n, counts, chance = ensemble.n, law[0], np.exp(law[1])
+    mass = counts * _rank_among_equals(counts)  # it grows by k with each state, and ends at k m_k
+    return {
+        "relevance": math.log(n)
+        - chance @ (xlogy(mass, mass) - xlogy(mass - counts, mass - counts)).sum(axis=1) / n,
+        "largest": chance @ counts[:, 0],
+        "n_observed": chance @ (counts > 0).sum(axis=1),
+        "m_k": np.bincount(counts.ravel(), np.repeat(chance, counts.shape[1]), n + 1)[1:],
+    }
+
+
+def literal_law(ensemble: Ensemble, beta: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """A row of counts in falling order for each sample, and ln of its probability."""
     n, (pulls, sizes, *_) = ensemble.n, ensemble.urn()
     listed = _list_samples(n, tuple(np.minimum(sizes, n).tolist()))
     if listed is None:
@@ -33,15 +48,7 @@ def literal_means(ensemble: Ensemble, beta: float) -> dict[str, np.ndarray] | No
         # The counts go to distinct states in turn, and the order among equal counts does not matter.
         ways = np.log(states - np.arange(counts.shape[1])) - np.log(_rank_among_equals(counts))
         log_weights += (ways * (counts > 0)).sum(axis=1)
-    chance, counts = softmax(log_weights), -np.sort(-np.hstack(listed), axis=1)[:, :n]
-    mass = counts * _rank_among_equals(counts)  # it grows by k with each state, and ends at k m_k
-    return {
-        "relevance": math.log(n)
-        - chance @ (xlogy(mass, mass) - xlogy(mass - counts, mass - counts)).sum(axis=1) / n,
-        "largest": chance @ counts[:, 0],
-        "n_observed": chance @ (counts > 0).sum(axis=1),
-        "m_k": np.bincount(counts.ravel(), np.repeat(chance, counts.shape[1]), n + 1)[1:],
-    }
+    return -np.sort(-np.hstack(listed), axis=1)[:, :n], log_softmax(log_weights)
 
 
 def _rank_among_equals(counts: np.ndarray) -> np.ndarray:

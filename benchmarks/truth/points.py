@@ -14,6 +14,9 @@ _LEAST_BETA = 1e-4
 _MOST_COUNTS = 12
 _MU_RANGE = (0.3, 5.0)
 _MOST_CLASSES_SEARCHED = 100  # the search for a transition solves some fifty points
+# A point of 10^8 can cost a thousand of 10^3, so only one point in a few draws its sizes from the whole range.
+_WHOLE_RANGE_EVERY = 4
+_USUAL_LARGEST = 10**5
 
 
 class Point(NamedTuple):
@@ -25,11 +28,18 @@ class Point(NamedTuple):
 
 def random_point(index: int, largest: int = MAX_SIZE) -> Point:
     """Point number `index`, with samples of at most `largest` points."""
-    rng = np.random.default_rng([index, largest])
-    kind, n = KINDS[index % len(KINDS)], _whole(rng, largest)
+    if index % _WHOLE_RANGE_EVERY:
+        largest = min(largest, _USUAL_LARGEST)
+    rng, kind = np.random.default_rng([index, largest]), KINDS[index % len(KINDS)]
+    size, ensemble = random_ensemble(rng, kind, largest)
+    return Point(kind, size, ensemble, _beta(rng, ensemble))
+
+
+def random_ensemble(rng: np.random.Generator, kind: str, largest: int) -> tuple[int, Ensemble]:
+    """And before it, the size of the larger of its two samples."""
+    n = _whole(rng, largest)
     if kind in ("nml", "multinomial", "dirichlet"):
-        unobserved = _without_first_sample(rng, kind, n)
-        return Point(kind, n, unobserved, _beta(rng, unobserved))
+        return n, _without_first_sample(rng, kind, n)
     profile = _first_sample(rng, kind, n)
     unseen = rng.choice([0, _whole(rng, 2 * n), _whole(rng, MAX_STATES - profile.n_observed)])
     ensemble = tilted.Predictive(
@@ -38,7 +48,7 @@ def random_point(index: int, largest: int = MAX_SIZE) -> Point:
         prior=_prior(rng),
         n=profile.n if rng.random() < 0.5 else _whole(rng, largest),
     )
-    return Point(kind, max(profile.n, ensemble.n), ensemble, _beta(rng, ensemble))
+    return max(profile.n, ensemble.n), ensemble
 
 
 def _without_first_sample(rng: np.random.Generator, kind: str, n: int) -> Ensemble:

@@ -32,7 +32,8 @@ def judge_point(index: int, largest: int = MAX_SIZE) -> Verdict:
         draws = tilted.sample(ensemble, beta, draws=DRAWS, rng=index, workers=1).squeeze("beta")
     seconds = time.process_time() - began
     means = tilted.summarize(draws, workers=1).squeeze("beta").assign(draws[["m_k", "m_k_error"]])
-    exact = {"resolution": tilted.exact(ensemble, beta, workers=1).resolution.item()}
+    solved = tilted.exact(ensemble, beta, workers=1)
+    exact = {name: solved[name].item() for name in ("resolution", "resolution_var")}
     if literal := literal_means(ensemble, beta):
         exact |= literal | {"m_k": np.add.reduceat(literal["m_k"], draws.k.values - 1) / draws.k_width.values}
     scores = {}

@@ -7,11 +7,13 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.special import gammaln, logsumexp, xlogy
 
-from mcrel.tilted import NML, Multinomial
+from mcrel.tilted import NML, Dirichlet, Multinomial
 
 
 def pseudo_counts(ensemble):
     """k + prior for every state, largest first."""
+    if isinstance(ensemble, Dirichlet):
+        return np.repeat(ensemble.prior, ensemble.multiplicity)
     seen = np.repeat(ensemble.profile.k, ensemble.profile.m)[::-1]
     return np.append(seen, np.zeros(ensemble.n_states - len(seen))) + ensemble.prior
 
@@ -24,21 +26,26 @@ def entropies(counts):
     return resolution, relevance
 
 
+def _chance_of(ensemble):
+    """The probability of an ordered sequence of states, as a function. The NML code's is not normalised."""
+    if isinstance(ensemble, NML):
+        return lambda sequence: math.prod(sequence.count(state) / ensemble.n for state in sequence)
+    if isinstance(ensemble, Multinomial):
+        p = np.repeat(ensemble.p, ensemble.multiplicity).tolist()
+        return lambda sequence: math.prod(p[state] for state in sequence)
+    alpha = pseudo_counts(ensemble).tolist()  # Pólya's urn
+    return lambda sequence: math.prod(
+        (alpha[state] + sequence[:i].count(state)) / (sum(alpha) + i) for i, state in enumerate(sequence)
+    )
+
+
 def sequence_sum(ensemble, beta):
     """The unnormalised weight of each vector of counts, summed over every ordered sequence."""
-    n, states = ensemble.n, range(ensemble.n_states)
-    alpha = None if isinstance(ensemble, NML) else pseudo_counts(ensemble).tolist()
+    n, states, chance = ensemble.n, range(ensemble.n_states), _chance_of(ensemble)
     weights = defaultdict(float)
     for sequence in itertools.product(states, repeat=n):
         counts = tuple(sequence.count(state) for state in states)
-        if alpha is None:
-            chance = math.prod(counts[state] / n for state in sequence)
-        else:  # Pólya's urn
-            chance = math.prod(
-                (alpha[state] + sequence[:i].count(state)) / (sum(alpha) + i)
-                for i, state in enumerate(sequence)
-            )
-        weights[counts] += chance * math.exp(beta * n * entropies(counts)[0])
+        weights[counts] += chance(sequence) * math.exp(beta * n * entropies(counts)[0])
     return dict(weights)
 
 
@@ -69,20 +76,23 @@ def _power(series, exponent):
     return _multiply(square, series) if exponent % 2 else square
 
 
-def _log_numerators(ensemble, pull, q):
+def log_weights(ensemble, pull, beta):
+    """ln w(q) of one state, for q = 0..n."""
+    q = np.arange(ensemble.n + 1)
     if isinstance(ensemble, NML):
-        return xlogy(q, q)
-    if isinstance(ensemble, Multinomial):
-        return q * math.log(pull)
-    return np.append(0, np.cumsum(np.log(pull + q[:-1])))
+        numerators = xlogy(q, q)
+    elif isinstance(ensemble, Multinomial):
+        numerators = q * math.log(pull)
+    else:
+        numerators = np.append(0, np.cumsum(np.log(pull + q[:-1])))
+    return numerators - gammaln(q + 1) - beta * xlogy(q, q)
 
 
 def _coefficient(ensemble, beta):
     q = np.arange(ensemble.n + 1)
     product = None
     for pull, size in zip(*ensemble.urn()[:2], strict=True):
-        base = _log_numerators(ensemble, pull, q)
-        series = _power(np.array([base - gammaln(q + 1) - beta * xlogy(q, q), xlogy(q, q), 0 * q]), int(size))
+        series = _power(np.array([log_weights(ensemble, pull, beta), xlogy(q, q), 0 * q]), int(size))
         product = series if product is None else _multiply(product, series)
     return product[:, -1]
 

@@ -10,6 +10,18 @@ def predictive(case):
     return tilted.Predictive(Profile(case["k"], case["m"]), n_states=case["n_states"], prior=case["prior"])
 
 
+def large(case):
+    return tilted.Predictive(Profile.zipf(case["n"])) if case["sample"] == "zipf" else predictive(case)
+
+
+def untilted(case):
+    if case["law"] == "uniform":
+        return tilted.Multinomial(case["n"], [1], [case["n_states"]])
+    if case["law"] == "dirichlet":
+        return tilted.Dirichlet(case["n"], case["n_states"], case["prior"])
+    return tilted.NML(case["n"], case["n_states"])
+
+
 def counted(counts, **options):
     return tilted.Predictive(Profile.from_counts(counts), **options)
 
@@ -33,4 +45,6 @@ UNLIKE = {
     "smaller second sample": tilted.Predictive(Profile.zipf(3000), n=60),
     "one state": counted([5], n_states=1),
     "nml": tilted.NML(200, 12),
+    "multinomial": tilted.Multinomial(150, [30, 5, 1], [1, 4, 100]),
+    "dirichlet process": tilted.Dirichlet(150, 10**12, 2e-11),
 }

@@ -66,11 +66,15 @@ def test_the_sampler_agrees_with_the_solver(ensemble, beta):
 
 @pytest.mark.parametrize(("name", "beta"), [("all distinct", -0.4014), ("tied top", -0.25), ("nml", 0.0)])
 def test_standardised_errors_have_unit_variance(name, beta):
-    truth, seeds = tilted.exact(UNLIKE[name], beta).resolution.item(), 120
+    exact, seeds = tilted.exact(UNLIKE[name], beta), 120
     runs = [tilted.summarize(tilted.sample(UNLIKE[name], beta, draws=500, rng=seed)) for seed in range(seeds)]
-    scores = np.array([(run.resolution.item() - truth) / run.resolution_error.item() for run in runs])
+    scores, of_variance = (
+        np.array([((run[mean] - exact[mean]) / run[f"{mean}_error"]).item() for run in runs])
+        for mean in ("resolution", "resolution_var")
+    )
     assert abs(scores.mean()) < 4 / math.sqrt(seeds)
     assert abs(scores.var() - 1) < 4 * math.sqrt(2 / seeds)
+    assert np.abs(of_variance).max() < 5 and np.mean(of_variance**2) < 1 + 4 * math.sqrt(2 / seeds)
 
 
 def test_moby_dick_size():
@@ -141,8 +145,6 @@ def test_nml_spins_follow_a_sum_over_all_samples():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: tilted.exact(tilted.NML(10**6, 5), 0), "tilted.sample"),
-        (lambda: tilted.transition(tilted.NML(10**6, 5)), "tilted.sample"),
         (lambda: tilted.exact(tilted.NML(10, 5), math.nan), "beta"),
         (lambda: tilted.transition(UNLIKE["one state"]), "no transition"),
         (lambda: tilted.stochastic_complexity(UNLIKE["one state"]), "NML"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mcrel import tilted
+from tests.common import reference
 from tests.tilted.cases import KNOWN, REFERENCE, predictive
 
 pytestmark = pytest.mark.transitions
@@ -16,6 +17,13 @@ def test_a_uniform_sample_collapses_at_first_order(case):
     assert (found.resolution_high - found.resolution_low) ** 2 / 4 == pytest.approx(
         found.resolution_var, rel=0.05
     )
+
+
+@pytest.mark.parametrize("case", [case for case in reference("large_n")["cases"] if "beta_c" in case])
+def test_it_does_so_up_to_a_hundred_million(case):
+    found = tilted.transition(predictive(case))
+    assert found.first_order
+    assert found.beta == pytest.approx(case["beta_c"], abs=1e-8)
 
 
 @pytest.mark.parametrize("case", [case for case in REFERENCE["predictive"] if "beta_peak" in case])
