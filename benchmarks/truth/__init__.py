@@ -12,7 +12,6 @@ from benchmarks.common import Figure
 from benchmarks.truth.spin_models import judge_model
 from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
-from mcrel import Profile, tilted
 from mcrel.base.threads import worker_count
 
 POINTS = 5000
@@ -40,9 +39,7 @@ def figures() -> Iterator[Figure]:
 
 
 def _compile() -> None:
-    ensemble = tilted.Predictive(Profile.zipf(10**4))
-    tilted.summarize(tilted.sample(ensemble, -0.3, draws=100, rng=0))
-    tilted.exact(ensemble, -0.3)
+    judge_point(0)
 
 
 def _tail_figures(scores: np.ndarray) -> Iterator[Figure]:

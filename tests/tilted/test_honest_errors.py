@@ -67,6 +67,19 @@ def test_a_state_that_is_seldom_occupied_but_can_hold_much():
         assert_honest(tilted.sample(ensemble, 0, draws=2500, rng=seed), "resolution", exact)
 
 
+@pytest.mark.parametrize(
+    ("ensemble", "beta"),
+    [
+        (counted([2], n_states=4, prior=5.5e-28, n=9586), 0.00958),
+        (counted([1], n_states=3, prior=3.8e-20, n=49_194), 0.001325),
+    ],
+)
+def test_a_tilt_that_just_pays_for_a_second_occupied_state(ensemble, beta):
+    exact = tilted.exact(ensemble, beta).resolution.item()
+    for seed in range(5):
+        assert_honest(tilted.sample(ensemble, beta, draws=2500, rng=seed), "resolution", exact)
+
+
 def test_m_k_allows_for_a_phase_too_rare_to_be_visited():
     """Only the collapsed phase, of weight 10^-4, takes states from m_1, and it takes a thousand at once."""
     ensemble, beta = tilted.Predictive(Profile([1], [6000])), -0.224026

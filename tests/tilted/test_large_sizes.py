@@ -15,7 +15,7 @@ from mcrel.tilted.solver import summing
 from mcrel.tilted.solver.band_sum import multiply_band
 from mcrel.tilted.solver.contour import integrate_band
 from mcrel.tilted.weights import weights_of
-from tests.common import reference, within
+from tests.common import assert_follows, reference, within
 from tests.naive import tilted as naive
 from tests.tilted.cases import UNLIKE, counted, large
 
@@ -120,6 +120,15 @@ def test_the_sampler_agrees_where_it_draws_counts_in_blocks(ensemble, beta):
     )
     for name in ("resolution", "resolution_var"):
         assert abs(means[name] - exact[name]) < 5 * means[f"{name}_error"]
+
+
+def test_counts_drawn_in_blocks_follow_their_law():
+    """With a flat prior on two states, the first holds any count with the same chance until it is tilted."""
+    n, beta = 10**6, 3e-5
+    q = np.arange(n + 1)
+    chances = softmax(-beta * (xlogy(q, q) + xlogy(n - q, n - q)))
+    largest = tilted.sample(tilted.Dirichlet(n, 2), beta, draws=25_000, thin=10, rng=0).largest.values.ravel()
+    assert_follows(largest // 1000, dict(enumerate(np.bincount(np.maximum(q, n - q) // 1000, chances))))
 
 
 @given(

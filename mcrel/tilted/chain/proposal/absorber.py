@@ -80,11 +80,13 @@ def _find_absorber(weights: Weights, theta: float, cap: int, law: Nodes) -> tupl
 @hot_kernel
 def _reach_of_tail(law: Nodes, size: int, states: int) -> float:
     """Where most states are empty, the few others set the reach: as far as half of the variance above the mode."""
-    variance = passed = 0.0
+    variance = passed = above = 0.0
     for i in range(size):
+        above += law.heights[i] * (law.counts[i] > law.counts[0])
         variance += law.heights[i] * max(law.counts[i] - law.counts[0], 0) ** 2
     for i in range(size):
         passed += law.heights[i] * max(law.counts[i] - law.counts[0], 0) ** 2
         if passed > variance / 2:
-            return min(law.counts[i] - law.counts[0], math.sqrt(states * variance))
+            # It counts only as often as some state is there.
+            return min(law.counts[i] - law.counts[0], math.sqrt(states * variance)) * min(states * above, 1.0)
     return 0.0

@@ -23,6 +23,7 @@ from mcrel.tilted.weights import Weights
 _WANTED_HITS = 12
 # A few large bundles bring the total near n. Ever smaller ones, which are cheap to draw, then hit it exactly.
 _LARGE_BUNDLES, _SHRINKING = 2, 0.5
+_STATES_OF_LEAST = 1.5  # in the smallest bundle, so that rounding leaves it one
 _NO_ENTRY = -1
 
 
@@ -53,6 +54,9 @@ def cut_into_bundles(sizes: Integers, variances: Floats) -> Bundles:
     ends = np.cumsum(sizes * variances)
     count = max(2, math.ceil(math.log2(_WANTED_HITS * math.sqrt(2 * math.pi * ends[-1]) + 1)))
     shares = np.minimum(1.0, _SHRINKING ** (np.arange(count) - _LARGE_BUNDLES + 1))
+    # No bundle can be smaller than one state of the class that the last of them fall in.
+    one_state = variances[np.searchsorted(ends, ends[-1] * (1 - shares[-1] / shares.sum()))]
+    shares = np.maximum(shares, min(_STATES_OF_LEAST * one_state / ends[-1] * shares.sum(), 1.0))
     cuts = ends[-1] * np.cumsum(shares)[:-1] / shares.sum()
     cut_class, first_states = np.searchsorted(ends, cuts), np.append(0, np.cumsum(sizes))
     after_cut = np.rint((ends[cut_class] - cuts) / variances[cut_class]).astype(np.int64)

@@ -3,7 +3,7 @@
 The counts that many states hold are the head of the law. For each in turn, one binomial says how many of the
 states that are left hold it. The states left after that draw from the tail one by one, through an alias table.
 
-A law can span 10^8 counts. Where it is nearly flat, one entry of the tail stands for a block of counts, and a count
+A law can span 10^8 counts. If it is too wide to list, one entry of the tail stands for a block of counts, and a count
 within that is drawn by rejection.
 """
 
@@ -19,7 +19,7 @@ from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.base.streams import Stream
 from mcrel.tilted.bands import ROUNDING_DEPTH
 from mcrel.tilted.chain.table import COUNT, append
-from mcrel.tilted.nodes import NODES_OF_PANEL, Grain, Nodes, fill_nodes, up_to
+from mcrel.tilted.nodes import NO_PANELS, NODES_OF_PANEL, Grain, Nodes, fill_nodes, up_to
 from mcrel.tilted.weights import Weights, log_weight
 
 # A binomial costs as much as drawing this many states one by one. It bears only on speed.
@@ -31,8 +31,9 @@ _SPARE_COLUMNS = 3  # for the absorber, and for a gift
 # below rounding.
 _TAIL_MARGIN = 100
 # Speed: a block has at least so many counts, and ln of the law changes across it by about this at most.
-_LEAST_BLOCK, _CHANGE_IN_BLOCK = 512, 0.02
-_CEILING_OF_BLOCK = 2 * _CHANGE_IN_BLOCK  # correctness: that change never passes this
+_LEAST_BLOCK, _CHANGE_IN_BLOCK = 32, 0.5
+# Speed: a law is listed count by count if it has so many for each state away from its mode, or within this range.
+_LISTED_A_STATE, _ALWAYS_LISTED, _MOST_LISTED = 512, 2**12, 2**20
 
 
 class Laws(NamedTuple):
@@ -46,6 +47,9 @@ class Laws(NamedTuple):
     chances: Floats  # in a head, that of the count given the ones before; in a tail, that of the count itself
     complements: Floats  # in a head, 1 - chance, which keeps its digits where the chance is near 1
     blocks: Integers  # (block, 2): its first count, and the number of its counts
+    ends_of_blocks: (
+        Floats  # (block, 2): ln of w(q) e^(θq) at its higher end, and the lower end as a share of that
+    )
 
 
 @hot_kernel
@@ -54,8 +58,17 @@ def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) 
 
     An entry has the probability `heights[i]`, and holds `widths[i]` counts from `counts[i]` on.
     """
-    grain = Grain(ROUNDING_DEPTH + np.log(weights.sizes[group]), 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK)
-    nodes, _ = fill_nodes(weights, group, theta, up_to(cap), grain, law)
+    states = weights.sizes[group]
+    depth = ROUNDING_DEPTH + np.log(states)
+    nodes, _ = fill_nodes(
+        weights, group, theta, up_to(cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), law
+    )
+    span = beside_mode = 0.0
+    for i in range(1, nodes):
+        span, beside_mode = span + law.widths[i], beside_mode + law.heights[i] * law.widths[i]
+    worth_listing = _LISTED_A_STATE * states * beside_mode / (1 + beside_mode)
+    if nodes <= span <= min(max(worth_listing, _ALWAYS_LISTED), _MOST_LISTED):
+        nodes, _ = fill_nodes(weights, group, theta, up_to(cap), Grain(depth, 0.0, NO_PANELS, 0.0), law)
     node = size = 0
     total = 0.0
     while node < nodes:
@@ -101,9 +114,8 @@ def tabulate_laws(
         np.empty(longest, np.int64),
     )
     tails, ends, chances = np.empty_like(heads), np.empty_like(heads), np.empty(entries)
-    laws = Laws(
-        theta, heads, tails, ends, outcomes, chances, np.empty(entries), np.empty((blocks, 2), np.int64)
-    )
+    of_blocks = np.empty((blocks, 2), np.int64), np.empty((blocks, 2))
+    laws = Laws(theta, heads, tails, ends, outcomes, chances, np.empty(entries), *of_blocks)
     for component in range(len(theta)):
         for group in range(len(weights.sizes)):
             head, states = heads[component, group], at_once[component, group]
@@ -112,6 +124,7 @@ def tabulate_laws(
                 if law.widths[i] > 1:
                     blocks -= 1
                     laws.blocks[blocks, 0], laws.blocks[blocks, 1] = law.counts[i], law.widths[i]
+                    _note_ends(weights, laws, component, group, blocks)
                     law.counts[i] = -1 - blocks
             level = joined[1] if component == 0 and group == joined[0] else NO_LEVEL
             tail, end, tail_mass = _fill_entries(law, size, states, level, laws, head)
@@ -119,6 +132,17 @@ def tabulate_laws(
             _fill_alias(outcomes[tail:end], chances[tail:end], tail_mass, waiting)
             columns[component, group] = min(states, tail - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
     return laws, columns
+
+
+@hot_kernel
+def _note_ends(weights: Weights, laws: Laws, component: int, group: int, block: int) -> None:
+    """A block lies on one flank of a hill, so the law within it is between its values at the two ends."""
+    first, theta = laws.blocks[block, 0], laws.theta[component]
+    last = first + laws.blocks[block, 1] - 1
+    at_first = log_weight(weights, group, first) + theta * first
+    at_last = log_weight(weights, group, last) + theta * last
+    laws.ends_of_blocks[block, 0] = max(at_first, at_last)
+    laws.ends_of_blocks[block, 1] = math.exp(-abs(at_first - at_last))
 
 
 @hot_kernel
@@ -213,20 +237,25 @@ def draw_states(
     for column in range(size, size + states if len(laws.blocks) else size):
         block = -1 - table[COUNT, column]
         if block >= 0:
-            first, span = laws.blocks[block, 0], laws.blocks[block, 1]
-            count = _draw_in_block(weights, group, laws.theta[component], first, span, stream)
+            count = _draw_in_block(weights, laws, component, group, block, stream)
             points += count - table[COUNT, column]
             table[COUNT, column] = count
     return size + states, points
 
 
-@hot_kernel
-def _draw_in_block(weights: Weights, group: int, theta: float, first: int, span: int, stream: Stream) -> int:
+@inline
+def _draw_in_block(
+    weights: Weights, laws: Laws, component: int, group: int, block: int, stream: Stream
+) -> int:
     """By rejection, under a flat ceiling. Most trials fall below the lowest that the law can be, and need no more."""
-    while True:
-        count, trial = first + variates.below(stream, span), variates.uniform(stream)
-        if trial < 1 - 2 * _CEILING_OF_BLOCK:
-            return count
-        rise = log_weight(weights, group, count) - log_weight(weights, group, first) + theta * (count - first)
-        if trial < math.exp(rise - _CEILING_OF_BLOCK):
-            return count
+    log_ceiling, floor = laws.ends_of_blocks[block, 0], laws.ends_of_blocks[block, 1]
+    count, is_taken = 0, False
+    while not is_taken:
+        count, trial = (
+            laws.blocks[block, 0] + variates.below(stream, laws.blocks[block, 1]),
+            variates.uniform(stream),
+        )
+        is_taken = trial < floor or trial < math.exp(
+            log_weight(weights, group, count) + laws.theta[component] * count - log_ceiling
+        )
+    return count

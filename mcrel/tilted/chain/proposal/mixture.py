@@ -140,9 +140,12 @@ def _rungs(landscape: Landscape) -> list[Band]:
         if band.low > 0:
             rungs.append(band)
     n = landscape.weights.n
-    if landscape.fluid.high < n and all(rung.low < n for rung in rungs):
-        # A chain can only jump away from a table that some component could have proposed.
-        rungs.append(landscape.band(n, n, landscape.fluid.theta))
+    if landscape.least_largest < n and all(rung.low < n for rung in rungs):
+        # A chain can only jump away from a table that some component could have proposed. The fluid can propose
+        # all points in one state, if it reaches that far, but may do so far too seldom.
+        in_one_state = landscape.band(n, n, landscape.fluid.theta)
+        if landscape.fluid.high < n or in_one_state.log_bound > best - _RUNG_DEPTH:
+            rungs.append(in_one_state)
     return rungs
 
 
