@@ -1,14 +1,18 @@
-"""Timing, building the C baselines, and printing a figure beside its bound."""
+"""Timing, building the baselines, and printing a figure beside its bound."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 BASELINES = Path(__file__).parent / "baselines"
+RELEASE = "5b8f95a"  # the commit of release 0.1.0
+_WARMING_SIZE = 20_000
 _BUILD = tempfile.TemporaryDirectory()
 
 
@@ -42,6 +46,29 @@ def build(name: str) -> str:
     program = str(Path(_BUILD.name) / name)
     subprocess.run(["cc", "-O3", "-march=native", "-o", program, BASELINES / f"{name}.c", "-lm"], check=True)
     return program
+
+
+@cache
+def _released_source() -> Path:
+    folder, archive = Path(_BUILD.name) / RELEASE, Path(_BUILD.name) / "release.tar"
+    subprocess.run(["git", "-C", BASELINES.parent.parent, "archive", "-o", archive, RELEASE], check=True)
+    shutil.unpack_archive(archive, folder)
+    return folder
+
+
+def fresh_seconds(call: str, n: int, *, released: bool = False) -> float:
+    """The CPU time of some Python code that uses `n`, in a new process of this mcrel or of the release.
+
+    It is first run at a small n, which leaves compilation out, and lets nothing be remembered of the large one.
+    """
+    program = (
+        f"import time\nfrom mcrel import *\nfor n in ({_WARMING_SIZE}, {n}):\n"
+        f"    began = time.process_time()\n    {call}\nprint(time.process_time() - began)"
+    )
+    folder = _released_source() if released else BASELINES.parent.parent
+    return float(
+        subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, capture_output=True).stdout
+    )
 
 
 def seconds(

@@ -1,15 +1,24 @@
-"""The exact solver, against the full O(n²) product of the same series in the log domain."""
+"""The exact solver, against the full O(n²) product of the same series in the log domain, and against the release."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numba
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from benchmarks.common import Figure, peak_gigabytes, seconds
-from mcrel import Profile, tilted
+from benchmarks.common import Figure, fresh_seconds, peak_gigabytes, seconds
+from mcrel import Profile, kinds, tilted
+from mcrel.cli.example import shipped
+from mcrel.jobs.executors import Threads
+from mcrel.jobs.runner import Run
+from mcrel.jobs.stored import StoredRun
 
 N = 6348
+BETAS = (-0.3, -0.15, 0.0, 0.2)
+UNIFORM_TRANSITION = "tilted.transition(tilted.Predictive(Profile.uniform(n, 2 * n, rng=1)))"
+ZIPF_POINT = "tilted.exact(tilted.Predictive(Profile.zipf(n)), {beta})"
 
 
 @numba.njit
@@ -60,6 +69,46 @@ def figures() -> Iterator[Figure]:
         spent = ours(N, beta)
         detail = f"{spent * 1e3:.1f} ms against {plain:.1f} s"
         yield Figure(f"exact at β = {beta}, times the full product", plain / spent, floor, detail=detail)
-        yield Figure(f"cost of ten times the n, β = {beta}", ours(10 * N, beta) / spent, ceiling=60)
-    code = "from mcrel import *; tilted.exact(tilted.Predictive(Profile.zipf(10**5)), [-0.3, -0.2, 0.2])"
-    yield Figure("peak memory at n = 10^5, GB", peak_gigabytes(code), ceiling=1)
+    yield from _large_sizes()
+    yield _exact_share_of_card("moby_dick")
+
+
+def _large_sizes() -> Iterator[Figure]:
+    for title, call, n, ceiling in (
+        ("the uniform sample's transition at 10^8", UNIFORM_TRANSITION, 10**8, 1),
+        *((f"Zipf at 10^7, β = {beta}", ZIPF_POINT.format(beta=beta), 10**7, 30) for beta in BETAS),
+    ):
+        released = fresh_seconds(call, 10**5, released=True)
+        times = [fresh_seconds(call, size) for size in (10**5, 10**6, 10**7, 10**8)]
+        ours = times[round(np.log10(n)) - 5]
+        yield Figure(
+            f"{title}, over the release at 10^5",
+            ours / released,
+            ceiling=ceiling,
+            detail=f"{ours:.3g} s against {released:.3g} s",
+        )
+        detail = ", ".join(f"{spent:.3g}" for spent in times) + " s from 10^5 to 10^8"
+        yield Figure(
+            "  its largest cost of ten times the n",
+            np.divide(times[1:], times[:-1]).max(),
+            ceiling=8,
+            detail=detail,
+        )
+    code = f"from mcrel import *; n = 10**7; {ZIPF_POINT.format(beta=BETAS)}"
+    yield Figure("peak memory for Zipf at n = 10^7, GB", peak_gigabytes(code), ceiling=2)
+
+
+def _exact_share_of_card(name: str) -> Figure:
+    tilted.sample(tilted.NML(10, 5), 0, draws=10)
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder) / "result.h5"
+        Run(kinds.job_from_file(shipped()[name]), result, Threads(None)).carry_out()
+        with StoredRun(result) as run:
+            total, sampling = (
+                sum(record.seconds for record in work.records.values())
+                for work in (run.work, run.work.where(role="chain"))
+            )
+    detail = f"{total - sampling:.3g} s against {sampling:.3g} s"
+    return Figure(
+        f"exact work over sampling, in the card {name}", total / sampling - 1, ceiling=1, detail=detail
+    )
