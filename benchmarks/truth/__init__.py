@@ -19,6 +19,7 @@ TAILS = 500
 MODELS = 100
 LARGEST_SCORE = 6
 SPREAD = (0.7, 1.2)
+MOST_COST = 30
 # An error from 16 replicas makes a score Student's t, whose spread is 1.07 and whose tails are heavier.
 MODEL_SPREAD = (0.7, 1.3)
 
@@ -70,11 +71,14 @@ def _point_figures(verdicts: list[Verdict]) -> Iterator[Figure]:
     for verdict in verdicts:
         costs[verdict.family].append(verdict.seconds)
     usual = {family: median(seconds) for family, seconds in costs.items()}
-    worst = max(verdicts, key=lambda verdict: verdict.seconds / usual[verdict.family])
-    detail = f"{worst.seconds:.2f} s, point {worst.index}"
-    yield Figure(
-        "cost of a point over the median of its kind and size",
-        worst.seconds / usual[worst.family],
-        ceiling=30,
-        detail=detail,
-    )
+    for title, decades in (("below 10^6", range(6)), ("from 10^6 to 10^8", range(6, 9))):
+        chosen = [verdict for verdict in verdicts if verdict.family[1] in decades]
+        ratios = np.array([verdict.seconds / usual[verdict.family] for verdict in chosen])
+        worst = chosen[ratios.argmax()]
+        detail = f"{worst.seconds:.2f} s, point {worst.index}; {np.sum(ratios > MOST_COST)} of {len(chosen):,} miss"
+        yield Figure(
+            f"cost over the median of the kind and size, {title}",
+            ratios.max(),
+            ceiling=MOST_COST,
+            detail=detail,
+        )
