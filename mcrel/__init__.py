@@ -18,6 +18,7 @@ __all__ = [
     "partitions",
     "readers",
     "rem",
+    "run",
     "save_spectrum",
     "spins",
     "tilted",
@@ -32,6 +33,7 @@ _HOMES = {
     "load_machine": "results",
     "load_spectrum": "results",
     "save_spectrum": "results",
+    "run": "running",
 }
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from mcrel.base.errors import InputError, ReliabilityWarning
     from mcrel.profile import Profile
     from mcrel.results import load, load_machine, load_spectrum, save_spectrum
+    from mcrel.running import run
     from mcrel.spectrum import Spectrum
 else:
 

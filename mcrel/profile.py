@@ -19,6 +19,7 @@ MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
 _MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
 # Correctness: a count passes its mean by so many standard deviations, and so many more, with a chance below rounding.
 _REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
+_MOST_SHOWN, _SHOWN_AT_AN_END = 12, 3
 _JUST_OVER_ONE = 1 + 1e-13  # correctness: a power that should be a whole number is not rounded down below it
 
 
@@ -135,7 +136,19 @@ class Profile:
         return hash((self.k.tobytes(), self.m.tobytes()))
 
     def __repr__(self) -> str:
-        return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
+        if len(self.k) <= _MOST_SHOWN:
+            return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
+        return f"<Profile: {self.n:,} points in {self.n_observed:,} states, k={brief(self.k)}, m={brief(self.m)}>"
+
+
+def brief(values: ArrayLike) -> str:
+    """A number or a list of them for a repr. Of a long list only the ends are shown."""
+    shown = [
+        f"{value:.6g}" if isinstance(value, float) else str(value) for value in np.ravel(values).tolist()
+    ]
+    if len(shown) > _MOST_SHOWN:
+        shown[_SHOWN_AT_AN_END:-_SHOWN_AT_AN_END] = ["..."]
+    return f"[{', '.join(shown)}]" if np.ndim(values) else shown[0]
 
 
 def unchecked_profile(k: Integers, m: Integers) -> Profile:

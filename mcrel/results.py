@@ -8,6 +8,7 @@ import xarray as xr
 
 from mcrel import assembly
 from mcrel.base import checks
+from mcrel.base.datasets import with_swept_keys
 from mcrel.base.errors import InputError
 from mcrel.base.work import Work
 from mcrel.jobs import commits, ledger
@@ -81,19 +82,20 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     attributes = hdf5.read_attributes(run.file, run.path)
     if attributes.get("card") != run.ledger.card_text:
         raise hdf5.DamagedFileError(run.path, "its two copies of the card differ")
-    rows_group = run.ledger.rows_group
+    rows_group, layout = run.ledger.rows_group, run.layout
     names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
     newer: dict[str, xr.Dataset] = {}
     if run.has_parts:
         work, slots = _work_of(run)
         attributes |= commits.progress_of(work) | {"complete": 0}
-        newer = assembly.of_kind(attributes["kind"])(work, None)
-        if draws and run.layout:
-            rows = newer[rows_group] = run.layout.blank(newer[rows_group])
+        newer = with_swept_keys(assembly.of_kind(attributes["kind"])(work, None), work.about)
+        layout = layout.holding(work.row_counts()) if layout else None
+        if draws and layout:
+            rows = newer[rows_group] = layout.blank(newer[rows_group])
             commits.copy_rows(work, slots, {name: rows[name].data for name in work.columns})
     groups = hdf5.read_groups(run.file, run.path, [name for name in names if name not in newer]) | newer
-    if run.layout and not draws:
-        attributes["left_out"] = str(run.layout)
+    if layout and not draws:
+        attributes["left_out"] = str(layout)
     return hdf5.as_tree(attributes, {name: groups[name] for name in names})
 
 

@@ -25,7 +25,7 @@ def judge_tail(index: int, largest: int = 10**5) -> float:
     aim = rng.uniform(resolutions.min(), resolutions.max()) + rng.choice([0, -100, 100], p=[0.8, 0.1, 0.1])
     threshold = resolutions[np.abs(resolutions - aim).argmin()]
     side, sign = ("below", -1) if threshold < np.exp(law[1]) @ resolutions else ("above", 1)
-    exact = logsumexp(law[1][sign * (resolutions - threshold) > -1e-13 * math.log(ensemble.n)])
+    exact = logsumexp(law[1][sign * (resolutions - threshold) >= -1e-13 * math.log(ensemble.n)])
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         found = tilted.tail(ensemble, resolution=threshold, side=side, rng=index, workers=1).squeeze()
     error = math.hypot(found.log_probability_error, _ROUNDING * (1 - exact))

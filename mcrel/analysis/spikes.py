@@ -15,7 +15,7 @@ from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.threads import parallel_map
+from mcrel.base.threads import parallel_map, stop_if_abandoned
 
 MAX_BASE_BINS, MAX_NULL_DRAWS = 10**13, 10**6
 _BASE_N = {"units": "base N, the number of spikes"}
@@ -100,9 +100,12 @@ def rank_units(
     def null(count: int) -> tuple[float, float]:
         if count < 2:
             return math.nan, math.nan
-        random = generator(seed, f"null/{count}")
-        drawn = (np.sort(random.uniform(grid.start, grid.stop, count)) for _ in range(null_draws))
-        areas = [area(entropies_by_scale(train, grid)) for train in drawn]
+        random, areas = generator(seed, f"null/{count}"), []
+        for _ in range(null_draws):
+            stop_if_abandoned()
+            areas.append(
+                area(entropies_by_scale(np.sort(random.uniform(grid.start, grid.stop, count)), grid))
+            )
         return float(np.mean(areas)), float(np.std(areas, ddof=1))
 
     mean, sd = np.array(parallel_map(null, result.n_spikes.values.tolist(), workers)).T

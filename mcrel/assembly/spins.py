@@ -12,7 +12,7 @@ from mcrel.base.work import Work
 from mcrel.spectrum import Spectrum
 from mcrel.spins.enumeration import counted_spectrum
 from mcrel.spins.exact import is_unresolved
-from mcrel.spins.flat_histogram import estimated_spectrum
+from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
 from mcrel.spins.levels import listed_spectrum
 
 _PEAKS = ("relevance", "specific_heat")
@@ -21,12 +21,14 @@ _FINISH = {"levels": listed_spectrum, "states": counted_spectrum, "walker": esti
 
 
 def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
-    summaries, levels = {}, {}
+    summaries, levels, short = {}, {}, []
     for name, model in work.split("model").items():
         if spectrum := _spectrum(model):
             with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):  # the report says it
                 summaries[name] = _summary(spectrum, work.about["beta"], work.about["bin_width"])
             levels[name] = spectrum.to_dataset()
+            if model.target and not (summaries[name].trusted and largest_error(spectrum) <= model.target):
+                short.append(name)
         else:
             blank = dict.fromkeys(("tilt", *QUANTITIES), ("node", [math.nan]))
             summaries[name] = xr.Dataset({**blank, "levels": 0, "method": "unfinished", "trusted": False})
@@ -34,6 +36,8 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     summary = stacked(summaries, "model").assign(n_spins=("model", work.about["n_spins"]))
     for flag in summary.keys() & {"too_coarse", "peak_relevance_too_coarse"}:
         summary[flag] = summary[flag] == 1  # stacking pads with NaN
+    if any(record.target for record in work.records.values()):
+        summary["reached_target"] = ~summary.model.isin(short) & (summary.levels > 0)
     return {"summary": described(summary), "spectra": stacked(levels, "model")}
 
 

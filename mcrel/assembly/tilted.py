@@ -1,8 +1,6 @@
 """The groups of a tilted run."""
 
 import math
-from functools import partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,7 +10,8 @@ from mcrel.base.datasets import described
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
 from mcrel.tilted.chain.measurements import ACCEPTANCE, FLOOR, POINT, measurements_of
-from mcrel.tilted.chain.summary import over_points, summarize_point
+from mcrel.tilted.chain.stopping import meets
+from mcrel.tilted.chain.summary import over_points, summarize_chains
 from mcrel.tilted.spin_samples import Means
 
 _MOST_SUMMARY_THREADS = 4  # each holds a chain's draws in memory
@@ -35,7 +34,7 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
         "occupancy": measured[["m_k", "m_k_error"]],
         "progress": _progress(chains),
         "posterior": xr.Dataset(
-            coords=chains.axes(*POINT, "chain") | needed | {"n": ("ensemble", [*sizes.values()])}
+            coords=chains.axes(*POINT, "chain") | needed | {"n_drawn": ("ensemble", [*sizes.values()])}
         ),
     }
     return {name: described(group) for name, group in groups.items()}
@@ -43,15 +42,9 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
 
 def _summary(chains: Work, measured: xr.Dataset, workers: int | None) -> xr.Dataset:
     points = list(chains.split(*POINT).values())
-    floors = {name: measured[name + FLOOR].values.ravel() for name in chains.columns}
-
-    def summarize(index: int) -> dict[str, Any]:
-        point = points[index]
-        readers = {name: [partial(point.rows, key, name) for key in point.records] for name in point.columns}
-        own_floors = {name: values[index] for name, values in floors.items()}
-        return summarize_point(point.shared("n"), readers, min(point.row_counts()), own_floors)
-
-    found = over_points(summarize, range(len(points)), min(worker_count(workers), _MOST_SUMMARY_THREADS))
+    found = over_points(summarize_chains, points, min(worker_count(workers), _MOST_SUMMARY_THREADS))
+    if chains.target:
+        found["reached_target"] = meets(found, chains.target)
     shape = [measured.sizes[name] for name in POINT]
     summary = xr.Dataset({name: (POINT, values.reshape(shape)) for name, values in found.items()})
     return summary.assign(measured[[move + ACCEPTANCE for move in chains.shared("moves")]])

@@ -53,6 +53,7 @@ _NUMBERS = {
     "n_partitions": "number of partitions",
     "w_m": "W_m: ways to give the counts to the states seen",
     "probability": "probability",
+    "reached_target": "whether the estimate has converged, with at most the target error",
     "largest": "largest count",
     "n_observed": "number of states seen",
     "k": "count",
@@ -81,12 +82,31 @@ def described(dataset: xr.Dataset) -> xr.Dataset:
     return dataset
 
 
+def with_swept_keys(groups: Mapping[str, xr.Dataset], about: Mapping[str, Any]) -> dict[str, xr.Dataset]:
+    """Make the name of each entry's table, and each key that its card sweeps, a coordinate of every group.
+
+    `about` is that of the job. A group that has a variable of such a name keeps its own.
+    """
+    if "swept" not in about:
+        return dict(groups)
+    dimension, columns = about["swept"]["dimension"], about["swept"]["columns"]
+    table = xr.Dataset({name: (dimension, values) for name, values in columns.items()})
+
+    def with_keys(group: xr.Dataset) -> xr.Dataset:
+        rows = table.sel({dimension: group[dimension].values})
+        return group.assign_coords(
+            {name: rows[name].variable for name in rows if name not in group.variables}
+        )
+
+    return {name: with_keys(group) if dimension in group.coords else group for name, group in groups.items()}
+
+
 def stacked(rows: Mapping[Any, xr.Dataset], dimension: str) -> xr.Dataset:
     """Join Datasets along a new dimension. NaN fills what one lacks, and pads its shorter dimensions."""
     numbered = [
         row.assign_coords({name: range(size) for name, size in row.sizes.items() if name not in row.coords})
         for row in rows.values()
     ]
-    return xr.concat(numbered, dimension, data_vars="all", join="outer").assign_coords(
-        {dimension: list(rows)}
-    )
+    return xr.concat(
+        numbered, dimension, data_vars="all", coords="minimal", compat="override", join="outer"
+    ).assign_coords({dimension: list(rows)})

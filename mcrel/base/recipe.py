@@ -1,15 +1,16 @@
 """What a subject gives to both a Python call and a run card: its tasks, and how to finish."""
 
-import threading
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
 from numpy.typing import NDArray
 
+from mcrel.base import progress
 from mcrel.base.states import Arrays, arrays_of, join_rows
-from mcrel.base.tasks import SLICE_SECONDS, Plan, Task, advance
-from mcrel.base.threads import Result, parallel_map
+from mcrel.base.tasks import SLICE_SECONDS, Plan, Sampling, Task, advance, by_point, goal_of
+from mcrel.base.threads import Pool, Result, parallel_map, stop_if_abandoned
 from mcrel.base.work import Work
 
 
@@ -20,37 +21,62 @@ class Recipe(NamedTuple, Generic[Result]):
     finish: Callable[[Work], Result]
 
     def run(self, workers: int | None) -> Result:
-        """In memory, on threads."""
+        """In memory, on threads. A few points are under way at a time, and one pool does the work of all."""
         work = Work()
-        _carry_out(self.tasks, work, workers)
+        _enter(self.tasks, work)
+        with progress.following(lambda: work.fraction_done), closing(Pool(workers)) as pool:
+            parallel_map(partial(_finish_point, work, pool), by_point(self.tasks).values(), workers)
         return self.finish(work)
 
 
-def _carry_out(tasks: Sequence[Task[Any]], work: Work, workers: int | None) -> None:
-    starts = {task.key: _after_rounds(task, workers) for task in tasks if isinstance(task, Plan)}
-    abandoned = threading.Event()
+class _UnderWay:
+    """A task whose state and rows are in memory."""
 
-    def to_the_end(task: Task[Any]) -> tuple[Arrays, Arrays]:
-        state, outputs = starts.get(task.key), []
-        left, budget = task.length, task.first_budget
-        while left and not abandoned.is_set():
-            state, rows, done, budget, _ = advance(task, state, left, budget, SLICE_SECONDS)
-            outputs.append(rows)
-            left -= done
-        return arrays_of(state), join_rows(outputs)
+    def __init__(self, task: Task[Any], work: Work) -> None:
+        self.task, self.record, self.state = task, work.records[task.key], None
+        self._work, self._budget, self._outputs = work, task.first_budget, list[Arrays]()
 
-    for task, (state, rows) in zip(tasks, parallel_map(to_the_end, tasks, workers, abandoned), strict=True):
-        record = task.record()
-        record.done, record.rows = task.length, len(next(iter(rows.values()), ()))
-        work.note(task.key, record, state.copy)
-        work.note_rows(task.key, range(record.rows), partial(_read_rows, rows))
+    def advance_to(self, goal: int) -> None:
+        key, record, work = self.task.key, self.record, self._work
+        while record.done < goal:
+            stop_if_abandoned()
+            stretch = advance(self.task, self.state, goal - record.done, self._budget, SLICE_SECONDS)
+            self.state, self._budget = stretch.state, stretch.budget
+            self._outputs.append(stretch.rows)
+            stretch.add_to(record)
+        rows = join_rows(self._outputs)
+        self._outputs = [rows]
+        work.note(key, record, arrays_of(self.state).copy)
+        work.note_rows(key, range(record.rows), partial(_read_rows, rows))
         work.columns = work.columns or list(rows)
 
 
-def _after_rounds(plan: Plan[Any], workers: int | None) -> Any:
+def _enter(tasks: Sequence[Task[Any]], work: Work) -> None:
+    for task in tasks:
+        work.note(task.key, task.record(), dict)
+
+
+def _finish_point(work: Work, pool: Pool, tasks: Sequence[Task[Any]]) -> None:
+    under_way = [_UnderWay(task, work) for task in tasks]
+    for one in under_way:
+        if isinstance(one.task, Plan):
+            one.state = _after_rounds(one.task, one.record.decisions, pool)
+    records = [one.record for one in under_way]
+    while not all(record.is_finished for record in records):
+        pool.map(lambda one: one.advance_to(goal_of(one.task, records)), under_way)
+        if isinstance(tasks[0], Sampling) and not records[0].is_finished:
+            point = work.with_records({one.task.key: one.record for one in under_way})
+            [shortfall] = pool.map(tasks[0].shortfall, [point])
+            for record in records:
+                record.note_look(shortfall)
+
+
+def _after_rounds(plan: Plan[Any], decisions: list[Any], pool: Pool) -> Any:
     found = Work()
     while (decision := plan.decide(found)) is not None:
-        _carry_out(plan.round(decision), found, workers)
+        decisions.append(decision)
+        _enter(needed := plan.round(decision), found)
+        pool.map(lambda task: _UnderWay(task, found).advance_to(task.length), needed)
     return plan.start_from(found)
 
 

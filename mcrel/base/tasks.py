@@ -1,10 +1,12 @@
 """Computations that can be cut anywhere and give the same bits."""
 
-import time
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
+from mcrel.base import checks
+from mcrel.base.clock import working_seconds
 from mcrel.base.states import Arrays, State, filled, join_rows
 from mcrel.base.work import Record, Work
 
@@ -25,6 +27,9 @@ class Task(ABC, Generic[State]):
 
     weight = 1.0
     """The task's share of a progress bar, relative to the other tasks of its job."""
+
+    kept_if_widened = 0
+    """Iterations that still count if what `about` says under "covers" has changed, as when a card's axis grows."""
 
     @property
     @abstractmethod
@@ -49,6 +54,13 @@ class Task(ABC, Generic[State]):
     @abstractmethod
     def start(self) -> State:
         """The state before the first iteration."""
+
+    def prepare(self) -> None:
+        """Make what the steps need and can remember. It is timed apart, as the runner must let it pay off."""
+
+    def iterations_left(self, state: State) -> int | None:
+        """A guess, if the task can tell that it will not need its whole length."""
+        return None
 
     @abstractmethod
     def step(self, state: State, budget: int) -> tuple[State, Arrays]:
@@ -103,12 +115,60 @@ class Calculation(Task[Any]):
         return self._function(*self._arguments), {}
 
 
+class Sampling(Task[State]):
+    """One of the alike tasks of a point, whose estimate improves as they go on.
+
+    With a `target_error`, they all wait at fixed counts, the looks, for a decision on whether to stop. It depends on
+    their work up to there alone.
+    """
+
+    target_error: float | None
+
+    @abstractmethod
+    def look(self, number: int) -> int:
+        """The iterations before the look of this number, counted from 0. They do not depend on the target."""
+
+    @abstractmethod
+    def shortfall(self, point: Work) -> float:
+        """About the factor by which the work must still grow. It is at most 1 if, and only if, it is enough."""
+
+    def record(self) -> Record:
+        record = super().record()
+        record.target = self.target_error or 0.0
+        return record
+
+
+def check_target(target_error: float | None) -> float | None:
+    return None if target_error is None else checks.real("target_error", target_error, positive=True)
+
+
+def goal_of(task: Task[Any], point: Sequence[Record]) -> int:
+    """The iterations that a task is to reach before anything is decided. `point` has the records of its point."""
+    if not isinstance(task, Sampling) or not task.target_error:
+        return task.length
+    least = max(record.done + (record.looked_at == record.done) for record in point)
+    return min(next(look for look in map(task.look, itertools.count()) if look >= least), task.length)
+
+
+def by_point(tasks: Iterable[Task[Any]]) -> dict[str, list[Task[Any]]]:
+    points: dict[str, list[Task[Any]]] = {}
+    for task in tasks:
+        points.setdefault(task.point, []).append(task)
+    return points
+
+
 class Plan(Task[State]):
     """A task that first needs rounds of other tasks, each round chosen by what the earlier ones found.
 
     The runner asks `decide` whenever a round has ended, and keeps the answer in the ledger. After the last round
     the plan starts from what all of them found, and goes on like any task.
     """
+
+    usual_tasks = 1
+    """In all its rounds. This and the next bear only on the forecast of the time left."""
+
+    cost_of_end = 0.0
+    """That of its own steps, in tasks of a round."""
 
     @abstractmethod
     def decide(self, found: Work) -> Any | None:
@@ -132,19 +192,32 @@ class Stretch(NamedTuple):
     rows: Arrays
     iterations: int
     budget: int  # iterations that should fill a slice
-    seconds: float
+    seconds: float  # without compilation
+    set_up_seconds: float  # the part of them that does not follow the iterations
+    iterations_left: int | None
+
+    def add_to(self, record: Record) -> None:
+        record.done += self.iterations
+        record.rows += len(next(iter(self.rows.values()), ()))
+        record.seconds += self.seconds
+        if self.iterations_left is not None:
+            record.needed = record.done + self.iterations_left
 
 
 def advance(task: Task[State], state: State | None, left: int, budget: int, seconds: float) -> Stretch:
     """Step for about `seconds`, or until the `left` iterations are done. The clock only chooses the cuts."""
-    began = now = time.perf_counter()
+    began = working_seconds()
+    task.prepare()
     state = task.start() if state is None else state
+    ready = now = working_seconds()
     outputs, done = [], 0
-    while done < left and (not done or now - began < seconds - SLICE_SECONDS / 2):
+    while done < left and (not done or now - ready < seconds - SLICE_SECONDS / 2):
         count = min(budget, left - done)
         state, output = task.step(state, count)
         outputs.append(output)
         done += count
-        before, now = now, time.perf_counter()
+        before, now = now, working_seconds()
         budget = max(1, int(count * min(_FASTEST_GROWTH, SLICE_SECONDS / max(now - before, _CLOCK_TICK))))
-    return Stretch(state, join_rows(outputs), done, budget, now - began)
+    return Stretch(
+        state, join_rows(outputs), done, budget, now - began, ready - began, task.iterations_left(state)
+    )

@@ -1,7 +1,8 @@
 """What tasks have done. Every result is made from this alone, so reading a run needs no card and no task."""
 
 import copy
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -30,16 +31,35 @@ class Record(msgspec.Struct, omit_defaults=True):
     state_bytes: int = 0  # as stored
     joins: list[int] = []  # rows at which a newer kernel took over
     decisions: list[Any] = []  # of a plan, one for each round
+    target: float = 0.0  # the error at which its point stops, if there is one
+    looked_at: int = 0  # the iteration of the last decision on that
+    needed: int = 0  # iterations, as far as that can be told yet
 
     @property
     def is_finished(self) -> bool:
-        return self.done >= self.length
+        return self.done >= self.length or 0 < self.needed <= self.looked_at
+
+    @property
+    def expected_length(self) -> int:
+        return (
+            self.done
+            if self.is_finished
+            else min(max(self.needed or self.length, self.done + 1), self.length)
+        )
 
     @property
     def fraction_done(self) -> float:
         rounds = len(self.decisions)
         planned = rounds / (rounds + _ROUNDS_TO_HALFWAY)
-        return 1 - (1 - planned) * (1 - self.done / self.length)
+        return 1 - (1 - planned) * (1 - self.done / self.expected_length)
+
+    def note_look(self, shortfall: float) -> None:
+        self.looked_at = self.done
+        self.needed = (
+            self.done
+            if shortfall <= 1
+            else max(math.ceil(min(self.done * shortfall, self.length)), self.done + 1)
+        )
 
 
 class Work:
@@ -67,12 +87,19 @@ class Work:
         for key, theirs in other.records.items():
             ours = self.records.get(key)
             if not ours or (theirs.done, len(theirs.decisions)) > (ours.done, len(ours.decisions)):
-                self.note(key, theirs, other._states[key])
+                self.note(key, theirs, other._states.get(key, dict))
                 self._pieces[key] = other._pieces.get(key, [])
 
     def with_records(self, records: dict[str, Record]) -> "Work":
         view = copy.copy(self)
         view.records = records
+        return view
+
+    def renamed(self, names: Mapping[str, str]) -> "Work":
+        """With each of these keys replaced by its new name."""
+        view = self.with_records({names.get(key, key): record for key, record in self.records.items()})
+        view._states = {names.get(key, key): state for key, state in self._states.items()}
+        view._pieces = {names.get(key, key): pieces for key, pieces in self._pieces.items()}
         return view
 
     def where(self, **about: Any) -> "Work":
@@ -99,6 +126,11 @@ class Work:
     def shared(self, name: str) -> Any:
         """A parameter in which the tasks do not differ."""
         return next(iter(self.records.values())).about[name]
+
+    @property
+    def target(self) -> float:
+        """The error at which these tasks stop, or 0."""
+        return next(iter(self.records.values())).target
 
     @property
     def is_finished(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 
@@ -10,6 +10,30 @@ from mcrel.base.errors import InputError
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    SWEPT: ClassVar[dict[str, type]] = {}
+    """In a table such as [ensembles.NAME], the keys whose number may be an axis, and the type of that number."""
+
+    def numbers(self) -> dict[str, tuple[type, Any]]:
+        """Those that are set, each with its type and its value or axis."""
+        return {
+            key: (kind, value)
+            for key, kind in self.SWEPT.items()
+            if (value := getattr(self, key)) is not None
+        }
+
+    def others(self) -> dict[str, Any]:
+        """The keys that are not among the `numbers`."""
+        numbers = self.numbers()
+        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in numbers}
+
+    def at(self, numbers: dict[str, Any]) -> Self:
+        """With one value for each of the `numbers`."""
+        return msgspec.structs.replace(self, **numbers)
+
+    def defaults(self) -> dict[str, Any]:
+        """Of the numbers that may be left out, where the others have one value each."""
+        return {}
+
     @classmethod
     def from_table(cls, table: dict[str, Any]) -> Self:
         """msgspec says where a value is wrong. This adds the value, and the names that it leaves out."""

@@ -41,27 +41,21 @@ def run(
     signals.install()
     share = _parse_shard(shard) if shard is not None else None
 
-    from mcrel import kinds, reports, results
-    from mcrel.cli.printing import print_report, progress_display
+    from mcrel import kinds, reports, results, running
+    from mcrel.base import progress
+    from mcrel.cli.printing import print_report
     from mcrel.jobs.executors import Cluster, Threads
     from mcrel.jobs.runner import Outcome, Run
-    from mcrel.plots.files import check_image_path, save_figure
-    from mcrel.store.atomic import check_writable
 
     job = kinds.job_from_file(card)
     job.shard = share
     output = output or card.with_suffix(f".shard-{share[0]}-of-{share[1]}.h5" if share else ".h5")
-    check_writable(output)
-    image = output.with_suffix(".png")
-    if output.resolve() in (card.resolve(), image.resolve()):
-        raise InputError(f"{output} cannot hold the result; give it a name that ends in .h5")
-    if not no_figure:
-        check_image_path(image, overwrite=overwrite)
+    image = running.check_outputs(card, output, overwrite=overwrite, figure=not no_figure)
     for line in filter(None, (job.inputs.attrs["read"], job.forecast(workers))):
         click.echo(line, err=True)
 
     executor = Cluster(scheduler, job.checkpoint_seconds) if scheduler else Threads(workers)
-    with closing(executor), progress_display() as show_progress:
+    with closing(executor), progress.display(also_in_logs=True) as show_progress:
         outcome = Run(job, output, executor, workers, overwrite, deadline, signals, show_progress).carry_out()
     if outcome in (Outcome.INTERRUPTED, Outcome.OUT_OF_TIME):
         cause = "interrupted" if signals.received else "out of wall time"
@@ -72,11 +66,8 @@ def run(
         return 0
 
     tree = results.load(output, draws=False)
-    is_stale = (
-        outcome is Outcome.FINISHED or not image.exists() or image.stat().st_mtime < output.stat().st_mtime
-    )
-    if is_stale and not no_figure:
-        save_figure(reports.figure_of(tree), image)
+    if image:
+        running.draw_if_stale(tree, output, image, outcome)
     print_report(reports.report_of(tree, brief=True))
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
     click.echo(f"Result: {output}{untouched}" + ("" if no_figure else f"\nFigure: {image}"))

@@ -10,6 +10,7 @@ from typing import Any
 import filelock
 import h5py
 
+from mcrel.base.datasets import with_swept_keys
 from mcrel.base.errors import InputError
 from mcrel.base.states import Arrays, join_rows
 from mcrel.base.work import Record, Work
@@ -108,20 +109,19 @@ def copy_rows(work: Work, slots: Mapping[str, Slot], target: h5py.Group | Mappin
 
 def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int | None) -> None:
     """Replace the main file by one that holds all of `work`, then delete the parts up to `sequence`."""
-    work, settings = job.listed(work), job.settings
+    work = job.listed(work)
     ledger = Ledger(
-        settings.identity,
+        job.settings.identity,
         sequence,
         job.layout.group if job.layout else "",
         work.records,
         {key: Slot() for key in work.records} | job.slots(),
         job.card_text,
-        settings,
         job.about,
         job.shard,
         job.dealt_in_turn,
     )
-    groups = {"inputs": job.inputs, **job.assemble(work, workers), **job.groups}
+    groups = {"inputs": job.inputs, **with_swept_keys(job.assemble(work, workers), work.about), **job.groups}
     attributes = {"kind": job.card.kind, "card": job.card_text} | progress_of(work)
     if job.shard:
         attributes["shard"] = f"{job.shard[0]}/{job.shard[1]}"
@@ -129,6 +129,6 @@ def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int |
         hdf5.write_groups(file, groups)
         ledger.write(file, (pack(work.state(key)) for key in work.records))
         if job.layout:
-            job.layout.create(file)
+            job.layout.holding(work.row_counts()).create(file)
             copy_rows(work, ledger.slots, file[ledger.rows_group])
     discard_parts(path)

@@ -1,151 +1,207 @@
-"""Hands stretches of tasks to an executor, asks plans for their rounds, and commits what comes back."""
+"""Hands stretches of tasks to an executor, has rounds and looks decided, and commits what comes back."""
 
-import heapq
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from mcrel.base.states import Arrays, arrays_of
-from mcrel.base.tasks import Plan, Stretch, Task
+from mcrel.base.tasks import Plan, Sampling, Stretch, Task, by_point, goal_of
+from mcrel.base.threads import Pool
 from mcrel.base.work import Record, Work
 from mcrel.jobs.executors import Executor
-
-Commit = Callable[[dict[str, Record], dict[str, Arrays], dict[str, list[Arrays]]], None]
-"""Takes the record, the state and the new rows of each task that has advanced."""
+from mcrel.jobs.forecast import Forecast, seconds_spent
+from mcrel.jobs.queue import Point, Queue, UnderWay, spread_rank
 
 _MOST_UNCOMMITTED_BYTES = 48 * 2**20
 _POLL_SECONDS = 0.05
 _STRETCHES_A_SLOT = 2  # one runs while the next waits, so that no worker stands idle
 
 
-@dataclass
-class _Progress:
-    """An unfinished task."""
-
-    task: Task[Any]
-    record: Record
-    rank: int  # of its point
-    budget: int
-    state: Any = None
-    plan: "_Progress | None" = None  # whose round it belongs to
-    found: Work = field(default_factory=Work)  # if it is a plan, the work of its rounds
+class Storage(NamedTuple):
+    # It takes the record, the state and the new rows of each task that has advanced.
+    commit: Callable[[dict[str, Record], dict[str, Arrays], dict[str, list[Arrays]]], None]
+    # It applies a function to the committed work of the tasks with these keys.
+    examine: Callable[[Callable[[Work], float], list[str]], float]
+    interval: float  # seconds between commits
 
 
 class Coordinator:
-    """Points are taken in order. Within one, the task that lags goes first, so that all have draws to show."""
-
     def __init__(
-        self, tasks: Sequence[Task[Any]], work: Work, executor: Executor, commit: Commit, interval: float
+        self, tasks: Sequence[Task[Any]], work: Work, executor: Executor, storage: Storage, keeps_order: bool
     ) -> None:
         """`work` lists the tasks, and is read only here."""
-        self._executor, self._commit, self._interval = executor, commit, interval
-        self._progress: dict[str, _Progress] = {}
-        self._waiting: list[tuple[int, int, str]] = []
-        self._running: dict[Future[Stretch], _Progress] = {}
+        self._executor, self._storage = executor, storage
+        self._queue, self._forecast = Queue(), Forecast()
+        self._under_way: dict[str, UnderWay] = {}
+        self._running: dict[Future[Stretch], UnderWay] = {}
+        self._due_looks: list[Point] = []  # they need their draws committed first
+        self._looks: dict[Future[float], Point] = {}
         self._uncommitted: dict[str, list[Arrays]] = defaultdict(list)
         self._uncommitted_bytes = 0
         self._committed_at = time.monotonic()
-        # Workers would stand idle if the thread that feeds them also waited for the disk.
-        self._writer = ThreadPoolExecutor(1)
+        # Workers would stand idle if the thread that feeds them also waited for the disk, or for a look.
+        self._writer, self._judge = ThreadPoolExecutor(1), Pool(1)
         self._writing: Future[None] = self._writer.submit(lambda: None)
+        self._records = Work()  # of the job's own tasks
         self.rows = sum(work.row_counts())
+        self.points_with_rows = {task.point for task in tasks if work.records[task.key].rows}
         self.has_advanced = False
-        self._total_weight, self._weight_left = sum(task.weight for task in tasks), 0.0
-        ranks = {point: rank for rank, point in enumerate(dict.fromkeys(task.point for task in tasks))}
-        for task in tasks:
-            self._admit(task, ranks[task.point], work)
+        for position, members in enumerate(by_point(tasks).values()):
+            role = work.records[members[0].key].about["role"]
+            self._admit_point(Point(role, position if keeps_order else spread_rank(position)), members, work)
 
     @property
     def finished(self) -> bool:
-        return not self._waiting and not self._running
+        return not (self._queue or self._running or self._due_looks or self._looks)
 
     @property
     def fraction_done(self) -> float:
-        return 1.0 if self.finished else 1 - self._weight_left / self._total_weight
+        """By the weights of the tasks."""
+        return self._records.fraction_done
+
+    def forecast(self) -> tuple[float, float] | None:
+        """The seconds spent, and those left."""
+        unfinished = (one for one in self._under_way.values() if not one.plan and not one.record.is_finished)
+        return self._forecast.seconds(unfinished, self._executor.slots())
 
     def turn(self) -> None:
         """Keep the executor fed, wait a moment for results, and commit if it is time."""
-        while self._waiting and len(self._running) < _STRETCHES_A_SLOT * self._executor.slots():
-            progress = self._progress[heapq.heappop(self._waiting)[2]]
-            left = progress.task.length - progress.record.done
-            future = self._executor.submit(progress.task, progress.state, left, progress.budget)
-            self._running[future] = progress
-        for future in wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done:
+        while self._queue and len(self._running) < _STRETCHES_A_SLOT * self._executor.slots():
+            one = self._queue.take()
+            left = self._goal(one) - one.record.done
+            self._running[self._executor.submit(one.task, one.state, left, one.budget)] = one
+        awaited: list[Future[Any]] = [*self._running, *list(self._looks)[:1]]
+        for future in wait(awaited, _POLL_SECONDS, FIRST_COMPLETED).done if awaited else ():
+            if future in self._looks:
+                self._decide(self._looks.pop(future), future.result())
+                continue
             try:
                 self._collect(self._running.pop(future), future.result())
             except CancelledError:
                 raise ConnectionError("the scheduler has gone away") from None
         if self._writing.done():
             self._writing.result()
-        overdue = time.monotonic() - self._committed_at >= self._interval and self._writing.done()
-        if overdue or self._uncommitted_bytes > _MOST_UNCOMMITTED_BYTES:
+        overdue = time.monotonic() - self._committed_at >= self._storage.interval and self._writing.done()
+        starved = (
+            self._due_looks
+            and not (self._queue or self._looks)
+            and len(self._running) < self._executor.slots()
+        )
+        if overdue or starved or self._uncommitted_bytes > _MOST_UNCOMMITTED_BYTES:
             self._start_commit()
+            self._start_looks()
 
     def flush(self) -> None:
         """Commit all that has come back, and wait until it is on disk."""
         self._start_commit()
         self._writing.result()
 
-    def _admit(self, task: Task[Any], rank: int, work: Work, plan: _Progress | None = None) -> None:
-        """Take up a task where `work` left it."""
-        record = work.records.get(task.key) or replace(task.record(), weight=0.0)
-        if plan:
+    def close(self) -> None:
+        self._judge.close()
+        self.flush()
+
+    def _admit_point(self, point: Point, tasks: Sequence[Task[Any]], work: Work) -> None:
+        for task in tasks:
+            record = work.records[task.key]
+            if not record.is_finished:
+                point.members.append(self._take_up(task, record, point, work))
+            elif record.seconds and not isinstance(task, Plan):
+                self._forecast.note_finished(record, record.seconds)
+            self._records.records[task.key] = record if record.is_finished else point.members[-1].record
+        for one in point.members:
+            if isinstance(one.task, Plan) and not one.record.done:
+                for decision in one.record.decisions:
+                    self._admit_round(one, one.task.round(decision), work)
+                self._consult(one)
+            else:
+                self._go_on(one)
+
+    def _admit_round(self, plan: UnderWay, tasks: Sequence[Task[Any]], work: Work) -> None:
+        for task in tasks:
+            record = work.records.get(task.key) or replace(task.record(), weight=0.0)
             plan.found.note(task.key, record, work.state(task.key).copy if record.is_finished else dict)
-        if record.is_finished:
-            return
+            if not record.is_finished:
+                one = self._take_up(task, record, plan.point, work)
+                one.plan = plan
+                self._queue.put(one)
+
+    def _take_up(self, task: Task[Any], record: Record, point: Point, work: Work) -> UnderWay:
+        """Where `work` left it."""
         record, state = _resumed(task, record, work.state(task.key) if record.done else {})
-        progress = self._progress[task.key] = _Progress(task, record, rank, task.first_budget, state, plan)
-        self._weight_left += _weight_left(record)
-        if isinstance(task, Plan) and not record.done:
-            for decision in record.decisions:
-                for needed in task.round(decision):
-                    self._admit(needed, rank, work, progress)
-            self._consult(progress)
-        else:
-            self._queue(progress)
+        self._under_way[task.key] = UnderWay(task, record, point, task.first_budget, state)
+        return self._under_way[task.key]
 
-    def _consult(self, progress: _Progress) -> None:
+    def _consult(self, one: UnderWay) -> None:
         """If a plan's round has ended, begin its next one, or else the plan itself."""
-        plan, found = progress.task, progress.found
+        plan = one.task
         assert isinstance(plan, Plan)
-        while found.is_finished:
-            if (decision := plan.decide(found)) is None:
-                progress.state = plan.start_from(found)
-                self._queue(progress)
+        while one.found.is_finished:
+            if (decision := plan.decide(one.found)) is None:
+                one.state = plan.start_from(one.found)
+                self._queue.put(one)
                 return
-            before = _weight_left(progress.record)
-            progress.record.decisions = [*progress.record.decisions, decision]
-            self._weight_left -= before - _weight_left(progress.record)
+            one.record.decisions = [*one.record.decisions, decision]
             self._uncommitted[plan.key] += []
-            for needed in plan.round(decision):
-                self._admit(needed, progress.rank, Work(), progress)
+            self._admit_round(one, plan.round(decision), Work())
 
-    def _queue(self, progress: _Progress) -> None:
-        heapq.heappush(self._waiting, (progress.rank, progress.record.done, progress.task.key))
+    def _goal(self, one: UnderWay) -> int:
+        return goal_of(one.task, [member.record for member in one.point.members] if one.record.target else [])
 
-    def _collect(self, progress: _Progress, stretch: Stretch) -> None:
-        key, record = progress.task.key, progress.record
-        rows = len(next(iter(stretch.rows.values()), ()))
-        progress.state, progress.budget = stretch.state, stretch.budget
-        before = _weight_left(record)
-        record.done += stretch.iterations
-        record.rows += rows
-        record.seconds += stretch.seconds
-        self._uncommitted[key] += [stretch.rows] if rows else []
-        self._uncommitted_bytes += sum(values.nbytes for values in stretch.rows.values())
-        self._weight_left -= before - _weight_left(record)
-        self.rows += rows
+    def _go_on(self, one: UnderWay) -> None:
+        if one.record.done < self._goal(one):
+            self._queue.put(one)
+            return
+        one.point.paused += 1
+        if one.point.paused == len(one.point.members):
+            self._due_looks.append(one.point)
+
+    def _collect(self, one: UnderWay, stretch: Stretch) -> None:
+        key, record, rows_before = one.task.key, one.record, one.record.rows
+        one.state, one.budget = stretch.state, stretch.budget
+        one.pace = (stretch.seconds - stretch.set_up_seconds) / stretch.iterations
+        stretch.add_to(record)
+        self._queue.note(one.point, stretch)
+        self._uncommitted[key] += []
+        if record.rows > rows_before:
+            self._uncommitted[key].append(stretch.rows)
+            self._uncommitted_bytes += sum(values.nbytes for values in stretch.rows.values())
+            self.rows += record.rows - rows_before
+            self.points_with_rows.add(one.task.point)
         self.has_advanced = True
         if not record.is_finished:
-            self._queue(progress)
-        elif progress.plan:
-            progress.plan.found.note(key, record, arrays_of(stretch.state).copy)
-            self._consult(progress.plan)
+            self._go_on(one)
+        elif one.plan:
+            one.plan.found.note(key, record, arrays_of(stretch.state).copy)
+            self._consult(one.plan)
+        else:
+            self._forecast.note_finished(record, seconds_spent(one))
+
+    def _start_looks(self) -> None:
+        writing, examine = self._writing, self._storage.examine
+
+        def look(task: Sampling[Any], keys: list[str]) -> float:
+            writing.result()
+            return examine(task.shortfall, keys)
+
+        for point in self._due_looks:
+            keys = [one.task.key for one in point.members]
+            self._looks[self._judge.submit(look, point.members[0].task, keys)] = point
+        self._due_looks = []
+
+    def _decide(self, point: Point, shortfall: float) -> None:
+        point.paused = 0
+        for one in point.members:
+            one.record.note_look(shortfall)
+            self._uncommitted[one.task.key] += []
+        for one in point.members:
+            if one.record.is_finished:
+                self._forecast.note_finished(one.record, one.record.seconds)
+            else:
+                self._go_on(one)
 
     def _start_commit(self) -> None:
         self._writing.result()
@@ -153,18 +209,14 @@ class Coordinator:
             return
         records, states = {}, {}
         for key in self._uncommitted:
-            progress = self._progress[key]
-            records[key] = replace(progress.record)
-            states[key] = arrays_of(progress.state) if progress.record.done else {}
-            if progress.record.is_finished:
-                del self._progress[key]
-        self._writing = self._writer.submit(self._commit, records, states, self._uncommitted)
+            one = self._under_way[key]
+            records[key] = replace(one.record)
+            states[key] = arrays_of(one.state) if one.record.done else {}
+            if one.record.is_finished:
+                self._under_way.pop(key).state = None
+        self._writing = self._writer.submit(self._storage.commit, records, states, self._uncommitted)
         self._uncommitted, self._uncommitted_bytes = defaultdict(list), 0
         self._committed_at = time.monotonic()
-
-
-def _weight_left(record: Record) -> float:
-    return record.weight * (1 - record.fraction_done)
 
 
 def _resumed(task: Task[Any], record: Record, stored: Arrays) -> tuple[Record, Any]:
@@ -173,5 +225,7 @@ def _resumed(task: Task[Any], record: Record, stored: Arrays) -> tuple[Record, A
         return replace(record), task.restore(stored) if record.done else None
     if record.done and (rejoined := task.rejoin(stored, record.rows)):
         state, done = rejoined
-        return replace(record, version=task.version, done=done, joins=[*record.joins, record.rows]), state
-    return replace(task.record(), weight=record.weight, seconds=record.seconds), None
+        return replace(
+            record, version=task.version, done=done, joins=[*record.joins, record.rows], looked_at=0
+        ), state
+    return replace(task.record(), about=record.about, weight=record.weight, seconds=record.seconds), None

@@ -2,31 +2,30 @@
 
 import logging
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 import mcrel
 from mcrel.base.errors import InputError
 from mcrel.base.tasks import SLICE_SECONDS, Stretch, Task, advance
-from mcrel.base.threads import worker_count
+from mcrel.base.threads import Pool
 
 
 class Threads:
     def __init__(self, workers: int | None) -> None:
-        self._workers = worker_count(workers)
-        self._pool = ThreadPoolExecutor(self._workers)
+        self._pool = Pool(workers)
 
     def slots(self) -> int:
         """How many stretches can run at once."""
-        return self._workers
+        return self._pool.workers
 
     def submit(self, task: Task[Any], state: Any, left: int, budget: int) -> Future[Stretch]:
         return self._pool.submit(advance, task, state, left, budget, SLICE_SECONDS)
 
     def close(self) -> None:
         """Give up whatever is still running, without waiting for it."""
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._pool.close()
 
 
 class Cluster:

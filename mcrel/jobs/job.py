@@ -11,13 +11,15 @@ import xarray as xr
 from msgspec.structs import replace
 
 from mcrel.base import checks
+from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Plan, Task
 from mcrel.base.work import Record, Work
 from mcrel.cards.sections import Card, flatten
 from mcrel.cards.sources import Sources
+from mcrel.cards.tables import Tables
 from mcrel.jobs import shards
 from mcrel.jobs.ledger import Shard, Slot
-from mcrel.jobs.settings import Settings
+from mcrel.jobs.settings import Settings, TableSettings
 from mcrel.jobs.stored import StoredRun
 from mcrel.store.rows import RowLayout
 
@@ -27,22 +29,32 @@ CardType = TypeVar("CardType", bound=Card)
 class Job(ABC, Generic[CardType]):
     card_type: ClassVar[type[Card]]
 
+    keeps_order = False
+    """Whether the points are to be taken as they are listed. Otherwise the first few are spread over all of them."""
+
     def __init__(self, card: CardType, card_text: str, inputs: xr.Dataset) -> None:
         self.card, self.card_text, self.inputs = card, card_text, inputs
         self.checkpoint_seconds = checks.real("checkpoint_seconds", card.checkpoint_seconds, positive=True)
         self.shard: Shard | None = None
         self.dealt_in_turn: dict[str, int] = {}
+        self._former_keys: dict[str, str] = {}
         # What `prepare` may set.
+        self.tables: list[Tables] = []  # the first may be swept
         self.tasks: list[Task[Any]] = []
         self.layout: RowLayout | None = None  # of the rows that the tasks put out
         self.about: dict[str, Any] = {}  # what `assemble` needs beside the tasks' own words
         self.groups: dict[str, xr.Dataset] = {}  # results that take no work
         self.prepare()
+        self.about |= self.tables[0].about if self.tables else {}
 
     @classmethod
     def read_inputs(cls, card: CardType, sources: Sources) -> xr.Dataset:
         """All that the job needs beside the card, to be stored with the result."""
         return xr.Dataset()
+
+    def inputs_after(self, earlier: Self) -> xr.Dataset:
+        """Those of the job that this one extends, and its own for what it adds."""
+        return earlier.inputs
 
     @abstractmethod
     def prepare(self) -> None:
@@ -54,7 +66,7 @@ class Job(ABC, Generic[CardType]):
         return {}
 
     def growing(self) -> dict[str, Any]:
-        """The card's keys that may grow in a finished run, with their values."""
+        """The card's keys that may grow in a finished run, with their values. The numbers of `tables` always may."""
         return {}
 
     def slots(self) -> dict[str, Slot]:
@@ -65,39 +77,53 @@ class Job(ABC, Generic[CardType]):
         """A line for the user before work starts."""
         return None
 
-    def seconds_to_assemble(self, rows: int) -> float:
-        """A generous guess, so that a run can stop in time."""
+    def seconds_to_assemble(self, rows: int, points: int) -> float:
+        """A generous guess, so that a run can stop in time. The rows are those of so many points."""
         return 0.0
 
     @classmethod
-    def continuing(cls, run: StoredRun, card_text: str) -> Self:
-        """The job of a card that carries on a run. It has the run's inputs, columns and share of the points.
-
-        Generated inputs could differ under another NumPy, and a column cannot be filled in afterwards.
-        """
-        job = cls._with_inputs_of(run, card_text)
+    def of_run(cls, run: StoredRun) -> Self:
+        """The job of the card that a run has stored, with the run's inputs, columns and share of the points."""
+        card: Any = cls.card_type.from_table(tomllib.loads(run.ledger.card_text))
+        job = cls(card, run.ledger.card_text, run.inputs())
         job.shard, job.dealt_in_turn = run.ledger.shard, run.ledger.dealt_in_turn
-        if job.shard and run.format_version == 1:
-            job.dealt_in_turn = shards.deal_in_turn(
-                cls._with_inputs_of(run, run.ledger.card_text).tasks, job.shard[1]
-            )
-        if job.layout:
-            job.layout = job.layout.only(run.work.columns)
+        job.layout = job.layout.only(run.work.columns) if job.layout else None
+        if run.format_version == 1:  # its keys had no numbers, as its tables had one entry each
+            job._former_keys = {without_numbers(task.key): task.key for task in job.tasks}
+            job.dealt_in_turn = shards.deal_in_turn(job.tasks, job.shard[1]) if job.shard else {}
         return job
 
-    @classmethod
-    def _with_inputs_of(cls, run: StoredRun, card_text: str) -> Self:
-        card: Any = cls.card_type.from_table(tomllib.loads(card_text))
-        return cls(card, card_text, run.inputs())
+    def extending(self, earlier: Self) -> Self:
+        """This card's job, as the sequel of another.
+
+        That one's inputs are kept, since generated ones could differ under another NumPy. So are its columns, since
+        a column cannot be filled in afterwards.
+        """
+        job = type(self)(
+            self.card, self.card_text, self.inputs_after(earlier).assign_attrs(self.inputs.attrs)
+        )
+        job.shard, job.dealt_in_turn = earlier.shard, earlier.dealt_in_turn
+        if job.layout and earlier.layout:
+            job.layout = job.layout.only(earlier.layout.columns)
+        return job
 
     @property
     def settings(self) -> Settings:
-        growing, table = self.growing(), msgspec.to_builtins(self.card)
+        growing = self.growing()
+        apart = {"checkpoint_seconds", *growing, *(tables.key for tables in self.tables)}
         fixed = flatten(
-            {key: value for key, value in table.items() if key not in (*growing, "checkpoint_seconds")}
+            {key: value for key, value in msgspec.to_builtins(self.card).items() if key not in apart}
         )
-        digests = json.loads(self.inputs.attrs.get("sha256", "{}"))
-        return Settings(fixed | {f"file {name}": digest for name, digest in digests.items()}, growing)
+        by_table: dict[str, TableSettings] = {}
+        for tables in self.tables:
+            for name, section in tables.sections.items():
+                by_table[f"{tables.key}.{name}"] = TableSettings(
+                    flatten(section.others()), tables.axes[name], []
+                )
+            for entry in tables.entries:
+                by_table[f"{tables.key}.{entry.table}"].entries.append(entry.name)
+        stated = {key: value for key, value in growing.items() if value is not None}
+        return Settings(fixed, stated, by_table, json.loads(self.inputs.attrs.get("sha256", "{}")))
 
     def own_tasks(self) -> Sequence[Task[Any]]:
         """Those of this job's shard."""
@@ -105,15 +131,17 @@ class Job(ABC, Generic[CardType]):
 
     def listed(self, work: Work) -> Work:
         """`work` with a record for exactly this job's tasks and the rounds decided so far, begun or not."""
-        records: dict[str, Record] = {}
+        work, records = work.renamed(self._former_keys), dict[str, Record]()
         own = {task.key for task in self.own_tasks()}
+        labels = {entry.name: entry.label for tables in self.tables for entry in tables.entries}
 
         def add(task: Task[Any]) -> None:
-            stored = work.records.get(task.key) or Record(task.version)
-            record = replace(
-                stored, about=task.about, length=task.length, weight=task.weight * (task.key in own)
-            )
-            records[task.key] = record
+            record = records[task.key] = _brought_up_to_date(work.records.get(task.key), task)
+            record.weight *= task.key in own
+            record.about = {
+                key: labels.get(value, value) if isinstance(value, str) else value
+                for key, value in record.about.items()
+            }
             if isinstance(task, Plan) and record.version == task.version:
                 for decision in record.decisions:
                     for needed in task.round(decision):
@@ -124,3 +152,16 @@ class Job(ABC, Generic[CardType]):
         listed = work.with_records(records)
         listed.about, listed.columns = self.about, list(self.layout.columns) if self.layout else []
         return listed
+
+
+def _brought_up_to_date(stored: Record | None, task: Task[Any]) -> Record:
+    fresh = task.record()
+    if stored is None:
+        return fresh
+    record = replace(stored, about=fresh.about, length=fresh.length, weight=fresh.weight, target=fresh.target)
+    if record.target != stored.target:  # the point is to be judged again
+        record.looked_at = record.needed = 0
+    if stored.about and stored.about.get("covers") != fresh.about.get("covers"):
+        record.done = min(record.done, task.kept_if_widened)
+        record.state_bytes *= record.done > 0
+    return record

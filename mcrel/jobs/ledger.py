@@ -12,7 +12,6 @@ import xarray as xr
 
 from mcrel.base.states import Arrays
 from mcrel.base.work import Record
-from mcrel.jobs.settings import Settings
 from mcrel.store.hdf5 import noticing_damage, write_groups
 from mcrel.store.rows import RowLayout
 
@@ -46,7 +45,6 @@ class Ledger(msgspec.Struct):
     records: dict[str, Record]
     slots: dict[str, Slot] = {}
     card_text: str = ""
-    settings: Settings | None = None
     about: dict[str, Any] = {}
     shard: Shard | None = None
     dealt_in_turn: dict[str, int] = {}  # the shard of each point of a run that format 1 began

@@ -24,31 +24,29 @@ def merge(
         for path in files.values():
             stack.enter_context(commits.exclusive(path))
         runs = [stack.enter_context(StoredRun(path)) for path in paths]
-        first = runs[0]
+        first, jobs = runs[0], list(map(job_of, runs))
         if not in_place:
-            _check_complete_set(runs)
+            _check_complete_set(runs, jobs)
         if in_place and not first.has_parts:
             first.verify()
             commits.discard_parts(output)
             return
         if not in_place and output.resolve() not in [path.resolve() for path in paths]:
             commits.discard_parts(output)
-        work, job = Work(), job_of(first)
-        for run in runs:
-            work.adopt_further(run.work)
+        work, job = Work(), jobs[0]
+        for run, its_job in zip(runs, jobs, strict=True):
+            work.adopt_further(its_job.listed(run.work))
         if not in_place:
             job.shard, job.dealt_in_turn = None, {}
         commits.compact(output, job, work, max(run.sequence for run in runs), None)
 
 
-def _check_complete_set(runs: Sequence[StoredRun]) -> None:
-    first = runs[0]
+def _check_complete_set(runs: Sequence[StoredRun], jobs: Sequence[Job[Any]]) -> None:
+    first, settings = runs[0], jobs[0].settings
     count = (first.ledger.shard or (1, 1))[1]
     seen: dict[int, Path] = {}
-    for run in runs:
-        ours, theirs = first.ledger.settings, run.ledger.settings
-        assert ours and theirs
-        if conflicts := ours.conflicts(theirs) or theirs.conflicts(ours):
+    for run, job in zip(runs, jobs, strict=True):
+        if conflicts := settings.differences(job.settings):
             raise InputError(
                 f"{run.path} is a foreign shard, of another run than {first.path}: {conflicts[0]}"
             )

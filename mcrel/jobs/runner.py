@@ -2,19 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable
+import tomllib
+from contextlib import closing
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 from mcrel.base.errors import InputError
-from mcrel.base.states import Arrays
-from mcrel.base.work import Record, Work
+from mcrel.base.progress import Progress, Show
+from mcrel.base.work import Work
 from mcrel.jobs import commits
-from mcrel.jobs.coordinator import Coordinator
+from mcrel.jobs.coordinator import Coordinator, Storage
 from mcrel.jobs.executors import Executor
 from mcrel.jobs.job import Job
+from mcrel.jobs.journal import Journal
 from mcrel.jobs.ledger import Shard
 from mcrel.jobs.stopping import Signals
 from mcrel.jobs.stored import StoredRun, list_parts
@@ -27,9 +29,10 @@ _EXIT_SECONDS = 0.6
 _MARGIN, _LONGEST_MARGIN = 0.02, 60.0
 # A stored run is checked whole only if the wall time is this many times as long as that takes.
 _ROOM_TO_VERIFY = 4
-_PART_OVERHEAD_BYTES = 2**16
 _LEAST_WASTE_BYTES = 2**28
 _CONFLICTS_NAMED = 4
+_GENEROSITY = 3  # of the time that is reserved for compaction
+_FORECAST_SHARE, _FORECAST_SECONDS = 0.02, 0.2  # of the time, at most; and between two, at least
 
 
 class Outcome(Enum):
@@ -48,7 +51,7 @@ class Run:
     overwrite: bool = False
     deadline: float = math.inf
     signals: Signals = field(default_factory=Signals)
-    show_progress: Callable[[float], None] = lambda fraction: None
+    show_progress: Show = lambda progress: None
 
     def carry_out(self) -> Outcome:
         with commits.exclusive(self.path):
@@ -68,83 +71,95 @@ class Run:
     def _take_over(self) -> bool:
         """Go on with the stored run, and widen it if the card has grown. True if it is done."""
         with StoredRun(self.path) as stored:
-            if conflicts := self._conflicts(stored):
-                more = len(conflicts) - _CONFLICTS_NAMED
-                named = [*conflicts[:_CONFLICTS_NAMED], *[f"and {more} more"] * (more > 0)]
-                raise InputError(
-                    f"{self.path} exists and belongs to another run: {'; '.join(named)}. "
-                    "Choose another output with -o, or start again with --overwrite"
-                )
-            seconds = self._bytes(sum(stored.work.row_counts())) / _DISK_BYTES_A_SECOND
+            if (kind := tomllib.loads(stored.ledger.card_text)["kind"]) != self.job.card.kind:
+                self._refuse([f'kind changed from "{kind}" to "{self.job.card.kind}"'])
+            earlier = self.job.of_run(stored)
+            work = earlier.listed(stored.work)
+            self._refuse(self._conflicts(earlier, work))
+            seconds = self._bytes(sum(work.row_counts())) / _DISK_BYTES_A_SECOND
             if time.monotonic() + _ROOM_TO_VERIFY * seconds < self.deadline:
                 stored.verify()
-            self.job = self.job.continuing(stored, self.job.card_text)
-            grown, listed = stored.ledger.settings != self.job.settings, self.job.listed(stored.work).records
-            finished = all(listed[task.key].is_finished for task in self.job.own_tasks())
+            self.job = self.job.extending(earlier)
+            grown, listed = earlier.settings != self.job.settings, self.job.listed(work)
+            finished = all(listed.records[task.key].is_finished for task in self.job.own_tasks())
             if finished and not grown and not stored.has_parts:
                 commits.discard_parts(self.path)
                 return True
             self._check_room()
             # A reader learns from the main file alone what the tasks are, so that must list today's.
-            if (
-                grown
-                or stored.format_version < FORMAT_VERSION
-                or listed.keys() - stored.ledger.records.keys()
-            ):
-                commits.compact(self.path, self.job, stored.work, stored.sequence, self.workers)
+            is_outdated = (list(listed.records), listed.about) != (
+                list(stored.work.records),
+                stored.work.about,
+            )
+            if grown or is_outdated or stored.format_version < FORMAT_VERSION:
+                commits.compact(self.path, self.job, work, stored.sequence, self.workers)
             return False
 
-    def _conflicts(self, stored: StoredRun) -> list[str]:
+    def _conflicts(self, earlier: Job[Any], work: Work) -> list[str]:
         """The reasons why the stored run is not this job's."""
-        assert stored.ledger.settings
-        conflicts = stored.ledger.settings.conflicts(self.job.settings)
-        if stored.ledger.shard != self.job.shard:
-            conflicts.append(f"it holds {_name(stored.ledger.shard)}, not {_name(self.job.shard)}")
-        if conflicts:
+        before, now = earlier.settings, self.job.settings
+        conflicts = before.conflicts(now, is_finished=work.is_finished)
+        if earlier.shard != self.job.shard:
+            conflicts.append(f"it holds {_name(earlier.shard)}, not {_name(self.job.shard)}")
+        if conflicts or not work.is_finished:
             return conflicts
         # A length that the card used to leave to its default is in neither list of settings.
         for task in self.job.tasks:
-            if (record := stored.work.records.get(task.key)) and record.done > task.length:
-                changed = stored.ledger.settings.growing.keys() ^ self.job.settings.growing.keys()
+            if (record := work.records.get(task.key)) and min(record.done, record.length) > task.length:
+                changed = before.growing.keys() ^ now.growing.keys()
                 return [
                     f"it has gone {record.done / task.length:,.3g} times as far as "
                     f"{' and '.join(sorted(changed)) or 'the card'} now asks, and work cannot be undone"
                 ]
         return []
 
-    def _work(self) -> bool:
-        identity, sequence, waste = self.job.settings.identity, 0, 0
-
-        def commit(
-            records: dict[str, Record], states: dict[str, Arrays], rows: dict[str, list[Arrays]]
-        ) -> None:
-            nonlocal sequence, waste
-            commits.write_part(self.path, identity, sequence + 1, records, states, rows)
-            sequence += 1
-            waste += _PART_OVERHEAD_BYTES + sum(record.state_bytes for record in records.values())
-
-        with StoredRun(self.path) as stored:
-            sequence, work = stored.sequence, self.job.listed(stored.work)
-            coordinator = Coordinator(
-                self.job.own_tasks(), work, self.executor, commit, self.job.checkpoint_seconds
+    def _refuse(self, conflicts: list[str]) -> None:
+        if conflicts:
+            more = len(conflicts) - _CONFLICTS_NAMED
+            named = [*conflicts[:_CONFLICTS_NAMED], *[f"and {more} more"] * (more > 0)]
+            raise InputError(
+                f"{self.path} exists and belongs to another run: {'; '.join(named)}. "
+                "Choose another output with -o, or start again with --overwrite"
             )
-        margin = min(_LONGEST_MARGIN, _MARGIN * max(self.deadline - time.monotonic(), 0))
-        try:
-            while not coordinator.finished and not self.signals.received:
-                reserve = margin + self._closing_seconds(coordinator.rows) * coordinator.has_advanced
-                if time.monotonic() + reserve + _EXIT_SECONDS > self.deadline:
-                    break
-                coordinator.turn()
-                self.show_progress(coordinator.fraction_done)
-                # Superseded checkpoints are cleared away once that costs less than writing them did.
-                if waste > max(_LEAST_WASTE_BYTES, self._bytes(coordinator.rows)):
-                    coordinator.flush()
-                    with self.signals.deferred(False):
-                        self._compact()
-                    waste = 0
-        finally:
-            coordinator.flush()
+
+    def _work(self) -> bool:
+        with closing(Journal(self.path)) as journal:
+            storage = Storage(journal.commit, journal.examine, self.job.checkpoint_seconds)
+            work = self.job.listed(journal.stored.work)
+            coordinator = Coordinator(
+                self.job.own_tasks(), work, self.executor, storage, self.job.keeps_order
+            )
+            with closing(coordinator):
+                self._coordinate(coordinator, journal)
         return coordinator.finished
+
+    def _coordinate(self, coordinator: Coordinator, journal: Journal) -> None:
+        margin, forecast_due = min(_LONGEST_MARGIN, _MARGIN * max(self.deadline - time.monotonic(), 0)), 0.0
+        while not coordinator.finished and not self.signals.received:
+            closing_seconds = self._closing_seconds(coordinator.rows, len(coordinator.points_with_rows))
+            if (
+                time.monotonic() + margin + closing_seconds * coordinator.has_advanced + _EXIT_SECONDS
+                > self.deadline
+            ):
+                break
+            coordinator.turn()
+            if (now := time.monotonic()) >= forecast_due or coordinator.finished:
+                self.show_progress(self._progress(coordinator))
+                forecast_due = now + max(_FORECAST_SECONDS, (time.monotonic() - now) / _FORECAST_SHARE)
+            # Superseded checkpoints are cleared away once that costs less than writing them did.
+            if journal.waste > max(_LEAST_WASTE_BYTES, self._bytes(coordinator.rows)):
+                coordinator.flush()
+                with self.signals.deferred(False), journal.compacting():
+                    self._compact()
+
+    def _progress(self, coordinator: Coordinator) -> Progress:
+        if coordinator.finished:
+            return Progress(1.0)
+        if (forecast := coordinator.forecast()) is None or not (spent := forecast[0]):
+            return Progress(coordinator.fraction_done)
+        rows = round(coordinator.rows * sum(forecast) / spent)
+        left = forecast[1] + self._closing_seconds(rows, len(self.job.tasks)) / _GENEROSITY
+        return Progress(spent / (spent + left), left)
 
     def _compact(self) -> None:
         if list_parts(self.path):
@@ -154,8 +169,8 @@ class Run:
     def _bytes(self, rows: int) -> int:
         return rows * self.job.layout.row_bytes if self.job.layout else 0
 
-    def _closing_seconds(self, rows: int) -> float:
-        return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_to_assemble(rows)
+    def _closing_seconds(self, rows: int, points: int) -> float:
+        return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_to_assemble(rows, points)
 
     def _check_room(self) -> None:
         total = self.job.layout.total_bytes if self.job.layout else 0

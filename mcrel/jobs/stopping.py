@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +20,25 @@ class Signals:
 
     def __init__(self) -> None:
         self.received: int | None = None
-        self._deferring = False
+        self._deferring = self._raises = False
 
     def install(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
+
+    @contextmanager
+    def within_python(self) -> Iterator[None]:
+        """Instead of `install`, for a caller that goes on living: Ctrl-C ends the block with a KeyboardInterrupt."""
+        if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+            yield
+            return
+        self._raises, previous = True, signal.signal(signal.SIGINT, self._handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+        if self.received:
+            raise KeyboardInterrupt
 
     @contextmanager
     def deferred(self, deferring: bool = True) -> Iterator[None]:
@@ -38,6 +53,8 @@ class Signals:
     def _handle(self, number: int, _: object) -> None:
         self.received = number
         if not self._deferring:
+            if self._raises:
+                raise KeyboardInterrupt
             os.write(sys.stderr.fileno(), b"\nmcrel: interrupted; the same command carries on\n")
             os._exit(128 + number)
 

@@ -76,6 +76,11 @@ class StoredRun:
     def has_parts(self) -> bool:
         return self.sequence > self.ledger.sequence
 
+    def catch_up(self, sequence: int) -> None:
+        """Take in the parts up to this one. No compaction may have happened since the run was opened."""
+        while self.sequence < sequence:
+            self._include_next_part()
+
     def inputs(self) -> xr.Dataset:
         return hdf5.read_groups(self.file, self.path, ["inputs"])["inputs"]
 

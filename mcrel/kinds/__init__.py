@@ -27,8 +27,7 @@ def job_from_file(path: Path) -> Job[Any]:
 
 def job_of(run: StoredRun) -> Job[Any]:
     """The job of the card that a run has stored."""
-    text = run.ledger.card_text
-    return job_type(tomllib.loads(text)["kind"]).continuing(run, text)
+    return job_type(tomllib.loads(run.ledger.card_text)["kind"]).of_run(run)
 
 
 def job_type(kind: Any) -> type[Job[Any]]:

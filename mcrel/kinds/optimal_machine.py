@@ -1,5 +1,7 @@
 """Cards of kind "optimal_machine": the toy machine against its μ, and against β (Fig. 10)."""
 
+from typing import Any
+
 import xarray as xr
 
 from mcrel import machines
@@ -35,6 +37,9 @@ class MachineJob(Job[MachineCard]):
         for quantity in ("specific_heat", "energy_var"):
             summary[f"beta_of_peak_{quantity}"] = "mu", [float(s.peak(quantity).beta) for s in spectra]
         self.groups = {"summary": summary, "curves": over_mu([spectrum.curve(beta) for spectrum in spectra])}
+
+    def growing(self) -> dict[str, Any]:
+        return {key: axis_values(key, getattr(self.card, key)).tolist() for key in ("mu", "beta")}
 
 
 JOB = MachineJob

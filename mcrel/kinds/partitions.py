@@ -51,7 +51,7 @@ class PartitionsJob(Job[PartitionsCard]):
     def forecast(self, workers: int | None) -> str | None:
         return density_map.forecast(self._map, workers) if self._map else None
 
-    def seconds_to_assemble(self, rows: int) -> float:
+    def seconds_to_assemble(self, rows: int, points: int) -> float:
         return _SECONDS_A_CELL * len(self._map.tasks) * self.card.bins**2 if self._map else 0.0
 
 

@@ -1,5 +1,7 @@
 """Cards of kind "phase_diagram": where clamped states localise, and how (Fig. 13)."""
 
+from typing import Any
+
 import xarray as xr
 
 from mcrel import rem
@@ -42,6 +44,10 @@ class PhaseJob(Job[PhaseCard]):
             entropies = [rem.clamped_entropy(cut.gamma, cut.ratio, along) for cut in card.cuts]
         places = {key: ("cut", [float(getattr(cut, key)) for cut in card.cuts]) for key in ("gamma", "ratio")}
         self.groups["cuts"] = described(xr.concat(entropies, "cut").assign(places))
+
+    def growing(self) -> dict[str, Any]:
+        axes = {key: axis_values(key, getattr(self.card, key)).tolist() for key in ("gamma", "nu", "cut_nu")}
+        return axes | {"cuts": [(cut.gamma, cut.ratio) for cut in self.card.cuts]}
 
 
 JOB = PhaseJob

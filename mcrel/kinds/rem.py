@@ -6,7 +6,7 @@ from mcrel.assembly.rem import assemble
 from mcrel.base import checks
 from mcrel.base.sweep import sweep
 from mcrel.base.tasks import Task
-from mcrel.cards.axes import Axis, axis_values, size_values
+from mcrel.cards.axes import Axis, WholeAxis, axis_values, size_values
 from mcrel.cards.sections import Card
 from mcrel.jobs.job import Job
 from mcrel.rem.averages import averages_task
@@ -19,7 +19,7 @@ MAX_CURVES = 20_000
 
 class RemCard(Card, kw_only=True):
     seed: int = 0
-    n: list[int]
+    n: WholeAxis
     gamma: Axis
     delta_over_critical: Axis
     realisations: int = 0
@@ -32,7 +32,11 @@ class RemJob(Job[RemCard]):
 
     def prepare(self) -> None:
         card, seed, key = self.card, checks.integer("seed", self.card.seed, low=0), "delta_over_critical"
-        points = sweep(n=size_values("n", card.n, high=MAX_N), gamma=axis_values("gamma", card.gamma))
+        self._axes: dict[str, Any] = {
+            "n": size_values("n", card.n, high=MAX_N),
+            "gamma": axis_values("gamma", card.gamma).tolist(),
+        }
+        points = sweep(**self._axes)
         ratios = checks.axis(key, axis_values(key, card.delta_over_critical), low=0)
         checks.integer(f"the number of values of {key}", len(ratios), high=MAX_POINTS_A_CURVE)
         count = checks.integer("realisations", card.realisations, low=0)
@@ -47,7 +51,10 @@ class RemJob(Job[RemCard]):
         self.about = {key: ratios.tolist(), "annealed": card.annealed}
 
     def growing(self) -> dict[str, Any]:
-        return {"realisations": self.card.realisations}
+        return self._axes | {
+            "delta_over_critical": self.about["delta_over_critical"],
+            "realisations": self.card.realisations,
+        }
 
 
 JOB = RemJob

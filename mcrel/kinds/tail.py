@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from mcrel.assembly.tail import assemble
 from mcrel.base import checks
@@ -12,9 +11,9 @@ from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming
 from mcrel.cards.axes import Axis, Range, axis_values
 from mcrel.cards.sections import Card
-from mcrel.cards.sources import Sources
-from mcrel.jobs.job import Job
-from mcrel.kinds.tilted.ensembles import EnsembleSection, ensembles_of, read_samples
+from mcrel.cards.tables import Tables
+from mcrel.kinds.tilted.ensemble_job import EnsembleJob, ensemble_tables
+from mcrel.kinds.tilted.ensembles import SweptEnsemble
 from mcrel.kinds.tilted.exact import exact_tasks
 from mcrel.tilted.ensembles import MAX_BETA
 from mcrel.tilted.tails.event import SIDES
@@ -31,30 +30,31 @@ class TailCard(Card, kw_only=True):
     target_error: float = TARGET_ERROR
     draws: int = DRAWS
     exact: bool | None = None
-    ensembles: dict[str, EnsembleSection]
+    ensembles: dict[str, SweptEnsemble]
+
+    def tables(self) -> Tables:
+        return ensemble_tables(self.ensembles, resolution=len(axis_values("resolution", self.resolution)))
 
 
-class TailJob(Job[TailCard]):
+class TailJob(EnsembleJob[TailCard]):
     card_type = TailCard
     assemble = staticmethod(assemble)
 
-    @classmethod
-    def read_inputs(cls, card: TailCard, sources: Sources) -> xr.Dataset:
-        return read_samples(card.ensembles, checks.integer("seed", card.seed, low=0), sources)
-
-    def prepare(self) -> None:
-        card = self.card
+    def plan(self) -> None:
+        card, ensembles = self.card, self.ensembles
         self._thresholds = axis_values("resolution", card.resolution).tolist()
         sides = dict.fromkeys([card.side] if isinstance(card.side, str) else card.side)
         if not sides:
             raise InputError('side is empty; give "below", "above" or both')
         self._sides = [checks.choice("side", side, SIDES) for side in sides]
         effort = Effort.checked(card.target_error, card.draws)
-        ensembles = ensembles_of(card.ensembles, self.inputs)
-        for name, ensemble in ensembles.items():
-            with naming(f"ensembles.{name}"):
+        for entry in self.tables[0].entries:
+            with naming(entry.place):
                 for side in self._sides:
-                    self.tasks += tail_recipe(ensemble, side, self._thresholds, name, card.seed, effort).tasks
+                    recipe = tail_recipe(
+                        ensembles[entry.name], side, self._thresholds, entry.name, card.seed, effort
+                    )
+                    self.tasks += recipe.tasks
         tilts = {name: _tilts(ensemble.n) for name, ensemble in ensembles.items()}
         self.tasks += exact_tasks(ensembles, tilts, card.exact)
 

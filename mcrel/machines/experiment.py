@@ -27,10 +27,16 @@ class Experiment(Training):
     def __init__(self, point: Point, measurements: Measurements, *training: Any) -> None:
         super().__init__(*training)
         self._point, self._measurements = point, measurements
+        self.kept_if_widened = self.length - 1  # the last iteration measures
 
     @property
     def about(self) -> dict[str, Any]:
-        return super().about | self._point
+        gamma, beta, _ = self._measurements
+        return (
+            super().about
+            | self._point
+            | {"covers": [gamma.tolist(), None if beta is None else beta.tolist()]}
+        )
 
     def conclude(self, network: DBN) -> Arrays:
         profiles = network.clamped(self.data())

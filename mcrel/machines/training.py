@@ -161,7 +161,7 @@ class Training(Task[TrainingState]):
             if done + budget >= self.length:
                 self._inputs = {}
                 concluded = self.conclude(self._network(layers))
-        return TrainingState(np.array(done + budget), tuple(layers), concluded), {}
+        return TrainingState(np.array(min(done + budget, self.length)), tuple(layers), concluded), {}
 
     def conclude(self, network: DBN) -> Arrays:
         """What to add to the final state."""

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mcrel.plots import style
+from mcrel.plots.families import Families, swept_keys
 
 _RELEVANCE = "relevance H[E] (nats)"
 _HEAT = "specific heat β² Var E"
@@ -16,8 +18,9 @@ _COARSE: dict[str, Any] = {"color": style.GREY, "marker": "x", "markersize": 4, 
 def curves(tree: xr.DataTree) -> Figure:
     summary = tree["summary"].to_dataset()
     result, axes = style.panels(3)
-    entries, hottest, coldest, doubts = [], [], [], {}
-    for index, name in enumerate(summary.model.values):
+    families, looks, hottest, coldest, doubts = Families(swept_keys(summary, "model")), {}, [], [], {}
+    for index in families.shown:
+        looks[index] = families.line(index)
         curve = summary.isel(model=index).dropna("node", subset=["tilt"]).sortby("tilt")
         n = int(curve.n_spins)
         views = (
@@ -28,13 +31,16 @@ def curves(tree: xr.DataTree) -> Figure:
         for panel, (x, quantity, scale) in zip(axes, views, strict=True):
             y = curve[quantity] / scale
             coarse = curve.too_coarse if quantity == "relevance" and "too_coarse" in curve else y.isnull()
-            (line,) = panel.plot(x, y.where(~coarse), **style.line(index))
+            panel.plot(x, y.where(~coarse), **looks[index])
             if (coarse & y.notnull()).any():
                 doubts["energy_bin too coarse for bin_width"] = panel.plot(x, y.where(coarse), **_COARSE)[0]
             if curve.method == "estimated":
-                panel.errorbar(x, y, curve[f"{quantity}_error"] / scale, **style.points(index, markersize=2))
-        doubt = " (NOT CONVERGED)" if curve.method == "estimated" and not curve.trusted else ""
-        entries.append((line, style.literal(name) + doubt))
+                panel.errorbar(
+                    x, y, curve[f"{quantity}_error"] / scale, **families.points(index, markersize=2)
+                )
+        if curve.method == "estimated" and not (curve.trusted and curve.get("reached_target", True)):
+            doubt = "SHORT OF TARGET" if curve.trusted else "NOT CONVERGED"
+            doubts[f"{style.literal(curve.model.item())} ({doubt})"] = Line2D([], [], **looks[index])
         if curve.sizes["node"]:
             lively = curve.tilt[curve.specific_heat >= 0.05 * curve.specific_heat.max()]
             hottest.append(float(curve.tilt[0]))
@@ -44,6 +50,7 @@ def curves(tree: xr.DataTree) -> Figure:
         panel.set(xlabel="inverse temperature β", ylabel=label)
         if coldest and max(coldest) > min(hottest):
             panel.set_xlim(min(hottest), max(coldest))
+    entries = families.explain(result, axes[-1:], looks)
     style.legend_below(result, entries + [(handle, label) for label, handle in doubts.items()])
     return result
 
@@ -51,15 +58,14 @@ def curves(tree: xr.DataTree) -> Figure:
 def scaling(tree: xr.DataTree) -> Figure:
     summary = tree["summary"].to_dataset()
     result, axes = style.panels(2)
-    entries = []
-    for index, name in enumerate(summary.series.values):
-        series = summary.isel(series=index)
+    families, looks = Families(swept_keys(summary, "series")), {}
+    for index in families.shown:
+        series, looks[index] = summary.isel(series=index), families.points(index, linestyle="-")
         for panel, values in zip(axes, (series.relevance, series.h_e), strict=True):
-            (line,) = panel.plot(series.n, values, **style.points(index, linestyle="-"))
-        entries.append((line, style.literal(name)))
+            panel.plot(series.n, values, **looks[index])
     axes[0].set(xlabel="number of spins n", ylabel=_RELEVANCE, xscale="log")
     axes[1].set(xlabel="number of spins n", ylabel="h_E = d H[E] / d ln n (nats)", xscale="log")
-    style.legend_below(result, entries)
+    style.legend_below(result, families.explain(result, axes[-1:], looks))
     return result
 
 

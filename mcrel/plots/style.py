@@ -33,6 +33,15 @@ def panels(
     return figure, axes
 
 
+def grid(count: int) -> tuple[Figure, list[Axes]]:
+    """So many panels, in rows of at most three."""
+    columns = 2 if count == 4 else min(count, 3)
+    figure, axes = panels(columns, -(-count // columns), width=5.4 if count == 4 else 4.6)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 

@@ -10,6 +10,7 @@ from scipy.interpolate import CubicHermiteSpline
 
 from mcrel.base.checks import Floats
 from mcrel.plots import style
+from mcrel.plots.families import Families, swept_keys
 
 _CURVE_POINTS = 400
 _DISTINCT = 1e-9  # nodes of the exact curve that are closer in the resolution count as one
@@ -18,15 +19,14 @@ _DISTINCT = 1e-9  # nodes of the exact curve that are closer in the resolution c
 def figure(tree: xr.DataTree) -> Figure:
     summary, transitions = tree["summary"].to_dataset().sortby("threshold"), tree["transition"].to_dataset()
     result, (rates, excesses) = style.panels(2)
-    entries: list[tuple[Any, str]] = []
+    families, looks = Families(swept_keys(summary, "ensemble")), {}
     keys: dict[str, Any] = {}
-    for index, name in enumerate(summary.ensemble.values):
-        tails = summary.isel(ensemble=index)
+    for index in families.shown:
+        tails, looks[index] = summary.isel(ensemble=index), families.points(index)
         # Of the two sides of a threshold, the rarer one gives the rate there.
         tails = tails.isel(side=tails.rate.fillna(-1).argmax("side"))
         threshold, rate = tails.threshold.values, tails.rate.values
-        drawn = rates.errorbar(threshold, rate, tails.rate_error, **style.points(index))
-        entries.append((drawn, style.literal(name)))
+        rates.errorbar(threshold, rate, tails.rate_error, **looks[index])
         if (failed := (~tails.converged & tails.rate.notnull()).values).any():
             keys["not converged"] = rates.plot(threshold[failed], rate[failed], **style.FAILED)[0]
         curve = tree["exact"].to_dataset().isel(ensemble=index).dropna("node", subset=["resolution"])
@@ -34,19 +34,20 @@ def figure(tree: xr.DataTree) -> Figure:
         if curve.sizes["node"] < 2:
             continue
         resolution = np.linspace(curve.resolution[0].item(), curve.resolution[-1].item(), _CURVE_POINTS)
-        rates.plot(resolution, _envelope(curve, resolution), color=style.colour(index), linewidth=1)
+        rates.plot(resolution, _envelope(curve, resolution), color=families.colour(index), linewidth=1)
         keys["convex envelope, from ln Z"] = Line2D([], [], color=style.GREY, linewidth=1)
         # A tail that holds the mean is not rare, and has no rate to compare.
         is_rare = (np.interp(threshold, curve.resolution, curve.tilt) < 0) == (tails.side == "below").values
         excess = np.where(is_rare, rate - _envelope(curve, threshold), np.nan)
-        excesses.errorbar(threshold, excess, tails.rate_error, **style.points(index))
+        excesses.errorbar(threshold, excess, tails.rate_error, **looks[index])
         if transitions.first_order[index]:
             jump = transitions.resolution_low[index].item(), transitions.resolution_high[index].item()
-            band = excesses.axvspan(*jump, color=style.colour(index), alpha=0.1, linewidth=0)
+            band = excesses.axvspan(*jump, color=families.colour(index), alpha=0.1, linewidth=0)
             keys.setdefault("inside a first-order jump", band)
     rates.set(xlabel=f"threshold of the {style.RESOLUTION}", ylabel="rate -ln P / n (nats)")
     excesses.set(xlabel=rates.get_xlabel(), ylabel="rate minus its convex envelope (nats)")
     excesses.set(xlim=rates.get_xlim(), ylim=(0, None))
+    entries = families.explain(result, [excesses], looks)
     style.legend_below(result, entries + [(handle, label) for label, handle in keys.items()])
     return result
 

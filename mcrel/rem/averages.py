@@ -2,6 +2,7 @@
 
 import math
 import warnings
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -133,7 +134,7 @@ def matching_delta(model: Model, resolution: float) -> float:
 
 
 def averages_task(model: Model, deltas: Floats) -> Calculation:
-    about = {"role": "averages", **model._asdict()}
+    about = {"role": "averages", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
     return Calculation(f"{model.n}/{model.gamma!r}", about, _all_averages, model, deltas, weight=_WEIGHT)
 
 

@@ -1,6 +1,7 @@
 """Single realisations of the disorder, at any n."""
 
 import math
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def realisations_recipe(
     model: Model, deltas: Floats, count: int, seed: int, levels: int = _LEVELS
 ) -> Recipe[Floats]:
     """It gives an array over (realisation, delta, quantity)."""
-    about = {"role": "realisation", **model._asdict()}
+    about = {"role": "realisation", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
     tasks = [
         Calculation(f"{model.n}/{model.gamma!r}/{index}", about, _realise, model, deltas, seed, index, levels)
         for index in range(count)

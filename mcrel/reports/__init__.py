@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Beside the kinds of card, those that a command or a function writes.
 OTHER_KINDS = ("spectrum", "measure", "msr", "select", "cluster")
+_MARKS = ("NOT CONVERGED", "OFF EXACT", "SHORT OF TARGET", "TOO COARSE")
 
 
 class Report(NamedTuple):
@@ -25,6 +26,11 @@ class Report(NamedTuple):
 
     tables: list[pd.DataFrame]
     findings: list[str]
+
+    @property
+    def doubts(self) -> list[str]:
+        """The findings that warn. Each of them names its mark in capitals, as in NOT CONVERGED."""
+        return [finding for finding in self.findings if any(mark in finding for mark in _MARKS)]
 
 
 def report_of(tree: xr.DataTree, *, brief: bool) -> Report:

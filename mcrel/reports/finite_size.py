@@ -24,4 +24,4 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     )
 
 
-FIGURE = drawn_by("tilted", "finite_size")
+FIGURE = drawn_by("transitions", "finite_size")

@@ -10,7 +10,7 @@ from mcrel.reports import Report
 from mcrel.reports.formats import number, with_error
 from mcrel.spectrum import TOO_COARSE
 from mcrel.spins.exact import UNRESOLVED
-from mcrel.spins.flat_histogram import NOT_CONVERGED
+from mcrel.spins.flat_histogram import NOT_CONVERGED, SHORT_OF_TARGET
 
 _COLUMNS = {
     "peak_relevance": "largest H[E]",
@@ -39,6 +39,9 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         else f"{row.model}: {UNRESOLVED}."
         for row in doubtful.itertuples()
     ]
+    if "reached_target" in rows:
+        short = rows.model[rows.trusted & ~rows.reached_target]
+        findings += [f"{name}: SHORT OF TARGET: {SHORT_OF_TARGET}." for name in short]
     if "too_coarse" in summary:
         first_coarse = abs(summary.tilt).where(summary.too_coarse).min("node").values
         for row, beta in zip(rows.itertuples(), first_coarse, strict=True):

@@ -1,8 +1,11 @@
 """The table and findings of a tilted run."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from mcrel.assembly.exact import TRANSITION_COLUMNS
 from mcrel.base.diagnostics import LEAST_ESS, RHAT_LIMIT
@@ -21,11 +24,13 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     summary = tree["summary"].to_dataset()
     points = summary.to_dataframe(("ensemble", "beta")).reset_index()
     failed = (points.draws > 0) & ~points.converged
-    shown = points
+    is_short = points.converged & ~points.get("reached_target", points.converged)
+    shown = points = points.assign(is_short=is_short)
     if brief and len(points) > _BRIEF_ROWS:
-        spaced = np.linspace(0, summary.sizes["beta"] - 1, max(2, _BRIEF_ROWS // summary.sizes["ensemble"]))
-        picked = points.beta.isin(summary.beta.values[spaced.round().astype(int)])
-        suspect = failed | (points.deviation.abs() > _LARGEST_DEVIATION)
+        ensembles = _spaced(summary.ensemble.values, _BRIEF_ROWS // 2)
+        tilts = _spaced(summary.beta.values, _BRIEF_ROWS // len(ensembles))
+        suspect = failed | is_short | (points.deviation.abs() > _LARGEST_DEVIATION)
+        picked = points.ensemble.isin(ensembles) & points.beta.isin(tilts)
         shown = points[picked | (suspect & (suspect.cumsum() <= _BRIEF_FAILURES))]
 
     findings = [f"{points.converged.sum()} of {len(points)} points have converged."]
@@ -33,6 +38,14 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         findings.append(
             f"Do not trust the {failed.sum()} marked NOT CONVERGED: they need R-hat < {RHAT_LIMIT} and "
             f"ESS ≥ {LEAST_ESS}, from two chains or more. Raise draws and run the card again."
+        )
+    if "reached_target" in points:
+        findings.append(
+            f"{points.reached_target.sum()} of {len(points)} points have reached the target error."
+        )
+    if is_short.any() and tree.attrs["complete"]:
+        findings.append(
+            f"The {is_short.sum()} marked SHORT OF TARGET have larger errors. Raise draws and run the card again."
         )
     if (off := points.deviation.abs() > _LARGEST_DEVIATION).any():
         findings.append(f"Do not trust the {off.sum()} marked OFF EXACT, whatever their ESS and R-hat.")
@@ -45,18 +58,26 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     tables = [_table(shown, brief)]
     if "spins" in tree.children:
         tables.append(_spin_table(tree["spins"].to_dataset().to_dataframe().reset_index()))
-    return Report(tables, findings + transition_findings(tree))
+    return Report(tables, findings + transition_findings(tree, brief))
 
 
-def transition_findings(tree: xr.DataTree) -> list[str]:
-    transitions, findings = tree["transition"].to_dataset(), []
-    for index, name in enumerate(transitions.ensemble.values):
-        if transitions.solved[index]:
-            found = Transition(*(transitions[column].values[index].item() for column in TRANSITION_COLUMNS))
-            findings.append(f"{name}: {found}")
+def transition_findings(tree: xr.DataTree, brief: bool) -> list[str]:
+    transitions, findings = tree["transition"].to_dataset().to_dataframe(), []
+    for name, solved, *found in transitions[["solved", *TRANSITION_COLUMNS]].itertuples():
+        if solved:
+            findings.append(f"{name}: {Transition(*found)}")
         elif tree.attrs["complete"]:
             findings.append(f"{name}: not solved exactly; see the card's key exact")
+    if brief and len(findings) > _BRIEF_ROWS:
+        first_order = transitions.first_order.sum()
+        return [
+            f"Of {len(transitions)} ensembles, {first_order} collapse at first order; `mcrel show` lists them all."
+        ]
     return findings
+
+
+def _spaced(values: NDArray[Any], count: int) -> NDArray[Any]:
+    return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))]
 
 
 def _spin_table(rows: pd.DataFrame) -> pd.DataFrame:
@@ -85,14 +106,20 @@ def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
             "resolution": list(map(with_error, points.resolution, points.resolution_error)),
             "relevance": list(map(with_error, points.relevance, points.relevance_error)),
             **variances,
+            **({"draws": points.draws} if "reached_target" in points else {}),
             "ESS": [fixed(ess, 0) for ess in points.ess],
             "R-hat": [fixed(rhat, 3) for rhat in points.rhat],
             **acceptances,
             "exact": [fixed(value, 5) for value in points.resolution_exact],
             "deviation": [fixed(value, 1) for value in points.deviation],
             "": np.select(
-                [points.draws == 0, ~points.converged, points.deviation.abs() > _LARGEST_DEVIATION],
-                ["no draws yet", "NOT CONVERGED", "OFF EXACT"],
+                [
+                    points.draws == 0,
+                    ~points.converged,
+                    points.deviation.abs() > _LARGEST_DEVIATION,
+                    points.is_short,
+                ],
+                ["no draws yet", "NOT CONVERGED", "OFF EXACT", "SHORT OF TARGET"],
                 "",
             ),
         }

@@ -8,6 +8,7 @@ from scipy.special import gammaln
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import kernel
+from mcrel.base.threads import stop_if_abandoned
 from mcrel.spectrum import merge_levels
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.levels import Listed
@@ -54,6 +55,7 @@ def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = N
     stop = (total + 1) // 2 if mirrored else total
     energy, logs = np.empty(0), np.empty(0)
     for first in range(0, stop, _MERGED_AT_ONCE):
+        stop_if_abandoned()
         count = min(_MERGED_AT_ONCE, stop - first)
         new_energy, new_logs = _combinations(blocks, log_choices, first, count)
         if mirrored:

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logsumexp
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.recipe import Recipe
+from mcrel.base.states import Arrays
 from mcrel.base.streams import Seed, seed_of
+from mcrel.base.tasks import check_target
 from mcrel.base.work import Work
-from mcrel.spectrum import Replicas, Spectrum
+from mcrel.spectrum import Replicas, Spectrum, jackknife_error
 from mcrel.spins.couplings import Couplings, read_couplings
 from mcrel.spins.degeneracies import fit_degeneracies
 from mcrel.spins.levels import Ladder
@@ -25,7 +28,10 @@ NOT_CONVERGED = (
     f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, so levels may be missing "
     "and errors too small; raise sweeps"
 )
+SHORT_OF_TARGET = "the error of ln Z is above the target; raise sweeps"
 REPLICAS_RANGE = (4, 1024)
+_STEPS_OF_GRID = 50  # of β on each side of 0, at which the error is compared with a target
+_WHILE_UNCONVERGED = 3.0  # a guess at the factor by which the work must then grow
 _MOST_FLIPS_COUNTED = 10**15  # correctness: sums over replicas must fit 64 bits
 # By default a replica makes so many trials times n², and at least so many. But its work is capped, where a trial
 # costs this much and one for each neighbour.
@@ -38,6 +44,7 @@ def estimate(
     fields: ArrayLike | None = None,
     sweeps: int | None = None,
     replicas: int = DEFAULT_REPLICAS,
+    target_error: float | None = None,
     rng: Seed = None,
     workers: int | None = None,
     name: str = "",
@@ -47,17 +54,35 @@ def estimate(
     Each replica makes `sweeps` trials for each spin; by default they take at most about a CPU minute together.
     The spectrum's `curve` has errors. If `spectrum.replicas.converged` is false, a warning says so. With a
     card's seed as `rng` and its model's `name`, the result is that of the card.
+
+    With a `target_error`, they stop once they have converged and ln Z has at most that error at every β. `sweeps` is
+    then the most that they make, and a warning says if it was not enough.
     """
-    spectrum = estimate_recipe(read_couplings(couplings, fields), sweeps, replicas, seed_of(rng), name).run(
-        workers
-    )
+    given = read_couplings(couplings, fields)
+    spectrum = estimate_recipe(given, sweeps, replicas, seed_of(rng), name, target_error).run(workers)
     if spectrum.replicas and not spectrum.replicas.converged:
         warnings.warn(NOT_CONVERGED, ReliabilityWarning, stacklevel=2)
+    elif target_error is not None and largest_error(spectrum) > target_error:
+        warnings.warn(SHORT_OF_TARGET, ReliabilityWarning, stacklevel=2)
     return spectrum
 
 
+class Replica(Walker):
+    """A walker that is judged together with the others."""
+
+    def shortfall(self, point: Work) -> float:
+        if not _have_converged(list(point.states())):
+            return _WHILE_UNCONVERGED
+        return (largest_error(estimated_spectrum(point)) / point.target) ** 2
+
+
 def estimate_recipe(
-    couplings: Couplings, sweeps: int | None, replicas: int, seed: int, name: str
+    couplings: Couplings,
+    sweeps: int | None,
+    replicas: int,
+    seed: int,
+    name: str,
+    target_error: float | None = None,
 ) -> Recipe[Spectrum]:
     graph, n = _graph(couplings), couplings.n
     replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
@@ -69,7 +94,10 @@ def estimate_recipe(
     iterations = math.ceil(trials / TRIALS_AN_ITERATION)
     energy_up = -couplings.matrix.sum() / 2 - couplings.fields.sum()
     ladder = Ladder(float(couplings.unit or 1), float(energy_up - 2 * graph.level_up), 2)
-    walkers = [Walker(graph, ladder, name, index, seed, iterations) for index in range(replicas)]
+    walkers = [
+        Replica(graph, ladder, name, index, seed, iterations, check_target(target_error))
+        for index in range(replicas)
+    ]
     return Recipe(walkers, estimated_spectrum)
 
 
@@ -81,11 +109,26 @@ def estimated_spectrum(walkers: Work) -> Spectrum:
     logs = fit_degeneracies(pooled, n)
     found = np.isfinite(logs)
     jackknife = np.array([fit_degeneracies(pooled - state["flips"], n, found)[found] for state in states])
+    energy, replicas = (
+        Ladder(*walkers.shared("ladder")).energies(len(logs)),
+        Replicas(jackknife, _have_converged(states)),
+    )
+    return Spectrum(energy[found], logs[found], generic=False, replicas=replicas)
+
+
+def largest_error(spectrum: Spectrum) -> float:
+    """Of ln Z in an estimate, from the highest level to the lowest."""
+    assert spectrum.replicas
+    mirrored = Spectrum(-spectrum.energy, spectrum.log_degeneracy, generic=False)
+    beta = np.append(spectrum.beta_grid(_STEPS_OF_GRID), -mirrored.beta_grid(_STEPS_OF_GRID))
+    log_z = [logsumexp(spectrum.replicas.jackknife - value * spectrum.energy, axis=1) for value in beta]
+    return float(jackknife_error(np.transpose(log_z)).max())
+
+
+def _have_converged(states: list[Arrays]) -> bool:
     marks = [marks_of(state["marks"])[0] for state in states]
     same_range = len({(mark.lowest, mark.highest) for mark in marks}) == 1
-    converged = same_range and all(has_crossed(mark, LEAST_CROSSINGS) for mark in marks)
-    energy = Ladder(*walkers.shared("ladder")).energies(len(logs))
-    return Spectrum(energy[found], logs[found], generic=False, replicas=Replicas(jackknife, converged))
+    return same_range and all(has_crossed(mark, LEAST_CROSSINGS) for mark in marks)
 
 
 def _graph(couplings: Couplings) -> Graph:

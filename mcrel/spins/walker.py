@@ -16,13 +16,15 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
-from mcrel.base.tasks import Task
+from mcrel.base.sweep import without_numbers
+from mcrel.base.tasks import Sampling
 from mcrel.spins.levels import Ladder
 
 TRIALS_AN_ITERATION = 2**14  # between two looks at the increment; it bears only on speed
 # The first increment is kept until it could have filled the whole range of ln W so many times. With less, a walker may
 # settle before it has found the rarest levels.
 _FILLINGS = 30
+_FIRST_LOOK = 32  # iterations
 # One random word gives both the site, from its upper half, and the chance, from its lower half.
 _HALF_WORD = 32
 _LOWER_HALF = 2**_HALF_WORD - 1
@@ -65,13 +67,14 @@ class WalkerState(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Walker(Task[WalkerState]):
+class Walker(Sampling[WalkerState]):
     graph: Graph
     ladder: Ladder
     name: str
     index: int
     seed: int
     iterations: int
+    target_error: float | None
 
     first_budget = 16
 
@@ -91,6 +94,9 @@ class Walker(Task[WalkerState]):
     def length(self) -> int:
         return self.iterations
 
+    def look(self, number: int) -> int:
+        return _FIRST_LOOK * 2**number
+
     def start(self) -> WalkerState:
         graph, width = self.graph, 2 * self.graph.reach + 1
         steps = np.diff(np.append(0, np.cumsum(graph.couplings))[graph.starts]) + graph.fields
@@ -102,7 +108,7 @@ class Walker(Task[WalkerState]):
             np.zeros((graph.levels, width), np.int64),
             np.zeros(graph.levels, np.int64),
             np.zeros(1, MARKS).view(np.int64),
-            stream(self.seed, self.key),
+            stream(self.seed, without_numbers(self.key)),
         )
         _scramble(graph, state, marks_of(state.marks))
         return state

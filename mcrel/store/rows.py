@@ -1,7 +1,7 @@
 """Variables too large for memory, filled block by block."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import h5netcdf
@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 CHUNK_ROWS = 2**15
+_LEAST_CHUNK_ROWS = 2**9
 
 
 class RowLayout(NamedTuple):
@@ -21,6 +22,8 @@ class RowLayout(NamedTuple):
     group: str
     sizes: Mapping[str, int]
     columns: Mapping[str, tuple[Any, dict[str, str]]]  # the type and the attributes of each variable
+    is_open_ended: bool = False  # the last size then follows the rows that there are
+    chunk_rows: int = CHUNK_ROWS
 
     @classmethod
     def stored(cls, file: h5py.File, name: str) -> Self:
@@ -38,6 +41,18 @@ class RowLayout(NamedTuple):
 
     def only(self, names: Collection[str]) -> Self:
         return self._replace(columns={name: column for name, column in self.columns.items() if name in names})
+
+    def holding(self, row_counts: Sequence[int]) -> Self:
+        """With room for so many rows of each task. If they may end up unequal, all is padded with NaN."""
+        last, longest = list(self.sizes)[-1], max(row_counts, default=0)
+        if not self.is_open_ended and longest <= self.sizes[last]:
+            return self
+        usual = sum(row_counts) // (int(np.count_nonzero(row_counts)) or 1)
+        return self._replace(
+            sizes={**self.sizes, last: max(longest, self.sizes[last])},
+            columns={name: ("f8", attributes) for name, (_, attributes) in self.columns.items()},
+            chunk_rows=int(np.clip(usual // 2, _LEAST_CHUNK_ROWS, CHUNK_ROWS)),  # a chunk is stored whole
+        )
 
     @property
     def row_bytes(self) -> int:
@@ -60,7 +75,7 @@ class RowLayout(NamedTuple):
     def create(self, file: h5py.File) -> None:
         """Add the variables to their group, empty. Space is taken only as blocks are written."""
         *outer, length = self.sizes.values()
-        chunks = (*[1] * len(outer), math.ceil(length / math.ceil(length / CHUNK_ROWS)))
+        chunks = (*[1] * len(outer), math.ceil(length / math.ceil(length / self.chunk_rows)))
         with h5netcdf.File(file, "a") as netcdf:
             group = netcdf[self.group]
             for dimension, size in self.sizes.items():

@@ -1,8 +1,9 @@
 """The laws of a sample that can be tilted by exp(β n H)."""
 
+import zlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
-from mcrel.profile import Profile, check_profile
+from mcrel.profile import Profile, brief, check_profile
 
 MAX_SIZE = 10**8
 MAX_STATES = 10**12
@@ -43,6 +44,12 @@ class Ensemble(ABC):
     @abstractmethod
     def urn(self) -> Urn:
         """All that the sampler and the solver know of the ensemble."""
+
+    def fingerprint(self) -> str:
+        """It keys random streams, so that the ensembles of a sweep get independent draws."""
+        pulls, sizes, reinforced, power = self.urn()
+        digest = zlib.crc32(pulls.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
+        return f"{self.n}/{reinforced:d}/{power:g}/{digest:08x}"
 
 
 @dataclass(frozen=True, init=False)
@@ -117,8 +124,12 @@ class _Listed(Ensemble):
     def __hash__(self) -> int:
         return hash(self._identity())
 
+    def __repr__(self) -> str:
+        shown = (f"{field.name}={brief(getattr(self, field.name))}" for field in fields(cast(Any, self)))
+        return f"{type(self).__name__}({', '.join(shown)})"
 
-@dataclass(frozen=True, init=False, eq=False)
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Multinomial(_Listed):
     """Samples of `n` independent draws from known probabilities.
 
@@ -155,7 +166,7 @@ class Multinomial(_Listed):
         return Urn(self.p / self.p[0], self.multiplicity)
 
 
-@dataclass(frozen=True, init=False, eq=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Dirichlet(_Listed):
     """Samples of `n` points from probabilities that are themselves drawn from a Dirichlet `prior` (Eq. 32).
 

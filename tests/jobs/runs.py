@@ -6,6 +6,10 @@ from pathlib import Path
 import xarray as xr
 
 import mcrel
+from mcrel import kinds
+from mcrel.jobs import executors
+from mcrel.jobs.coordinator import Coordinator
+from mcrel.jobs.runner import Run
 from mcrel.jobs.stored import list_parts
 
 ENDLESS = {"draws": 1000, "thin": 10**4}
@@ -31,6 +35,29 @@ def assert_same_result(first, second):
     assert set(first.children) == set(second.children)
     for name in first.children:
         xr.testing.assert_equal(first[name].to_dataset(), second[name].to_dataset())
+
+
+class StoppedError(Exception):
+    pass
+
+
+def carry_on(monkeypatch, stretches):
+    """Run until so many stretches have come back, and then stop as if killed just after a commit."""
+    collect, collected = Coordinator._collect, []
+
+    def counting(self, *given):
+        if len(collected) == stretches:
+            raise StoppedError
+        collected.append(collect(self, *given))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Coordinator, "_collect", counting)
+        try:
+            return Run(
+                kinds.job_from_file(Path("card.toml")), Path("card.h5"), executors.Threads(1)
+            ).carry_out()
+        except StoppedError:
+            return None
 
 
 def wait_until(condition, process):

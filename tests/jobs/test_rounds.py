@@ -6,19 +6,13 @@ from pathlib import Path
 import pytest
 
 import mcrel
-from mcrel import Profile, kinds, tilted
-from mcrel.jobs import executors
-from mcrel.jobs.coordinator import Coordinator
-from mcrel.jobs.runner import Outcome, Run
+from mcrel import Profile, tilted
+from mcrel.jobs.runner import Outcome
 from mcrel.jobs.stored import StoredRun
 from mcrel.tilted.solver import curve
-from tests.jobs.runs import assert_same_result
+from tests.jobs.runs import assert_same_result, carry_on
 
 CARD = 'kind = "finite_size"\nn = [40]\n[ensembles.z]\nsource = "zipf"'
-
-
-class StoppedError(Exception):
-    pass
 
 
 @pytest.fixture
@@ -28,25 +22,6 @@ def solved(shell, monkeypatch):
     asked, solve = [], curve.solve
     monkeypatch.setattr(curve, "solve", lambda ensemble, beta: asked.append(beta) or solve(ensemble, beta))
     return asked
-
-
-def carry_on(monkeypatch, stretches):
-    """Run until so many stretches have come back, and then stop as if killed just after a commit."""
-    collect, collected = Coordinator._collect, []
-
-    def counting(self, *given):
-        if len(collected) == stretches:
-            raise StoppedError
-        collected.append(collect(self, *given))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Coordinator, "_collect", counting)
-        try:
-            return Run(
-                kinds.job_from_file(Path("card.toml")), Path("card.h5"), executors.Threads(1)
-            ).carry_out()
-        except StoppedError:
-            return None
 
 
 def test_a_search_has_the_same_bits_however_it_is_cut(shell, solved, monkeypatch):

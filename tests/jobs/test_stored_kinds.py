@@ -26,7 +26,6 @@ def test_it_opens(shell, stored):
     if stored.stem in kinds.CARD_KINDS:
         with StoredRun(path) as run:
             job = kinds.job_of(run)
-            assert job.settings == run.ledger.settings
             assert job.listed(run.work).is_finished
     if stored.stem in ("spins", "spectrum"):
         assert mcrel.load_spectrum(path).curve(0).resolution.item() == pytest.approx(

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import mcrel
+from mcrel import kinds
 from mcrel.jobs.stored import StoredRun
 from mcrel.store.hdf5 import FORMAT_VERSION
 from tests.common import ROOT
@@ -57,11 +58,12 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
         StoredRun(Path("run.h5")) as resumed,
         StoredRun(stored.with_name(f"{card.stem}.finished.h5")) as whole,
     ):
-        for key, old in whole.work.records.items():
+        finished = kinds.job_of(whole).listed(whole.work)
+        for key, old in finished.records.items():
             if key.startswith("search/") or old.version != resumed.work.records[key].version:
                 continue
             state = resumed.work.state(key)
-            for name, array in whole.work.state(key).items():
+            for name, array in finished.state(key).items():
                 if array.dtype.kind in "iu":
                     np.testing.assert_array_equal(state[name], array, err_msg=key)
                 elif name != "curve":  # the path of a search follows the last bits of the solver

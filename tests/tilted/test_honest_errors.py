@@ -76,8 +76,10 @@ def test_a_state_that_is_seldom_occupied_but_can_hold_much():
 )
 def test_a_tilt_that_just_pays_for_a_second_occupied_state(ensemble, beta):
     exact = tilted.exact(ensemble, beta).resolution.item()
-    for seed in range(5):
-        assert_honest(tilted.sample(ensemble, beta, draws=2500, rng=seed), "resolution", exact)
+    runs = [tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed)) for seed in range(10)]
+    assert sum(run.converged.item() for run in runs) >= 5
+    for run in runs:
+        assert not run.converged or abs(run.resolution - exact) < 5 * run.resolution_error
 
 
 def test_m_k_allows_for_a_phase_too_rare_to_be_visited():

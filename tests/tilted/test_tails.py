@@ -5,6 +5,7 @@ import pytest
 from scipy.special import entr, logsumexp
 from scipy.stats import binom
 
+from benchmarks.truth.literal import literal_law
 from benchmarks.truth.tails import judge_tail
 from mcrel import InputError, ReliabilityWarning, tilted
 from tests.common import reference
@@ -38,6 +39,23 @@ def test_every_possible_threshold_counts_as_reached(ensemble, side, sign):
     chances, thresholds = np.array(list(law.values())), np.unique(values)
     exact = [math.log(chances[sign * (values - h) > -1e-12].sum() / chances.sum()) for h in thresholds]
     assert_agrees(tilted.tail(ensemble, resolution=thresholds, side=side, rng=0), exact)
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "side", "threshold"),
+    [
+        (tilted.NML(34, 2 * 10**11), "below", 2.9093),
+        (tilted.Multinomial(25, [1], [5 * 10**11]), "below", 0.9641),
+        (tilted.Multinomial(12, [3, 1], [10**9, 10**10]), "below", 1.1),
+        (tilted.Dirichlet(12, 4, 2e-26), "above", 1.38),
+        (tilted.Dirichlet(40, 2, [0.7, 1e-21]), "above", 0.45),
+    ],
+)
+def test_an_event_that_no_tilt_makes_typical_even_at_a_fixed_largest_count(ensemble, side, threshold):
+    counts, log_chances = literal_law(ensemble, 0)
+    is_below = entr(counts / ensemble.n).sum(axis=1) <= threshold
+    exact = logsumexp(log_chances[is_below == (side == "below")])
+    assert_agrees(tilted.tail(ensemble, resolution=threshold, side=side, rng=0), exact)
 
 
 def test_a_coin_that_is_thrown_a_hundred_million_times():

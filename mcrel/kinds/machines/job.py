@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -10,11 +10,12 @@ import xarray as xr
 
 from mcrel.assembly.machines import assemble
 from mcrel.base import checks
-from mcrel.base.errors import InputError, naming
+from mcrel.base.errors import naming
 from mcrel.base.sweep import Point, sweep
-from mcrel.cards.axes import Axis, axis_values, size_values
+from mcrel.cards.axes import Axis, WholeAxis, axis_values, size_values
 from mcrel.cards.sections import Card, Section
 from mcrel.cards.sources import Sources
+from mcrel.cards.tables import Tables
 from mcrel.jobs.job import Job
 from mcrel.kinds.machines import images
 from mcrel.machines import Schedule
@@ -35,15 +36,24 @@ TrainingSection = msgspec.defstruct(
 class NetworkSection(Section):
     """One network is trained for each number of `epochs`. With 0 it stays untrained, and is not refined."""
 
-    layers: list[int]
-    epochs: list[int] | int | None = None
+    layers: list[WholeAxis]
+    epochs: WholeAxis | None = None
     shuffled: bool = False
+
+    def numbers(self) -> dict[str, tuple[type, Any]]:
+        return {f"units_{depth}": (int, units) for depth, units in enumerate(self.layers, 1)}
+
+    def others(self) -> dict[str, Any]:
+        return {"shuffled": self.shuffled}
+
+    def at(self, numbers: dict[str, Any]) -> Self:
+        return msgspec.structs.replace(self, layers=list(numbers.values()))
 
 
 class MachinesCard(Card, kw_only=True):
     seed: int = 0
     repeats: int = 1
-    gamma: Axis = msgspec.field(default_factory=lambda: [1.0, 2.0])
+    gamma: Axis = msgspec.field(default_factory=lambda: list[Any]([1.0, 2.0]))
     beta: Axis | None = None
     bin_width: float = 0.1
     images: images.ImagesSection
@@ -54,6 +64,7 @@ class MachinesCard(Card, kw_only=True):
 class MachinesJob(Job[MachinesCard]):
     card_type = MachinesCard
     assemble = staticmethod(assemble)
+    keeps_order = True
 
     @classmethod
     def read_inputs(cls, card: MachinesCard, sources: Sources) -> xr.Dataset:
@@ -71,17 +82,15 @@ class MachinesJob(Job[MachinesCard]):
         )
         with naming("training"):
             self._schedule = Schedule(**msgspec.structs.asdict(card.training))
-        if not card.networks:
-            raise InputError("the card has no [networks.NAME] section")
-        for name, section in card.networks.items():
-            with naming(f"networks.{name}"):
-                listed = np.ravel(
-                    self._schedule.epochs if section.epochs is None else section.epochs
-                ).tolist()
-                epochs = sorted(size_values("epochs", listed, low=0, high=MAX_EPOCHS))
-                self.tasks += map(
-                    self._experiment, sweep(network=[name], epochs=epochs, repeat=range(card.repeats))
-                )
+        self.tables, self._epochs = [Tables("networks", "network", card.networks)], {}
+        for entry in self.tables[0].entries:
+            with naming(entry.place):
+                section = entry.section
+                stated = self._schedule.epochs if section.epochs is None else section.epochs
+                epochs = sorted(size_values("epochs", stated, low=0, high=MAX_EPOCHS))
+                self._epochs[f"networks.{entry.table}.epochs"] = epochs
+                points = sweep(network=[entry.name], epochs=epochs, repeat=range(card.repeats))
+                self.tasks += [self._experiment(section, point) for point in points]
                 if card.beta is not None:
                     check_enumerable(section.layers[-1])
         self.tasks.sort(key=lambda task: task.about["repeat"])  # so that a first result of each comes early
@@ -93,10 +102,9 @@ class MachinesJob(Job[MachinesCard]):
             "blas_threads": self._schedule.threads,
         }
 
-    def _experiment(self, point: Point) -> Experiment:
+    def _experiment(self, section: Any, point: Point) -> Experiment:
         """The networks of one repeat start from the same weights, so that controls differ in one thing only."""
-        name, epochs, repeat = point.values()
-        section, seed = self.card.networks[name], self.card.seed
+        (name, epochs, repeat), seed = point.values(), self.card.seed
         packed, n_pixels = self.inputs.images.values, int(self.inputs.n_pixels)
         data = partial(images.unpacked, packed, n_pixels, [seed, repeat] if section.shuffled else None)
         schedule = replace(
@@ -108,7 +116,11 @@ class MachinesJob(Job[MachinesCard]):
         )
 
     def growing(self) -> dict[str, Any]:
-        return {"repeats": self.card.repeats}
+        return self._epochs | {
+            "repeats": self.card.repeats,
+            "gamma": self.about["gamma"],
+            "beta": self.about["beta"] or [],
+        }
 
-    def seconds_to_assemble(self, rows: int) -> float:
+    def seconds_to_assemble(self, rows: int, points: int) -> float:
         return _SECONDS_AN_EXPERIMENT * len(self.tasks)

@@ -1,8 +1,8 @@
 """The [ensembles] of a card. To offer another, add one entry to `SOURCES`."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -14,6 +14,7 @@ from mcrel.base.streams import generator
 from mcrel.cards.files import FILE_KEYS, FileSection
 from mcrel.cards.sections import check_keys
 from mcrel.cards.sources import Sources
+from mcrel.cards.tables import Entry, with_axes
 from mcrel.profile import Profile
 from mcrel.tilted.ensembles import MAX_SIZE, MAX_STATES, NML, Dirichlet, Ensemble, Multinomial, Predictive
 
@@ -23,12 +24,25 @@ class EnsembleSection(FileSection, kw_only=True):
     n: int | None = None
     n_second: int | None = None
     n_states: int | None = None
-    prior: float | list[float] | None = None
+    prior: float | None = None
+    priors: list[float] | None = None
     mu: float | None = None
     p: list[float] | None = None
     multiplicity: list[int] | None = None
     k: list[int] | None = None
     m: list[int] | None = None
+
+    def defaults(self) -> dict[str, Any]:
+        source = SOURCES.get(self.source)
+        defaults: dict[str, Any] = (
+            {"prior": 1.0} if source and "prior" in source.takes and not self.priors else {}
+        )
+        if source and source.observe and self.n:
+            defaults |= {"n_second": self.n, "n_states": 2 * self.n}
+        return defaults
+
+
+SweptEnsemble: Any = with_axes(EnsembleSection, n=int, n_second=int, n_states=int, mu=float, prior=float)
 
 
 class Source(NamedTuple):
@@ -37,6 +51,7 @@ class Source(NamedTuple):
     build: Callable[[EnsembleSection, Profile], Ensemble] | Callable[[EnsembleSection], Ensemble]
     # If there is one, it makes the observed sample. That is stored with the result, and given to `build`.
     observe: Callable[[EnsembleSection, int, Sources], Profile] | None = None
+    shaped_by: tuple[str, ...] = ()  # the numbers that the observed sample depends on
 
 
 def _predictive(section: EnsembleSection, profile: Profile) -> Predictive:
@@ -63,7 +78,10 @@ def _multinomial(section: EnsembleSection) -> Multinomial:
 
 
 def _dirichlet(section: EnsembleSection) -> Dirichlet:
-    return Dirichlet(section.n or 0, section.n_states or 0, 1.0 if section.prior is None else section.prior)
+    if section.prior is not None and section.priors is not None:
+        raise InputError("give either one prior for all states, or priors with one for each")
+    prior = next((given for given in (section.prior, section.priors) if given is not None), 1.0)
+    return Dirichlet(section.n or 0, section.n_states or 0, prior)
 
 
 def _from_file(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
@@ -93,29 +111,37 @@ def _uniform(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
 
 _PREDICTIVE = ("n", "n_second", "n_states", "prior")
 SOURCES = {
-    "zipf": Source(("n",), _PREDICTIVE, _predictive, _zipf),
-    "power_law": Source(("n", "mu"), _PREDICTIVE, _predictive, _power_law),
-    "uniform": Source(("n",), _PREDICTIVE, _predictive, _uniform),
+    "zipf": Source(("n",), _PREDICTIVE, _predictive, _zipf, ("n",)),
+    "power_law": Source(("n", "mu"), _PREDICTIVE, _predictive, _power_law, ("n", "mu")),
+    "uniform": Source(("n",), _PREDICTIVE, _predictive, _uniform, ("n", "n_states")),
     "nml": Source(("n", "n_states"), (), _nml),
     "multinomial": Source(("n",), ("p", "multiplicity", "n_states"), _multinomial),
-    "dirichlet": Source(("n", "n_states"), ("prior",), _dirichlet),
+    "dirichlet": Source(("n", "n_states"), ("prior", "priors"), _dirichlet),
     "counts": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
     "labels": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
     "profile": Source(("k", "m"), _PREDICTIVE, _predictive, _listed),
 }
 
 
-def read_samples(sections: dict[str, EnsembleSection], seed: int, sources: Sources) -> xr.Dataset:
-    """The observed samples, and beside them the sizes of each ensemble."""
-    if not sections:
-        raise InputError("the card has no [ensembles.NAME] section")
-    profiles, ensembles = [], []
-    for name, section in sections.items():
-        with naming(f"ensembles.{name}"):
+def read_samples(entries: Sequence[Entry], seed: int, sources: Sources) -> xr.Dataset:
+    ensembles: dict[str, Ensemble] = {}
+    observed: dict[tuple[Any, ...], Profile] = {}
+    for entry in entries:
+        with naming(entry.place):
+            section = entry.section
             source = SOURCES[checks.choice("source", section.source, SOURCES)]
             check_keys(section, f'source "{section.source}"', source.needs, ("source", *source.takes))
-            profiles.append(source.observe(section, seed, sources) if source.observe else None)
-            ensembles.append(_build(section, profiles[-1]))
+            which = entry.table, *(getattr(section, key) for key in source.shaped_by)
+            if source.observe and which not in observed:
+                observed[which] = source.observe(section, seed, sources)
+            ensembles[entry.name] = _build(section, observed.get(which))
+    return inputs_of(entries, ensembles)
+
+
+def inputs_of(entries: Sequence[Entry], by_name: Mapping[str, Ensemble]) -> xr.Dataset:
+    """The observed samples, and beside them the sizes of each ensemble."""
+    ensembles = [by_name[entry.name] for entry in entries]
+    profiles = [getattr(ensemble, "profile", None) for ensemble in ensembles]
     table = np.zeros((2, len(profiles), max([1, *(len(p.k) for p in profiles if p is not None)])), np.int64)
     for row, profile in enumerate(profiles):
         if profile is not None:
@@ -123,7 +149,7 @@ def read_samples(sections: dict[str, EnsembleSection], seed: int, sources: Sourc
     padded = {"comment": "m[i] states were observed k[i] times; rows are padded with zeros"}
     return xr.Dataset(
         {
-            "source": ("ensemble", [section.source for section in sections.values()]),
+            "source": ("ensemble", [entry.section.source for entry in entries]),
             "k": (("ensemble", "level"), table[0], padded),
             "m": (("ensemble", "level"), table[1], padded),
             "n": (
@@ -134,7 +160,7 @@ def read_samples(sections: dict[str, EnsembleSection], seed: int, sources: Sourc
             "n_states": ("ensemble", [ensemble.n_states for ensemble in ensembles]),
             "prior": ("ensemble", [_shared_prior(ensemble) for ensemble in ensembles]),
         },
-        coords={"ensemble": list(sections)},
+        coords={"ensemble": [entry.label for entry in entries]},
     )
 
 
@@ -143,13 +169,14 @@ def _shared_prior(ensemble: Ensemble) -> float:
     return prior if isinstance(prior, float) else math.nan
 
 
-def ensembles_of(sections: dict[str, EnsembleSection], inputs: xr.Dataset) -> dict[str, Ensemble]:
+def ensembles_of(entries: Sequence[Entry], inputs: xr.Dataset) -> dict[str, Ensemble]:
+    """By the name of the entry."""
     samples = dict(
         zip(inputs.ensemble.values.tolist(), zip(inputs.k.values, inputs.m.values, strict=True), strict=True)
     )
     return {
-        name: _build(section, Profile(*samples[name]) if SOURCES[section.source].observe else None)
-        for name, section in sections.items()
+        name: _build(section, Profile(*samples[label]) if SOURCES[section.source].observe else None)
+        for _, name, label, _, section, _ in entries
     }
 
 

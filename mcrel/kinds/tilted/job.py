@@ -3,19 +3,17 @@
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from mcrel.assembly.tilted import assemble
-from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.diagnostics import seconds_to_estimate
 from mcrel.base.errors import naming
 from mcrel.cards.axes import Axis, Range, axis_values
 from mcrel.cards.sections import Card, Section
-from mcrel.cards.sources import Sources
-from mcrel.jobs.job import Job
+from mcrel.cards.tables import Tables
 from mcrel.jobs.ledger import Slot
-from mcrel.kinds.tilted.ensembles import EnsembleSection, ensembles_of, read_samples
+from mcrel.kinds.tilted.ensemble_job import EnsembleJob, ensemble_tables
+from mcrel.kinds.tilted.ensembles import SweptEnsemble
 from mcrel.kinds.tilted.exact import exact_tasks
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain.observables import OBSERVABLES
@@ -25,6 +23,7 @@ from mcrel.tilted.spin_samples import means_task
 
 # The exact curve has the card's values of β and, unless they span less than this, so many even ones.
 _CURVE_POINTS, _LEAST_SPAN = 41, 1e-6
+_OF_CHAINS = ("seed", "draws", "chains", "thin", "warmup", "method", "target_error")
 _SECONDS_A_POINT = 1e-3  # to assemble, beside its draws
 
 
@@ -43,44 +42,48 @@ class TiltedCard(Card, kw_only=True):
     warmup: int | None = None
     method: str = "auto"
     exact: bool | None = None
+    target_error: float | None = None
     spins: dict[str, SpinSection] | None = None
-    ensembles: dict[str, EnsembleSection]
+    ensembles: dict[str, SweptEnsemble]
+
+    def tables(self) -> Tables:
+        return ensemble_tables(self.ensembles, beta=len(axis_values("beta", self.beta)))
 
 
-class TiltedJob(Job[TiltedCard]):
+class TiltedJob(EnsembleJob[TiltedCard]):
     card_type = TiltedCard
     assemble = staticmethod(assemble)
 
-    @classmethod
-    def read_inputs(cls, card: TiltedCard, sources: Sources) -> xr.Dataset:
-        return read_samples(card.ensembles, checks.integer("seed", card.seed, low=0), sources)
-
-    def prepare(self) -> None:
-        card = self.card
+    def plan(self) -> None:
+        card, ensembles = self.card, self.ensembles
         self._beta = check_beta(axis_values("beta", card.beta))
-        ensembles = ensembles_of(card.ensembles, self.inputs)
-        options = {key: getattr(card, key) for key in ("seed", "draws", "chains", "thin", "warmup", "method")}
+        options = {key: getattr(card, key) for key in _OF_CHAINS}
         self._chains = sampling_recipe(ensembles, self._beta.tolist(), **options).tasks
         tilts = dict.fromkeys(ensembles, _curve_tilts(self._beta))
         self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact)]
-        for name, section in (card.spins or {}).items():
-            with naming(f"spins.{name}"):
-                self.tasks.append(means_task(name, section.n, section.n_spins, section.draws, card.seed))
+        if card.spins:
+            self.tables.append(Tables("spins", "spin_sample", card.spins))
+            for name, section in card.spins.items():
+                with naming(f"spins.{name}"):
+                    self.tasks.append(means_task(name, section.n, section.n_spins, section.draws, card.seed))
         self._sizes = {"ensemble": len(ensembles), "beta": len(self._beta), "chain": card.chains}
         columns = {name: (entry.dtype, entry.attributes) for name, entry in OBSERVABLES.items()}
-        self.layout = RowLayout("posterior", self._sizes | {"draw": card.draws}, columns)
+        may_stop = card.target_error is not None
+        self.layout = RowLayout(
+            "posterior", self._sizes | {"draw": 1 if may_stop else card.draws}, columns, may_stop
+        )
 
     def growing(self) -> dict[str, Any]:
-        return {"draws": self.card.draws, "beta": self._beta.tolist()}
+        return {"draws": self.card.draws, "beta": self._beta.tolist(), "target_error": self.card.target_error}
 
     def slots(self) -> dict[str, Slot]:
         places = np.ndindex(*self._sizes.values())
         return {chain.key: Slot(index) for chain, index in zip(self._chains, places, strict=True)}
 
-    def seconds_to_assemble(self, rows: int) -> float:
-        points = len(self._chains) // self.card.chains
-        begun = min(points, 2 + rows // (self.card.draws * self.card.chains))
-        return len(OBSERVABLES) * begun * seconds_to_estimate(rows // begun) + _SECONDS_A_POINT * points
+    def seconds_to_assemble(self, rows: int, points: int) -> float:
+        in_all = len(self._chains) // self.card.chains
+        begun = min(max(points, 1), in_all)
+        return len(OBSERVABLES) * begun * seconds_to_estimate(rows // begun) + _SECONDS_A_POINT * in_all
 
 
 def _curve_tilts(beta: Floats) -> Floats:

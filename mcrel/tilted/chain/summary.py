@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from mcrel.base.datasets import described
 from mcrel.base.diagnostics import ChainReader, Estimate, estimate, estimate_variance
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.threads import Item, parallel_map
+from mcrel.base.work import Work
 from mcrel.tilted.chain.measurements import FLOOR
 from mcrel.tilted.chain.observables import OBSERVABLES
+from mcrel.tilted.chain.unseen import variance_floors
 
 ENTROPIES = ("resolution", "relevance")
 _DRAWN = ("chain", "draw")
@@ -86,15 +89,23 @@ def over_points(
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
+def summarize_chains(point: Work) -> dict[str, Any]:
+    """`summarize_point` of the work of one point, as far as its shortest chain has come."""
+    draws = min(point.row_counts())
+    readers = {name: [partial(point.rows, key, name) for key in point.records] for name in point.columns}
+    floors = variance_floors(list(point.states()), draws * len(point.records), len(point.columns))
+    return summarize_point(point.shared("n"), readers, draws, dict(zip(point.columns, floors, strict=True)))
+
+
 def summarize_point(
-    n: int, readers: Mapping[str, Sequence[ChainReader]], draws: int, variance_floors: Mapping[str, float]
+    n: int, readers: Mapping[str, Sequence[ChainReader]], draws: int, floors: Mapping[str, float]
 ) -> dict[str, Any]:
     """Each variable's mean, error, ESS and R-hat, and whether the point has converged."""
     chains = len(readers["resolution"])
     total = draws * chains
     estimates = {name: estimate(series, draws) for name, series in readers.items()}
     may_stand_still = chains > 1 and _may_stand_still(estimates)
-    variance = _variance(n, readers["resolution"], draws, estimates["resolution"], variance_floors)
+    variance = _variance(n, readers["resolution"], draws, estimates["resolution"], floors)
     row: dict[str, Any] = {}
     for name, result in estimates.items():
         if result.constant and name in OBSERVABLES:
@@ -102,7 +113,7 @@ def summarize_point(
             result = result._replace(error=OBSERVABLES[name].span(n) / total)
         if result.constant and may_stand_still:
             result = result._replace(ess=total, rhat=1.0)
-        floor = math.sqrt(variance_floors.get(name, 0) / max(total, 1))
+        floor = math.sqrt(floors.get(name, 0) / max(total, 1))
         result = estimates[name] = result._replace(error=float(np.maximum(result.error, floor)))
         row |= {name: result.mean, f"{name}_error": result.error}
         row |= {f"{name}_ess": result.ess, f"{name}_rhat": result.rhat}
@@ -197,8 +208,8 @@ def _by_point(values: xr.DataArray, draws: xr.Dataset, over: list[str]) -> NDArr
 
 def _sample_size(draws: xr.Dataset) -> xr.DataArray:
     """Files of release 0.1.0 do not state it beside the draws. But H ≥ ln(n / largest) bounds it."""
-    if "n" in draws.coords or "n" in draws.attrs:
-        return draws.coords.get("n", xr.DataArray(draws.attrs.get("n")))
+    if "n_drawn" in draws.coords or "n" in draws.attrs:
+        return draws.coords.get("n_drawn", xr.DataArray(draws.attrs.get("n")))
     return np.ceil((draws.get("largest", 1) * np.exp(draws.resolution)).max(_DRAWN)).fillna(1)
 
 

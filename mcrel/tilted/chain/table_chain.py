@@ -55,9 +55,15 @@ class TableChain(Chain):
         memory = {name: array for move in MOVES for name, array in move.blank_memory().items()}
         return TableSample(starting_table(self.ensemble, self.index), np.full(1, np.nan), memory)
 
-    def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> TableSample:
+    def prepare(self) -> None:
+        self._set_up().moves()
+
+    def _set_up(self) -> _SetUp:
         with _set_up_lookup:
-            point = set_up(self.ensemble, self.beta)
+            return set_up(self.ensemble, self.beta)
+
+    def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> TableSample:
+        point = self._set_up()
         moves = point.moves()
         alone = [move for move in moves if move.runs_alone]
         every = [move.every if move in (alone or moves) else NEVER for move in moves]

@@ -9,7 +9,10 @@ import numpy as np
 from mcrel.base.checks import Integers
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
-from mcrel.base.tasks import Task
+from mcrel.base.sweep import without_numbers
+from mcrel.base.tasks import Sampling
+from mcrel.base.work import Work
+from mcrel.tilted.chain import stopping
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.occupancy import Occupancy, empty_occupancy
 from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, recorder_for
@@ -27,7 +30,7 @@ class ChainState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chain(Task[ChainState]):
+class Chain(Sampling[ChainState]):
     ensemble: Ensemble
     name: str
     beta: float
@@ -36,6 +39,7 @@ class Chain(Task[ChainState]):
     draws: int
     thin: int
     warmup: int
+    target_error: float | None
 
     version = 3
     moves: ClassVar[list[str]]
@@ -58,6 +62,17 @@ class Chain(Task[ChainState]):
     def length(self) -> int:
         return self.warmup + self.draws * self.thin
 
+    @property
+    def _stream_key(self) -> str:
+        """A Python call that names the card's table has the same one."""
+        return f"chain/{without_numbers(self.name)}/{self.ensemble.fingerprint()}/{self.beta!r}/{self.index}"
+
+    def look(self, number: int) -> int:
+        return self.warmup + stopping.draws_at_look(number) * self.thin
+
+    def shortfall(self, point: Work) -> float:
+        return stopping.shortfall(point)
+
     @abstractmethod
     def _first_sample(self) -> Any: ...
 
@@ -67,7 +82,7 @@ class Chain(Task[ChainState]):
 
     def start(self) -> ChainState:
         n, offers = self.ensemble.n, Offers(*np.zeros((2, len(self.moves)), np.int64))
-        words = stream(self.seed, self.key)
+        words = stream(self.seed, self._stream_key)
         return ChainState(
             self._first_sample(), empty_occupancy(n), empty_unseen(n), offers, words, np.array(0)
         )
@@ -88,6 +103,6 @@ class Chain(Task[ChainState]):
 
     def rejoin(self, stored: Arrays, rows: int) -> tuple[ChainState, int]:
         """It keeps its sums of m_k, and warms up again on a new stream."""
-        state = self.start()._replace(stream=stream(self.seed, f"{self.key}/from {rows}"))
+        state = self.start()._replace(stream=stream(self.seed, f"{self._stream_key}/from {rows}"))
         state.occupancy.occupancy[:] = state.occupancy.before_batch[:] = stored["occupancy"]
         return state, rows * self.thin

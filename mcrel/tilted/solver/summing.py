@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcrel.base.errors import InputError
+from mcrel.base.threads import stop_if_abandoned
 from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
 from mcrel.tilted.nodes import MOST_CHANGE, MOST_NODES, Grain, fill_nodes
 from mcrel.tilted.solver.band_sum import BandSum, depth_for, multiply_band
@@ -80,6 +81,7 @@ def sum_bands(
     for band in landscape.descending(lambda band: split_after(band) if matters(band) else None):
         if not matters(band):
             break
+        stop_if_abandoned()
         log_expected = max(log_found, band.log_mass - _MASS_MARGIN)
         if _products(landscape, band, log_expected + log_tolerance) <= CHEAP_PRODUCTS:
             part = _multiplied(landscape, band, log_found, log_tolerance)

@@ -115,6 +115,7 @@ class Search(Plan[Searched]):
     parameters: dict[str, Any]
 
     weight = 8.0
+    usual_tasks, cost_of_end = 22, 5.0
 
     @property
     def key(self) -> str:

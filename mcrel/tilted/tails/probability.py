@@ -15,7 +15,7 @@ from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.work import Work
 from mcrel.tilted.ensembles import Ensemble, check_ensemble
-from mcrel.tilted.tails.event import SIDES, Event
+from mcrel.tilted.tails.event import SIDES, event_of
 from mcrel.tilted.tails.task import Effort, Tail, TailState, log_probability
 
 TARGET_ERROR = 0.05
@@ -69,7 +69,9 @@ def tail(
 def tail_recipe(
     ensemble: Ensemble, side: str, thresholds: Iterable[float], name: str, seed: int, effort: Effort
 ) -> Recipe[xr.Dataset]:
-    return Recipe([Tail(Event(ensemble, side, value), name, seed, effort) for value in thresholds], tails_of)
+    return Recipe(
+        [Tail(event_of(ensemble, side, value), value, name, seed, effort) for value in thresholds], tails_of
+    )
 
 
 def tails_of(tails: Work, *dimensions: str) -> xr.Dataset:

@@ -30,6 +30,7 @@ _WEAKEST_TILT, _STRONGEST_TILT = 1e-2, 1e13
 _TILT_PRECISION = 0.01  # of ln |β|, times √n
 _TABULATED_COUNTS_A_CLASS = 256
 _LARGEST_SAG = 1.5
+NO_LEADERS = -1
 TOTAL, SQUARES, HEAVIEST = range(TALLIES := 3)
 
 
@@ -40,6 +41,7 @@ class Stratum(NamedTuple):
     theta: float
     log_bound: float  # on the untilted weight of the event's samples in the band
     is_whole: bool  # or else it should be halved before it is sampled
+    leaders: int  # the row that says which leaders were taken out of its event, or NO_LEADERS
 
 
 class _Target(NamedTuple):
@@ -48,9 +50,11 @@ class _Target(NamedTuple):
     beta: float
     edge: float
     log_scale: float
+    last_count: int  # these two are those of the `Event`
+    ties: int
 
 
-def stratum_for(event: Event, low: int, high: int) -> Stratum:
+def stratum_for(event: Event, low: int, high: int, leaders: int) -> Stratum:
     """Chernoff's bound holds at any β of the right sign. The β of the least bound is the one to sample at."""
     n, tried = event.ensemble.n, list[Stratum]()
 
@@ -59,8 +63,8 @@ def stratum_for(event: Event, low: int, high: int) -> Stratum:
         landscape = _landscape(event, beta)
         nearest = min(tried, key=lambda other: abs(other.beta - beta), default=None)
         band = landscape.band(low, high, nearest.theta if nearest else None)
-        bound = band.log_bound + beta * event.edge
-        tried.append(Stratum(low, high, beta, band.theta, bound, _is_whole(landscape, band)))
+        bound = event.log_leaders + band.log_bound + beta * event.edge
+        tried.append(Stratum(low, high, beta, band.theta, bound, _is_whole(landscape, band), leaders))
         return bound
 
     strengths = np.log(np.array([_WEAKEST_TILT, _STRONGEST_TILT]) / (1 + n * math.log(n)))
@@ -69,16 +73,22 @@ def stratum_for(event: Event, low: int, high: int) -> Stratum:
 
 
 def halves_of(event: Event, stratum: Stratum) -> list[Stratum]:
-    middle = (stratum.low + stratum.high) // 2
+    middle = (least_largest(event, stratum) + stratum.high) // 2
     halves = ((stratum.low, middle), (middle + 1, stratum.high))
-    return [stratum_for(event, *half) for half in halves if event.is_possible(*half)]
+    return [stratum_for(event, *half, stratum.leaders) for half in halves if event.is_possible(*half)]
+
+
+def least_largest(event: Event, stratum: Stratum) -> int:
+    return max(stratum.low, -(-event.ensemble.n // event.ensemble.n_states))
 
 
 def draw_from(event: Event, stratum: Stratum, draws: int, stream: Stream, tallies: Floats) -> None:
     """Add to `tallies`, in units of the stratum's bound."""
     weights, mixture = _proposal(event, stratum)
-    log_scale = stratum.log_bound - stratum.beta * event.edge
-    target = _Target(stratum.low, stratum.high, stratum.beta, event.edge, log_scale)
+    log_scale = stratum.log_bound - event.log_leaders - stratum.beta * event.edge
+    target = _Target(
+        stratum.low, stratum.high, stratum.beta, event.edge, log_scale, event.last_count, event.ties
+    )
     table = np.empty((ROWS, mixture.capacity), np.int64)
     _weigh_draws(weights, mixture, target, draws, (table, room_for(mixture.bundles)), stream, tallies)
 
@@ -118,12 +128,15 @@ def _weigh_draws(
         size, log_importance = propose(weights, mixture, table, room, stream)
         if size == 0 or not target.low <= largest_count(table, size) <= target.high:
             continue
-        importance, s = math.exp(log_importance - target.log_scale), 0.0
+        importance, s, tied = math.exp(log_importance - target.log_scale), 0.0, 0
         tallies[HEAVIEST] = max(tallies[HEAVIEST], importance)
         for column in range(size):
             s += table[STATES, column] * x_log_x(table[COUNT, column])
+            tied += table[STATES, column] * (table[COUNT, column] == target.last_count)
         log_untilting = target.beta * (s - target.edge)
         if log_untilting <= 0:  # the draw is in the event
             weight = importance * math.exp(log_untilting)
+            for taken in range(1, target.ties + 1):  # any of the tied states could have been those taken out
+                weight *= taken / (tied + taken)
             tallies[TOTAL] += weight
             tallies[SQUARES] += weight * weight

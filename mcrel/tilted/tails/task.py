@@ -1,7 +1,8 @@
-"""One tail probability as a task. Each iteration halves a stratum, or draws a batch from the one that needs it most."""
+"""One tail probability as a task. Each iteration divides a stratum, or draws a batch from the neediest."""
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,17 +11,20 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
+from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Task
 from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.event import Event
 from mcrel.tilted.tails.strata import (
     HEAVIEST,
+    NO_LEADERS,
     SQUARES,
     TALLIES,
     TOTAL,
     Stratum,
     draw_from,
     halves_of,
+    least_largest,
     stratum_for,
 )
 
@@ -31,6 +35,11 @@ MAX_DRAWS = 10**13
 _MISSED_DRAWS, _UNSAMPLED_MARGIN = 2.0, 5.0
 # Speed: a batch has so many draws over the number of classes, within this range. A visit adds this share to a stratum.
 _BATCH_WORK, _BATCH_RANGE, _VISIT = 2**13, (8, 2**11), 0.3
+# Speed: a stratum is divided if so many batches leave it with this relative error. It can lose a leader only among
+# so many classes, as each makes a new stratum.
+_TRIAL_BATCHES, _FUTILE_ERROR, _MOST_LEADING_CLASSES = 8, 0.2, 200
+_REMEMBERED_EVENTS = 256
+_MOST_FORESEEN = 10.0  # in the forecast of the time left, an error counts as at most so many times its target
 _LOG_BOUND = Stratum._fields.index("log_bound")
 
 
@@ -50,6 +59,9 @@ class Effort(NamedTuple):
 
 class TailState(NamedTuple):
     strata: Floats  # a row for each, with the fields of a `Stratum`
+    leaders: (
+        Integers  # a row for each that was taken out: the row of the one before it, its class and its count
+    )
     tallies: Floats  # of each one's draws
     draws: Integers  # from each
     visit: Integers  # the stratum that is being sampled, and the batches that it is still to get
@@ -60,17 +72,18 @@ class TailState(NamedTuple):
 @dataclass(frozen=True)
 class Tail(Task[TailState]):
     event: Event
+    threshold: float
     name: str
     seed: int
     effort: Effort
 
     @property
     def key(self) -> str:
-        return f"tail/{self.name}/{self.event.side}/{self.event.threshold!r}"
+        return f"tail/{self.name}/{self.event.side}/{self.threshold!r}"
 
     @property
     def about(self) -> dict[str, Any]:
-        place = {"ensemble": self.name, "side": self.event.side, "threshold": self.event.threshold}
+        place = {"ensemble": self.name, "side": self.event.side, "threshold": self.threshold}
         return {"role": "tail", **place, "n": self.event.ensemble.n, "target_error": self.effort.target_error}
 
     @property
@@ -84,13 +97,18 @@ class Tail(Task[TailState]):
     def start(self) -> TailState:
         ensemble = self.event.ensemble
         return TailState(
-            np.array([stratum_for(self.event, 0, ensemble.n)], float),
+            np.array([stratum_for(self.event, 0, ensemble.n, NO_LEADERS)], float),
+            np.zeros((0, 3), np.int64),
             np.zeros((1, TALLIES)),
             np.zeros(1, np.int64),
             np.zeros(2, np.int64),
             np.array(log_untilted(ensemble)),
-            stream(self.seed, self.key),
+            stream(self.seed, f"{without_numbers(self.key)}/{ensemble.fingerprint()}"),
         )
+
+    def iterations_left(self, state: TailState) -> int:
+        shortfall = min(log_probability(state)[1] / self.effort.target_error, _MOST_FORESEEN) ** 2
+        return math.ceil(max(shortfall - 1, 0) * (1 + state.draws.sum() / self._batch))
 
     def restore(self, stored: Arrays) -> TailState:
         return TailState(**stored)
@@ -103,23 +121,60 @@ class Tail(Task[TailState]):
                 if log_probability(state)[1] <= self.effort.target_error:
                     break
                 neediest = int(np.argmax(_by_stratum(state)[1] ** 2 / np.maximum(state.draws, batch)))
-                if not _stratum(state, neediest).is_whole:
-                    state = self._halved(state, neediest)
+                if divided := self._divided(state, neediest):
+                    state = divided
                     continue
                 state.visit[:] = neediest, 1 + int(_VISIT * state.draws[neediest] / batch)
             index = state.visit[0]
-            draw_from(self.event, _stratum(state, index), batch, state.stream, state.tallies[index])
+            draw_from(*self._stratum(state, index), batch, state.stream, state.tallies[index])
             state.draws[index] += batch
             state.visit[1] -= 1
         return state, {}
 
-    def _halved(self, state: TailState, index: int) -> TailState:
-        halves = np.array(halves_of(self.event, _stratum(state, index)), float)
-        return state._replace(
-            strata=np.vstack([np.delete(state.strata, index, axis=0), halves]),
-            tallies=np.vstack([np.delete(state.tallies, index, axis=0), np.zeros((len(halves), TALLIES))]),
-            draws=np.append(np.delete(state.draws, index), np.zeros(len(halves), np.int64)),
+    def _stratum(self, state: TailState, index: int) -> tuple[Event, Stratum]:
+        low, high, beta, theta, log_bound, is_whole, leaders = state.strata[index].tolist()
+        stratum = Stratum(int(low), int(high), beta, theta, log_bound, bool(is_whole), int(leaders))
+        taken, row = [], stratum.leaders
+        while row != NO_LEADERS:
+            row, *leader = state.leaders[row].tolist()
+            taken.append(tuple(leader))
+        return _without(self.event, tuple(taken)), stratum
+
+    def _divided(self, state: TailState, index: int) -> TailState | None:
+        """If the stratum is known or found to hide its event, it is halved, or at a single count loses its leader."""
+        event, stratum = self._stratum(state, index)
+        means, errors = _by_stratum(state)
+        is_futile = (
+            state.draws[index] >= _TRIAL_BATCHES * self._batch
+            and errors[index] > _FUTILE_ERROR * means[index]
         )
+        if stratum.is_whole and not is_futile:
+            return None
+        if least_largest(event, stratum) < stratum.high:
+            return _replaced(state, index, halves_of(event, stratum))
+        count, classes = stratum.high, len(event.ensemble.urn().sizes)
+        if count == event.ensemble.n or classes > _MOST_LEADING_CLASSES:
+            return None
+        parts, leaders = [], state.leaders
+        for group in range(classes):
+            if (rest := event.without_leader(group, count)).is_possible(0, count):
+                parts.append(stratum_for(rest, 0, min(count, rest.ensemble.n), len(leaders)))
+                leaders = np.vstack([leaders, [stratum.leaders, group, count]])
+        return _replaced(state, index, parts)._replace(leaders=leaders)
+
+
+@lru_cache(maxsize=_REMEMBERED_EVENTS)
+def _without(event: Event, taken: tuple[tuple[int, int], ...]) -> Event:
+    """`taken` has the class and the count of each leader, the last one first."""
+    return _without(event, taken[1:]).without_leader(*taken[0]) if taken else event
+
+
+def _replaced(state: TailState, index: int, parts: list[Stratum]) -> TailState:
+    return state._replace(
+        strata=np.vstack([np.delete(state.strata, index, axis=0), *parts]),
+        tallies=np.vstack([np.delete(state.tallies, index, axis=0), np.zeros((len(parts), TALLIES))]),
+        draws=np.append(np.delete(state.draws, index), np.zeros(len(parts), np.int64)),
+    )
 
 
 def log_probability(state: TailState) -> tuple[float, float]:
@@ -139,8 +194,3 @@ def _by_stratum(state: TailState) -> tuple[Floats, Floats]:
     scatter = np.maximum(state.tallies[:, SQUARES] / draws - means**2, 0) / draws
     missed = _MISSED_DRAWS * np.where(heaviest > 0, heaviest, 1) / draws
     return bounds * means, bounds * np.where(state.draws, np.sqrt(scatter + missed**2), _UNSAMPLED_MARGIN)
-
-
-def _stratum(state: TailState, index: int) -> Stratum:
-    low, high, beta, theta, log_bound, is_whole = state.strata[index].tolist()
-    return Stratum(int(low), int(high), beta, theta, log_bound, bool(is_whole))

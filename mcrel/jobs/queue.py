@@ -1,0 +1,93 @@
+"""Which task runs next. The order never changes a result, only how soon an unfinished one is of use.
+
+- The roles, such as chains and exact curves, get equal shares of the time. So the cheaper ones are done early.
+- Within a role, the points that sample advance together, in stages. Others are finished one by one.
+- Within a point, the task that lags goes first, so that all have draws to show.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcrel.base.tasks import SLICE_SECONDS, Plan, Sampling, Stretch, Task
+from mcrel.base.work import Record, Work
+
+_EVEN_STAGES = 16  # before the first of these, each stage doubles the work
+_SET_UPS_A_VISIT = 5  # a point keeps its turn until it has run for so many times as long as its set-up took
+
+
+@dataclass(eq=False)
+class UnderWay:
+    """An unfinished task."""
+
+    task: Task[Any]
+    record: Record
+    point: "Point"
+    budget: int
+    state: Any = None
+    pace: float | None = None  # seconds an iteration, in its last stretch
+    plan: "UnderWay | None" = None  # whose round it belongs to
+    found: Work = field(default_factory=Work)  # if it is a plan, the work of its rounds
+
+
+@dataclass(eq=False)
+class Point:
+    role: str
+    rank: float  # no two are equal
+    members: list[UnderWay] = field(default_factory=list)  # the job's own tasks, without those of rounds
+    paused: int = 0  # members that wait for a look
+    stage: float = -math.inf
+    seconds_owed: float = 0.0
+    waiting: list[tuple[int, str, UnderWay]] = field(default_factory=list)
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._points: dict[str, list[tuple[float, float, Point]]] = defaultdict(
+            list
+        )  # that have a task waiting
+        self._seconds: dict[str, float] = defaultdict(float)
+
+    def __bool__(self) -> bool:
+        return any(self._points.values())
+
+    def put(self, one: UnderWay) -> None:
+        point = one.point
+        if point.seconds_owed <= 0:
+            point.stage = _stage_of(point)
+        if not point.waiting:
+            heapq.heappush(self._points[point.role], (point.stage, point.rank, point))
+        heapq.heappush(point.waiting, (one.record.done, one.task.key, one))
+
+    def take(self) -> UnderWay:
+        role = min((role for role, points in self._points.items() if points), key=self._seconds.__getitem__)
+        self._seconds[role] += SLICE_SECONDS  # until the true time is known
+        points = self._points[role]
+        while (point := points[0][2]).stage != points[0][0]:
+            heapq.heapreplace(points, (point.stage, point.rank, point))
+        if len(point.waiting) == 1:
+            heapq.heappop(points)
+        return heapq.heappop(point.waiting)[2]
+
+    def note(self, point: Point, stretch: Stretch) -> None:
+        self._seconds[point.role] += stretch.seconds - SLICE_SECONDS
+        point.seconds_owed = max(
+            point.seconds_owed - stretch.seconds, _SET_UPS_A_VISIT * stretch.set_up_seconds - SLICE_SECONDS
+        )
+
+
+def spread_rank(position: int) -> float:
+    """Steps of the golden ratio. Taken in this order, the first few of any list are spread evenly over it."""
+    return position * (math.sqrt(5) - 1) / 2 % 1
+
+
+def _stage_of(point: Point) -> float:
+    first = point.members[0]
+    if isinstance(first.task, Plan):
+        return len(first.record.decisions)
+    if not isinstance(first.task, Sampling):
+        return 0
+    stages = _EVEN_STAGES * min(one.record.done / one.record.length for one in point.members)
+    return math.floor(stages if stages >= 1 else math.log2(stages)) if stages else -math.inf

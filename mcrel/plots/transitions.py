@@ -1,0 +1,94 @@
+"""Where the collapse is, and whether it is first order, against what a card sweeps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mcrel.plots import style
+from mcrel.plots.families import Families, is_logarithmic, swept_keys, title_of, varying
+
+_MOST_PANELS = 3
+_BETA_C = "β of the largest variance"
+_FOUND = ["beta_c", "first_order"]
+_MARKED_WIDTH, _LARGEST_MARKER = 120, 6  # in points: of all the markers of a row, and of one
+
+
+def finite_size(tree: xr.DataTree) -> Figure:
+    summary = tree["summary"].to_dataset().sortby("n")
+    keys = swept_keys(summary, "ensemble")
+    swept = sweeps_of(summary, keys)
+    result, axes = style.grid(2 + len(swept))
+    families, looks = Families(keys), {}
+    for index in families.shown:
+        series = summary.isel(ensemble=index)
+        looks[index] = families.points(index, linestyle="-", markersize=6, fillstyle="none")
+        for panel, values in zip(axes, (series.beta_c, series.n * series.resolution_var), strict=False):
+            panel.plot(series.n, values, **looks[index])
+            panel.plot(series.n, values.where(series.first_order), **families.points(index, markersize=6))
+    axes[0].set(xlabel="sample size n", ylabel=_BETA_C, xscale="log")
+    axes[1].set(xlabel="sample size n", ylabel="n Var H[s] there (nats²)", xscale="log", yscale="log")
+    for panel, rows in zip(axes[2:], swept, strict=True):
+        draw_sweep(panel, rows)
+    style.legend_below(result, [*families.explain(result, axes[1:2], looks), first_order_entry()])
+    return result
+
+
+def first_order_entry() -> tuple[Any, str]:
+    return Line2D([], [], color=style.GREY, marker="o", linestyle=""), "filled: first order; open: smooth"
+
+
+def sweeps_of(transitions: xr.Dataset, keys: pd.DataFrame) -> list[pd.DataFrame]:
+    """For the first few tables that sweep something and have been solved, a row for each transition."""
+    found = transitions[_FOUND].reset_coords(drop=True).to_dataframe().reset_index()
+    rows = found.join(keys, on="ensemble").drop(columns="ensemble")
+    wanted = [table for table, members in keys.groupby("table", sort=False) if varying(members)]
+    parts = (rows[rows.table == table] for table in wanted)
+    return [part for part in parts if part.beta_c.notna().any()][:_MOST_PANELS]
+
+
+def draw_sweep(panel: Axes, rows: pd.DataFrame) -> None:
+    """A curve for one swept key, and a phase diagram for two. Any further keys are held at their largest value."""
+    keys, title = varying(rows.drop(columns=_FOUND)), style.literal(rows.table.iloc[0])
+    for key in keys[2:]:
+        rows = rows[rows[key] == rows[key].max()]
+        title += f", {key} = {rows[key].max():g}"
+    x, y = rows[keys[0]], rows[keys[1]] if len(keys) > 1 else rows.beta_c
+    if len(keys) > 1:
+        _draw_cells(panel, rows.pivot(index=keys[1], columns=keys[0], values="beta_c"))
+        panel.set(ylabel=title_of(keys[1]), yscale="log" if is_logarithmic(y) else "linear")
+    else:
+        panel.plot(x.sort_values(), y[x.sort_values().index], color=style.GREY, linewidth=1)
+        panel.set(ylabel=_BETA_C)
+    size = min(_LARGEST_MARKER, _MARKED_WIDTH / x.nunique())
+    for chosen, fill in ((rows.first_order, "black"), (~rows.first_order & rows.beta_c.notna(), "white")):
+        panel.plot(
+            x[chosen],
+            y[chosen],
+            "o",
+            color="black",
+            markerfacecolor=fill,
+            markersize=size,
+            markeredgewidth=size / 8,
+        )
+    panel.set(xlabel=title_of(keys[0]), xscale="log" if is_logarithmic(x) else "linear", title=title)
+
+
+def _draw_cells(panel: Axes, beta_c: pd.DataFrame) -> None:
+    cells = panel.pcolormesh(
+        _edges(beta_c.columns), _edges(beta_c.index), beta_c, cmap="YlGnBu_r", alpha=0.75
+    )
+    panel.grid(visible=False)
+    panel.figure.colorbar(cells, ax=panel, label=_BETA_C)
+
+
+def _edges(centres: Any) -> Any:
+    """Halfway between the values, on the scale of their axis."""
+    spaced = np.log(centres) if is_logarithmic(centres) else np.asarray(centres, float)
+    padded = np.pad(spaced, 1, "reflect", reflect_type="odd")
+    edges = (padded[1:] + padded[:-1]) / 2
+    return np.exp(edges) if is_logarithmic(centres) else edges
