@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("sampler", "solver", "jobs", "partitions", "spins", "analysis", "machines", "truth")
+NAMES = ("sampler", "solver", "jobs", "studies", "partitions", "spins", "analysis", "machines", "truth")
 
 
 def main() -> bool:
