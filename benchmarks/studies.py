@@ -65,8 +65,8 @@ def _large_sweep(folder: Path) -> Iterator[Figure]:
 
     def start(priors: int, tilts: int) -> float:
         card.write_text(
-            f'kind = "tilted"\nbeta = {{ start = -0.5, stop = 0.3, num = {tilts} }}\n[ensembles.scan]\nsource = "zipf"\n'
-            f"n = 200\nprior = {{ start = 0.01, stop = 1, num = {priors}, log = true }}"
+            f'kind = "tilted"\nbeta = {{ start = -0.5, stop = 0.3, num = {tilts} }}\n[ensembles.scan]\n'
+            f"source = 'zipf'\nn = 200\nprior = {{ start = 0.01, stop = 1, num = {priors}, log = true }}"
         )
         began = time.perf_counter()
         process = subprocess.Popen([*MCREL, "run", card, "--overwrite"], stderr=subprocess.PIPE)
@@ -97,7 +97,7 @@ def _large_sweep(folder: Path) -> Iterator[Figure]:
 
 
 def _honesty_of_time_left(card: Path, result: Path) -> Figure:
-    """The worst factor between the time said to be left and the true one, from a tenth of the way to the last seconds."""
+    """The worst factor between the time said to be left and the true one, from a tenth of the way on."""
     process = subprocess.Popen(
         [*MCREL, "run", card, "-o", result, "--overwrite", "--no-figure"],
         stderr=subprocess.PIPE,

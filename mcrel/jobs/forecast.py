@@ -10,7 +10,7 @@ from mcrel.base.tasks import Plan, goal_of
 from mcrel.base.work import Record
 from mcrel.jobs.queue import UnderWay
 
-_LATEST_TASKS = 4  # of a plan's rounds. They set its pace, and at least so many are still expected
+_LATEST_TASKS = 4  # of a plan's rounds. They set its pace
 
 
 class Forecast:
@@ -50,7 +50,8 @@ def _seconds_left(one: UnderWay) -> float | None:
     task, record = one.task, one.record
     if isinstance(task, Plan) and not record.done:
         costs = [other.seconds for other in one.found.records.values() if other.is_finished]
-        to_come = 0 if one.state is not None else max(task.usual_tasks - len(costs), _LATEST_TASKS)
+        # One that outlasts the usual is expected to go on for half as long again.
+        to_come = 0 if one.state is not None else max(task.usual_tasks - len(costs), len(costs) // 2)
         return fmean(costs[-_LATEST_TASKS:]) * (to_come + task.cost_of_end) if costs else None
     if not record.done:
         return None

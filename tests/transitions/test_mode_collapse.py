@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcrel import tilted
+from mcrel import Profile, tilted
 from tests.common import reference
 from tests.tilted.cases import KNOWN, REFERENCE, predictive
 
@@ -54,6 +54,35 @@ def test_the_relevance_of_a_zipf_sample_peaks(name, peak):
     )
     relevance, error = summary.relevance.values, summary.relevance_error.values
     assert ((relevance[1] - relevance[::2]) / np.hypot(error[1], error[::2]) > 5).all()
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("n", [10**4, 10**5, slow(10**6), slow(10**7)])
+def test_the_zipf_samples_steepest_point_goes_to_zero_like_one_over_ln_n(n):
+    found = tilted.transition(tilted.Predictive(Profile.zipf(n)))
+    assert not found.first_order
+    assert found.beta == pytest.approx(-2.49 / (np.log(n) + 2.3), rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("mu", "n", "beta", "first_order"),
+    [
+        (2, 200, -0.36117, False),
+        (2, 1338, -0.26301, True),
+        (2, 10**6, -0.12949, True),
+        (1.5, 10**5, -0.15699, False),
+        (1.5, 10**6, -0.12941, True),
+        slow(1.5, 10**7, -0.10933, True),
+        slow(1.25, 10**6, -0.13565, False),
+    ],
+)
+def test_a_power_law_collapses_at_first_order_once_it_is_large_enough(mu, n, beta, first_order):
+    found = tilted.transition(tilted.Predictive(Profile.power_law(n, mu)))
+    assert found.first_order == first_order
+    assert found.beta == pytest.approx(beta, abs=1e-5)
 
 
 def test_the_nml_collapse_approaches_zero():
