@@ -64,7 +64,9 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_bias, tested):
         [move(target.weights) for move in MOVES],
         [1 if move is tested else NEVER for move in MOVES],
     )
-    state = TableChain(ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0).start()
+    state = TableChain(
+        ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0, target_error=None
+    ).start()
     iterations = Iterations(first=0, stop=4, warmup=0, thin=5)
     recorder, after = recorder_for(ensemble.n, iterations, state.occupancy, state.unseen), []
     for pairs in before:

@@ -21,7 +21,7 @@ def test_a_results_own_posterior_gives_its_summary(shell):
     stored = tree["summary"].to_dataset().drop_vars(not_from_draws)
     with xr.open_datatree("card.h5") as lazy:
         for given in (tree, tree["posterior"], tree["posterior"].to_dataset(), lazy["posterior"]):
-            xr.testing.assert_equal(tilted.summarize(given).drop_vars("n"), stored)
+            xr.testing.assert_equal(tilted.summarize(given).drop_vars("n_drawn"), stored)
     one = tilted.summarize(tree["posterior"].sel(ensemble="a", beta=0.1))
     assert one.relevance_error.item() == stored.relevance_error.sel(beta=0.1).item()
 
