@@ -25,7 +25,8 @@ def reduced(value, key=""):
         return [CEILINGS[key] // 2, CEILINGS[key]]
     if key in ("k", "m", "layers"):
         value = value[:3]
-    return np.minimum(value, CEILINGS[key]).tolist() if key in CEILINGS else value
+    is_capped = key in CEILINGS and np.asarray(value).dtype.kind != "U"  # the side of a tail is a word
+    return np.minimum(value, CEILINGS[key]).tolist() if is_capped else value
 
 
 def write_images():

@@ -169,10 +169,9 @@ def test_finite_size_card(shell):
 
 
 def test_an_unsolved_transition_is_exported_as_unknown(shell, card):
-    card(
-        ("draws = 600", "draws = 10"),
-        ("n = 80", 'n = 80\n[ensembles.large]\nsource = "nml"\nn = 400000\nn_states = 1'),
-    )
+    """A card does not solve an ensemble of so many classes unasked."""
+    classes = f'[ensembles.large]\nsource = "multinomial"\nn = 20\np = {list(range(1, 2002))}'
+    card(("draws = 600", "draws = 10"), ("n = 80", f"n = 80\n{classes}"))
     shell("run card.toml")
     shell("export card.h5 --group transition -o transition.csv")
     assert pd.read_csv("transition.csv", dtype=str).first_order.fillna("unknown").tolist() == [

@@ -94,7 +94,7 @@ def test_an_estimate_of_a_spectrum_stops_at_the_target_for_ln_z(shell):
     assert 0.002 < largest_error(found) <= 0.004 and (curve.log_z_error <= 0.004).all()
     assert (abs(curve.log_z - exact.log_z) < 5 * curve.log_z_error).all()
     card = 'kind = "spins"\ntarget_error = 0.004\n{}[models.a]\nmodel = "square_lattice"\nside = 4\nmethod = "estimate"'
-    Path("card.toml").write_text(card.format("sweeps = 60000\n"))
+    Path("card.toml").write_text(card.format("sweeps = 30000\n"))
     assert "SHORT OF TARGET" in shell("run card.toml").out
     Path("card.toml").write_text(card.format(""))
     assert "SHORT OF TARGET" not in shell("run card.toml").out

@@ -75,7 +75,8 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
         old = before["posterior"].resolution.values
         drawn = np.isfinite(old)
         assert drawn.any()
-        np.testing.assert_array_equal(after["posterior"].resolution.values[drawn], old[drawn])
+        new = after["posterior"].resolution.values[..., : old.shape[-1]]
+        np.testing.assert_array_equal(new[drawn], old[drawn])
         assert not (abs(after["summary"].deviation) > 5).any()
     if "table" in after.children:
         xr.testing.assert_allclose(after["table"].to_dataset(), mcrel.partitions.table(16))
