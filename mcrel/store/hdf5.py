@@ -1,8 +1,4 @@
-"""Opening mcrel's HDF5 files, and moving Datasets in and out of their groups.
-
-xarray has no public call that works on a file that is already open. This is the one place that uses its `dump_to_store`
-and `H5NetCDFStore` instead.
-"""
+"""Opening mcrel's HDF5 files, and moving Datasets in and out of their groups."""
 
 import json
 import platform
@@ -14,14 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
-from xarray.backends import H5NetCDFStore
 
 import mcrel
 from mcrel.base.errors import InputError
+from mcrel.store import netcdf
 from mcrel.store.atomic import check_writable, replacing
 
 FORMAT_VERSION = 2
@@ -90,26 +85,17 @@ def opened(path: Path) -> Iterator[h5py.File]:
 
 
 def write_groups(file: h5py.File, groups: Mapping[str, xr.Dataset]) -> None:
-    with h5netcdf.File(file, "a") as netcdf:
-        for name, dataset in groups.items():
-            encoding = {
-                key: {"_FillValue": None} | ({"fletcher32": True} if _is_numeric_array(variable) else {})
-                for key, variable in dataset.variables.items()
-            }
-            checked = dataset.drop_encoding().assign_attrs({_TEXT_CHECKSUM: _text_checksum(dataset)})
-            checked.dump_to_store(H5NetCDFStore(netcdf.create_group(name)), encoding=encoding)
+    for name, dataset in groups.items():
+        netcdf.write_group(file, name, dataset.assign_attrs({_TEXT_CHECKSUM: _text_checksum(dataset)}))
 
 
 def read_groups(file: h5py.File, path: Path, names: list[str]) -> dict[str, xr.Dataset]:
     groups = {}
-    with noticing_damage(path), h5netcdf.File(file, "r", decode_vlen_strings=True) as netcdf:
+    with noticing_damage(path):
         for name in names:
-            store = H5NetCDFStore(netcdf, group=name, mode="r")
-            dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False).load()
-            dataset.set_close(None)
+            dataset = groups[name] = netcdf.read_group(file[name])
             if dataset.attrs.pop(_TEXT_CHECKSUM) != _text_checksum(dataset):
                 raise DamagedFileError(path, f"a label or a single number in /{name} fails its checksum")
-            groups[name] = dataset.drop_encoding()
     return groups
 
 
@@ -142,10 +128,6 @@ def save(path: Path | str, tree: xr.DataTree, *, overwrite: bool = False) -> Non
 
 def as_tree(attributes: Mapping[str, Any], groups: Mapping[str, xr.Dataset]) -> xr.DataTree:
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes), **groups})
-
-
-def _is_numeric_array(variable: xr.Variable) -> bool:
-    return variable.ndim > 0 and variable.size > 0 and variable.dtype.kind in "biuf"
 
 
 def _text_checksum(dataset: xr.Dataset) -> int:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
+
+from mcrel.store import netcdf
 
 CHUNK_ROWS = 2**15
 _LEAST_CHUNK_ROWS = 2**9
@@ -28,16 +29,14 @@ class RowLayout(NamedTuple):
     @classmethod
     def stored(cls, file: h5py.File, name: str) -> Self:
         """As the file itself has it: those variables of the group that have the most dimensions."""
-        with h5netcdf.File(file, "r") as netcdf:
-            group = netcdf[name]
-            most = max(variable.ndim for variable in group.variables.values())
-            variables = {key: value for key, value in group.variables.items() if value.ndim == most}
-            first = next(iter(variables.values()))
-            columns = {
-                key: (value.dtype, {title: text for title, text in value.attrs.items() if title[0] != "_"})
-                for key, value in variables.items()
-            }
-            return cls(name, dict(zip(first.dimensions, first.shape, strict=True)), columns)
+        variables = netcdf.variables_of(file[name])
+        first, dimensions = max(variables.values(), key=lambda found: len(found[1]))
+        columns = {
+            key: (variable.dtype, netcdf.attributes_of(variable))
+            for key, (variable, _) in variables.items()
+            if variable.ndim == first.ndim
+        }
+        return cls(name, dict(zip(dimensions, first.shape, strict=True)), columns)
 
     def only(self, names: Collection[str]) -> Self:
         return self._replace(columns={name: column for name, column in self.columns.items() if name in names})
@@ -76,21 +75,9 @@ class RowLayout(NamedTuple):
         """Add the variables to their group, empty. Space is taken only as blocks are written."""
         *outer, length = self.sizes.values()
         chunks = (*[1] * len(outer), math.ceil(length / math.ceil(length / self.chunk_rows)))
-        with h5netcdf.File(file, "a") as netcdf:
-            group = netcdf[self.group]
-            for dimension, size in self.sizes.items():
-                if dimension not in group.dimensions:
-                    group.dimensions[dimension] = size
-            for name, (dtype, attributes) in self.columns.items():
-                variable = group.create_variable(
-                    name,
-                    tuple(self.sizes),
-                    dtype,
-                    fillvalue=_fill_value(dtype),
-                    chunks=chunks,
-                    fletcher32=True,
-                )
-                variable.attrs.update(attributes)
+        for name, (dtype, attributes) in self.columns.items():
+            options = {"dtype": dtype, "fillvalue": _fill_value(dtype), "chunks": chunks, "fletcher32": True}
+            netcdf.add_variable(file[self.group], name, self.sizes, attributes, **options)
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{dimension}: {size}" for dimension, size in self.sizes.items())

@@ -1,15 +1,12 @@
-"""What mcrel uses of its libraries beyond their public interfaces. A failure here says which file must change."""
+"""What mcrel uses of Numba beyond its public interface. A failure here says which file must change."""
 
-import h5py
 import numba
 import numpy as np
 import pytest
-import xarray as xr
 
 from mcrel.base import jit
 from mcrel.base.entropy import x_log_x
 from mcrel.partitions.tally import tally
-from mcrel.store import hdf5
 
 
 def test_numba_still_compiles_without_reference_counts():
@@ -39,14 +36,3 @@ def test_numba_still_takes_the_tally_as_it_is_generated():
         pytest.fail(f"partitions/tally.py: Numba's code generator has changed: {error}")
     tally(plain, 2, 0.5)
     assert compiled.tolist() == plain.tolist() == [0, 1, 3, 3.5, 4, 5]
-
-
-def test_xarray_still_writes_into_an_open_file_and_reads_from_one(tmp_path):
-    group = xr.Dataset({"x": ("name", [1.0, 2.0], {"units": "nats"})}, {"name": ["a", "β"]})
-    with h5py.File(tmp_path / "file.h5", "w", track_order=True) as file:
-        try:
-            hdf5.write_groups(file, {"group": group})
-            read = hdf5.read_groups(file, tmp_path, ["group"])["group"]
-        except Exception as error:
-            pytest.fail(f"store/hdf5.py: xarray's dump_to_store or H5NetCDFStore has changed: {error}")
-    xr.testing.assert_identical(read, group)
