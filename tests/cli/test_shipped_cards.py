@@ -48,6 +48,8 @@ def test_a_shipped_card(shell, card):
         write_images()
     assert kinds.job_from_file(path).card.kind == table["kind"]
 
+    if "images" in table:
+        table["images"]["count"] = 200
     path.write_text(tomli_w.dumps(reduced(table)), encoding="utf-8")
     shell(f"run {path} -o result.h5", figure=True)
     assert Path("result.png").stat().st_size > 10_000

@@ -73,7 +73,9 @@ def test_a_target_may_be_added_to_a_finished_run(shell):
 
 
 # Beside the transition the draws are skewed, so that a small error goes with a wrong mean.
-@pytest.mark.parametrize(("beta", "target"), [(-0.385, 0.002), (-0.4014, 0.02)])
+@pytest.mark.parametrize(
+    ("beta", "target"), [(-0.385, 0.002), pytest.param(-0.4014, 0.02, marks=pytest.mark.slow)]
+)
 def test_stopping_neither_biases_the_means_nor_shrinks_the_errors(beta, target):
     ensemble, seeds = UNLIKE["all distinct"], 80
     runs = [

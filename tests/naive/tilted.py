@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
+from functools import cache
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, xlogy
@@ -88,6 +89,7 @@ def log_weights(ensemble, pull, beta):
     return numerators - gammaln(q + 1) - beta * xlogy(q, q)
 
 
+@cache
 def _coefficient(ensemble, beta):
     q = np.arange(ensemble.n + 1)
     product = None

@@ -74,7 +74,7 @@ def test_the_zipf_samples_steepest_point_goes_to_zero_like_one_over_ln_n(n):
         (2, 1338, -0.26301, True),
         (2, 10**6, -0.12949, True),
         (1.5, 10**5, -0.15699, False),
-        (1.5, 10**6, -0.12941, True),
+        slow(1.5, 10**6, -0.12941, True),
         slow(1.5, 10**7, -0.10933, True),
         slow(1.25, 10**6, -0.13565, False),
     ],
