@@ -121,7 +121,9 @@ def _honesty_of_time_left(card: Path, result: Path) -> Figure:
 
 
 def _seconds_to_stop(call: str) -> float:
-    program = f"import numpy as np\nfrom mcrel import *\nprint(flush=True)\n{call}"
+    # A shell that starts the benchmark in the background hands down an ignored SIGINT.
+    heeding = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    program = f"{heeding}\nimport numpy as np\nfrom mcrel import *\nprint(flush=True)\n{call}"
     process = subprocess.Popen(
         [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
