@@ -19,9 +19,9 @@ from mcrel.jobs.ledger import Ledger, Slot, pack
 from mcrel.jobs.stored import list_parts, part_path, parts_folder
 from mcrel.store import hdf5
 from mcrel.store.atomic import check_writable, sync_folder
-from mcrel.store.rows import CHUNK_ROWS
+from mcrel.store.rows import storage_for
 
-_COPIED_AT_ONCE = 2**20  # rows
+_COPIED_AT_ONCE = 2**23  # bytes
 
 
 @contextmanager
@@ -84,8 +84,7 @@ def write_part(
     with hdf5.creating(part_path(path, sequence), {}) as file:
         Ledger(identity, sequence, "rows", records, slots).write(file, packed.values())
         for name, values in join_rows([block for key in records for block in rows[key]]).items():
-            chunks = (min(len(values), CHUNK_ROWS),)
-            file.create_dataset(f"rows/{name}", data=values, chunks=chunks, fletcher32=True)
+            file.create_dataset(f"rows/{name}", data=values, **storage_for(values.dtype, len(values)))
 
 
 def progress_of(work: Work) -> dict[str, Any]:
@@ -101,9 +100,10 @@ def copy_rows(work: Work, slots: Mapping[str, Slot], target: h5py.Group | Mappin
     """Put every task's rows in its slot."""
     for column in work.columns:
         variable = target[column]
+        at_once = max(_COPIED_AT_ONCE // variable.dtype.itemsize, 1)
         for key, record in work.records.items():
-            for start in range(0, record.rows, _COPIED_AT_ONCE):
-                stop = min(start + _COPIED_AT_ONCE, record.rows)
+            for start in range(0, record.rows, at_once):
+                stop = min(start + at_once, record.rows)
                 variable[slots[key].rows(start, stop)] = work.rows(key, column, start, stop)
 
 
@@ -129,6 +129,6 @@ def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int |
         hdf5.write_groups(file, groups)
         ledger.write(file, (pack(work.state(key)) for key in work.records))
         if job.layout:
-            job.layout.holding(work.row_counts()).create(file)
+            job.layout.holding(work).create(file)
             copy_rows(work, ledger.slots, file[ledger.rows_group])
     discard_parts(path)

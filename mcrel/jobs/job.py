@@ -73,6 +73,9 @@ class Job(ABC, Generic[CardType]):
         """By key, where the rows of a task go in `layout`."""
         return {}
 
+    def check_unsharded(self) -> None:
+        """Refuse to begin what could end only if it were divided into shards."""
+
     def forecast(self, workers: int | None) -> str | None:
         """A line for the user before work starts."""
         return None

@@ -56,6 +56,8 @@ class Run:
     def carry_out(self) -> Outcome:
         with commits.exclusive(self.path):
             if self.overwrite or not self.path.exists():
+                if not self.job.shard:
+                    self.job.check_unsharded()
                 self._check_room()
                 commits.discard_parts(self.path)
                 commits.compact(self.path, self.job, Work(), 0, self.workers)

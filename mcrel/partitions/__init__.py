@@ -4,6 +4,7 @@ from mcrel.partitions.counting import Counts, LogCounts, counts, log_counts, num
 from mcrel.partitions.curves import poisson_estimate, structureless
 from mcrel.partitions.density_map import density
 from mcrel.partitions.envelope import frontier
+from mcrel.partitions.estimated_map import estimate_density
 from mcrel.partitions.knapsack import most_relevant
 from mcrel.partitions.listing import profiles, table
 from mcrel.partitions.placement import Exponent, Placement, exponent, place
@@ -15,6 +16,7 @@ __all__ = [
     "Placement",
     "counts",
     "density",
+    "estimate_density",
     "exponent",
     "frontier",
     "log_counts",

@@ -66,7 +66,8 @@ def number_of_partitions(n: int) -> int:
 
 
 def check_enumerable(n: int) -> int:
-    return checks.integer("n", n, high=MAX_ENUMERATED, advice="frontier and most_relevant go much further")
+    advice = "estimate_density, frontier and most_relevant go further"
+    return checks.integer("n", n, high=MAX_ENUMERATED, advice=advice)
 
 
 @lru_cache(maxsize=4)

@@ -13,16 +13,19 @@ import xarray as xr
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
-from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
-from mcrel.partitions.counting import check_enumerable
+from mcrel.partitions.counting import check_enumerable, number_of_partitions
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.partitions.walk import tables_for, walk
 
 MAX_BINS = 2000
+PLANE = ("resolution", "relevance")
+# Past this size there are over 10^15 partitions, which take months of CPU time.
+MAX_ON_ONE_MACHINE = 270
 # These bear on speed, and on the keys of stored tasks. Each task keeps a map of its own, so fine maps get fewer.
 _CELLS_OF_ALL_TASKS, _FEWEST_TASKS, _MOST_TASKS, _LEAST_LENGTH = 2**20, 8, 1024, 2**23
 # From so many partitions on, the time is forecast, from a trial of so many.
@@ -65,18 +68,33 @@ def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Datase
     """`n_partitions` and their summed `w_m` in each cell of (resolution, relevance), by full enumeration.
 
     The bins are equal on [0, ln n], the last one closed, and the coordinates are their centres. A size that
-    takes minutes or more first warns of its estimated time.
+    takes minutes or more first warns of its estimated time. Past n = 270 it would take months, and is refused:
+    see `estimate_density`.
 
     >>> cells = density(9, bins=4)
     >>> int(cells.n_partitions.sum()), int(cells.w_m.sum())
     (30, 256)
     """
     recipe = map_recipe(n, bins)
+    check_one_machine(n)
     if estimate := forecast(recipe, workers):
         warnings.warn(
             f"{estimate} A run card can be interrupted and resumed.", ReliabilityWarning, stacklevel=2
         )
     return recipe.run(workers)
+
+
+def check_one_machine(n: int) -> None:
+    if n > MAX_ON_ONE_MACHINE:
+        raise InputError(
+            f"the {number_of_partitions(n):.2g} partitions of n = {n} would take months to enumerate; use "
+            'estimate_density (in a card, method = "estimate"), or divide a card\'s run with --shard'
+        )
+
+
+def plane_of(n: int, bins: int) -> dict[str, Floats]:
+    """The centres of the cells."""
+    return dict.fromkeys(PLANE, (np.arange(bins) + 0.5) * (math.log(n) or 1) / bins)
 
 
 def summed_map(blocks: Work) -> xr.Dataset:
@@ -85,12 +103,11 @@ def summed_map(blocks: Work) -> xr.Dataset:
     for state in blocks.states():
         number += state["cells"][:, 0].astype(np.int64)
         weight += state["cells"][:, 1]
-    centres, plane = (np.arange(bins) + 0.5) * (math.log(n) or 1) / bins, ("resolution", "relevance")
     cells = {
-        "n_partitions": (plane, number.reshape(bins, bins)),
-        "w_m": (plane, weight.round().reshape(bins, bins)),
+        "n_partitions": (PLANE, number.reshape(bins, bins)),
+        "w_m": (PLANE, weight.round().reshape(bins, bins)),
     }
-    return described(xr.Dataset(cells, dict.fromkeys(plane, centres), {"n": n}))
+    return described(xr.Dataset(cells, plane_of(n, bins), {"n": n}))
 
 
 def forecast(recipe: Recipe[xr.Dataset], workers: int | None) -> str | None:

@@ -20,7 +20,7 @@ from mcrel.partitions.tally import tally
 _MOST_TAILS = 2048  # for one remainder; it bears only on speed, and on the order of the partitions
 # Speed: neighbouring tails would hit the same cell and wait for each other, so a prime stride scatters them.
 _STRIDE = 7919
-_EDGE = 1e-9  # correctness: values can fall exactly on the edge of a cell
+EDGE = 1e-9  # correctness: values can fall exactly on the edge of a cell
 _SCALE = 64  # correctness: M!/64^M stays in range where M! overflows, and the powers cancel in W_m
 _HEAD = np.dtype(
     [
@@ -107,7 +107,7 @@ def walk(tables: Tables, skip: int, count: int, cells: Floats) -> None:
     places, heads, depth = np.empty(_MOST_TAILS, np.uint32), np.zeros(tables.n + 2, _HEAD), 0
     head = heads[0]
     head.left, head.k, head.weight = tables.n, tables.n, 1.0
-    head.resolution = head.relevance = tables.per_nat * x_log_x(tables.n) + _EDGE
+    head.resolution = head.relevance = tables.per_nat * x_log_x(tables.n) + EDGE
     while count and depth >= 0:
         head = heads[depth]
         left, k, m = head.left, head.k, head.m + 1

@@ -1,6 +1,10 @@
 """The table and findings of a run of kind "partitions"."""
 
+import math
+
+import numpy as np
 import xarray as xr
+from scipy.special import logsumexp
 
 from mcrel import partitions
 from mcrel.plots import drawn_by
@@ -23,7 +27,36 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
             f"The map holds {int(summary.n_partitions.sum()):,} of the {partitions.number_of_partitions(n):,} "
             f"partitions of {n}; Σ W_m / 2^{n - 1} = {float(summary.w_m.sum()) / 2 ** (n - 1):.12f}."
         )
+    if "log_w_m" in summary:
+        findings += _of_estimate(summary.to_dataset())
     return Report(tables, findings)
+
+
+def _of_estimate(cells: xr.Dataset) -> list[str]:
+    n, findings = int(cells.attrs["n"]), [f"The map is estimated from {cells.attrs['replicas']} replicas."]
+    for name, title, exact in (
+        ("log_n_partitions", "number of partitions", _log_partitions(n)),
+        ("log_w_m", "Σ W_m", (n - 1) * math.log(2)),
+    ):
+        if (found := cells[name].notnull().values).any():
+            doubtful = int((found & ~cells[f"{name}_trusted"]).sum())
+            findings.append(
+                f"For the {title}, the median error of {found.sum():,} cells is "
+                f"{np.median(cells[f'{name}_error'].values[found]):.2g} nats, and their sum is "
+                f"{math.exp(logsumexp(cells[name].values[found]) - exact):.4f} of the exact one."
+            )
+            findings += [f"Do not trust the errors of {doubtful:,} of these: see {name}_trusted."] * (
+                doubtful > 0
+            )
+    return findings
+
+
+def _log_partitions(n: int) -> float:
+    ways = [1] + [0] * n
+    for k in range(1, n + 1):
+        for total in range(k, n + 1):
+            ways[total] += ways[total - k]
+    return math.log(ways[n])
 
 
 FIGURE = drawn_by("partitions")
