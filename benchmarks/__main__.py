@@ -3,7 +3,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ("sampler", "solver", "jobs", "studies", "partitions", "spins", "analysis", "machines", "truth")
+NAMES = (
+    "sampler",
+    "relevance",
+    "solver",
+    "jobs",
+    "studies",
+    "partitions",
+    "spins",
+    "analysis",
+    "machines",
+    "truth",
+)
 
 
 def main() -> bool:

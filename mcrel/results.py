@@ -89,7 +89,7 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
         work, slots = _work_of(run)
         attributes |= commits.progress_of(work) | {"complete": 0}
         newer = with_swept_keys(assembly.of_kind(attributes["kind"])(work, None), work.about)
-        layout = layout.holding(work.row_counts()) if layout else None
+        layout = layout.holding(work) if layout else None
         if draws and layout:
             rows = newer[rows_group] = layout.blank(newer[rows_group])
             commits.copy_rows(work, slots, {name: rows[name].data for name in work.columns})

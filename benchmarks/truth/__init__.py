@@ -9,6 +9,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks.common import Figure
+from benchmarks.truth.relevance import judge_relevance_point
 from benchmarks.truth.spin_models import judge_model
 from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
@@ -16,6 +17,7 @@ from mcrel.base.threads import worker_count
 
 POINTS = 5000
 TAILS = 500
+RELEVANCE_POINTS = 300
 MODELS = 100
 LARGEST_SCORE = 6
 SPREAD = (0.7, 1.2)
@@ -29,6 +31,7 @@ def figures() -> Iterator[Figure]:
     # Processes, so that the CPU time of each point is its own.
     with ProcessPoolExecutor(worker_count(None), get_context("spawn"), _compile) as pool:
         yield from _point_figures(list(pool.map(judge_point, range(POINTS))))
+        yield from relevance_figures(list(pool.map(judge_relevance_point, range(RELEVANCE_POINTS))))
         yield from _tail_figures(np.array(list(pool.map(judge_tail, range(TAILS)))))
         models = list(pool.map(judge_model, range(MODELS)))
     scores = np.array([model.scores for model in models if model.converged])
@@ -41,6 +44,21 @@ def figures() -> Iterator[Figure]:
 
 def _compile() -> None:
     judge_point(0)
+
+
+def relevance_figures(verdicts: list[Verdict]) -> Iterator[Figure]:
+    for sign, title, floor in ((1, "λ > 0", 99), (-1, "λ < 0", None)):
+        chosen = [verdict for verdict in verdicts if verdict.family[1] == sign]
+        converged = 100 * np.mean([verdict.converged for verdict in chosen])
+        yield Figure(f"points with {title} converged, per cent of {len(chosen)}", converged, floor)
+        scores = np.concatenate([scores_of(chosen, name) for name in ("resolution", "relevance")])
+        yield Figure("their largest deviation, in errors", np.abs(scores).max(), ceiling=LARGEST_SCORE)
+    for name in ("resolution", "relevance"):
+        yield Figure(
+            f"spread of their standardised errors, {name}",
+            scores_of(verdicts, name, varying=True).std(),
+            *SPREAD,
+        )
 
 
 def _tail_figures(scores: np.ndarray) -> Iterator[Figure]:

@@ -6,6 +6,8 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
 
 from benchmarks.truth.literal import literal_means
 from benchmarks.truth.points import random_point
@@ -36,12 +38,14 @@ def judge_point(index: int, largest: int = MAX_SIZE) -> Verdict:
     exact = {name: solved[name].item() for name in ("resolution", "resolution_var")}
     if literal := literal_means(ensemble, beta):
         exact |= literal | {"m_k": np.add.reduceat(literal["m_k"], draws.k.values - 1) / draws.k_width.values}
-    scores = {}
-    for name, value in exact.items():
-        error = np.hypot(means[f"{name}_error"].values, _ROUNDING * np.maximum(value, 1))
-        scores[name] = float(max(np.ravel((means[name].values - value) / error), key=abs))
+    scores = {name: score_of(means, name, value) for name, value in exact.items()}
     varies = {name: bool(np.ptp(draws[name].values)) for name in ("resolution", "relevance")}
     return Verdict(index, (kind, int(math.log10(size))), bool(means.converged), seconds, scores, varies)
+
+
+def score_of(means: xr.Dataset, name: str, exact: ArrayLike) -> float:
+    error = np.hypot(means[f"{name}_error"].values, _ROUNDING * np.maximum(exact, 1))
+    return float(max(np.ravel((means[name].values - exact) / error), key=abs))
 
 
 def scores_of(verdicts: list[Verdict], name: str, *, varying: bool = False) -> np.ndarray:

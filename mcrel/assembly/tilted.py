@@ -9,7 +9,7 @@ from mcrel.assembly.exact import exact_groups
 from mcrel.base.datasets import described
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
-from mcrel.tilted.chain.measurements import ACCEPTANCE, FLOOR, POINT, measurements_of
+from mcrel.tilted.chain.measurements import ACCEPTANCE, FLOOR, measurements_of, observed_in, point_of
 from mcrel.tilted.chain.stopping import meets
 from mcrel.tilted.chain.summary import over_points, summarize_chains
 from mcrel.tilted.spin_samples import Means
@@ -28,26 +28,29 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
         means = {name: ("spin_sample", spins.gather(name)) for name in Means._fields}
         groups["spins"] = xr.Dataset(means, spins.axes("spin_sample"))
     # Beside the draws goes what `summarize` needs. As coordinates it follows a selection, and ArviZ skips it.
-    needed = {name + FLOOR: measured[name + FLOOR].variable for name in chains.columns}
+    needed = {name + FLOOR: measured[name + FLOOR].variable for name in observed_in(chains)}
     groups |= {
         "summary": _compared(_summary(chains, measured, workers), groups["exact"]),
         "occupancy": measured[["m_k", "m_k_error"]],
         "progress": _progress(chains),
         "posterior": xr.Dataset(
-            coords=chains.axes(*POINT, "chain") | needed | {"n_drawn": ("ensemble", [*sizes.values()])}
+            coords=chains.axes(*point_of(chains), "chain")
+            | needed
+            | {"n_drawn": ("ensemble", [*sizes.values()])}
         ),
     }
     return {name: described(group) for name, group in groups.items()}
 
 
 def _summary(chains: Work, measured: xr.Dataset, workers: int | None) -> xr.Dataset:
-    points = list(chains.split(*POINT).values())
+    over = point_of(chains)
+    points = list(chains.split(*over).values())
     found = over_points(summarize_chains, points, min(worker_count(workers), _MOST_SUMMARY_THREADS))
     if chains.target:
         found["reached_target"] = meets(found, chains.target)
-    shape = [measured.sizes[name] for name in POINT]
-    summary = xr.Dataset({name: (POINT, values.reshape(shape)) for name, values in found.items()})
-    return summary.assign(measured[[move + ACCEPTANCE for move in chains.shared("moves")]])
+    shape = [measured.sizes[name] for name in over]
+    summary = xr.Dataset({name: (over, values.reshape(shape)) for name, values in found.items()})
+    return summary.assign(measured[[name for name in measured if str(name).endswith(ACCEPTANCE)]])
 
 
 def _compared(summary: xr.Dataset, exact: xr.Dataset) -> xr.Dataset:
@@ -57,13 +60,16 @@ def _compared(summary: xr.Dataset, exact: xr.Dataset) -> xr.Dataset:
         for curve in zip(exact.tilt.values, exact.resolution.values, strict=True)
     ]
     means = [[curve.get(beta, math.nan) for beta in summary.beta.values] for curve in curves]
-    summary = summary.assign(resolution_exact=(POINT, means))
+    solved = xr.DataArray(means, dims=("ensemble", "beta"))
+    if "relevance_tilt" in summary.dims:  # the solver knows no tilt of the relevance
+        solved = solved.where(summary.relevance_tilt == 0)
+    summary = summary.assign(resolution_exact=solved)
     error = np.hypot(summary.resolution_error, _SOLVER_ROUNDING)
     return summary.assign(deviation=(summary.resolution - summary.resolution_exact) / error)
 
 
 def _progress(chains: Work) -> xr.Dataset:
-    axes = chains.axes(*POINT, "chain")
+    axes = chains.axes(*point_of(chains), "chain")
     shape = tuple(map(len, axes.values()))
     joins = [record.joins[-1] if record.joins else -1 for record in chains.records.values()]
     about = {"long_name": "draw at which a newer kernel last took over, or -1"}

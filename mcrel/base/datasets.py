@@ -13,9 +13,10 @@ _NATS = {
     "resolution_low": "resolution on the collapsed side",
     "resolution_high": "resolution on the disordered side",
     "rate": "rate function, per point",
-    "threshold": "threshold of the resolution",
+    "threshold": "threshold of the entropy",
     "log_probability": "logarithm of the probability",
     **{f"log_w_{of}": f"ln W_{of}" for of in ("s", "k", "s_given_k", "m")},
+    "log_n_partitions": "logarithm of the number of partitions",
     "log_degeneracy": "logarithm of the number of states",
     "peak": "largest resolution plus relevance",
     "frontier": "relevance of the frontier at this resolution",
@@ -28,6 +29,7 @@ _NATS = {
 }
 _NUMBERS = {
     "beta": "β",
+    "relevance_tilt": "λ: the tilt of the relevance",
     "resolution_var": "variance of the resolution, in nats squared",
     "deviation": "Monte Carlo minus exact resolution, in standard errors",
     "n": "size",

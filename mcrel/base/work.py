@@ -161,6 +161,11 @@ class Work:
     def row_counts(self) -> list[int]:
         return [record.rows for record in self.records.values()]
 
+    def dtype_of(self, column: str) -> np.dtype[Any] | None:
+        """One that holds every row, as text varies in length. None before the first row."""
+        found = {read(column, 0, 0).dtype for key in self.records for _, read in self._pieces.get(key, ())}
+        return np.result_type(*found) if found else None
+
     def rows(self, key: str, column: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop, blocks = self.records[key].rows if stop is None else stop, []
         for held, read in self._pieces[key]:

@@ -38,6 +38,8 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     if not tree.attrs["complete"]:
         click.echo(f"{file}: {status(tree.attrs)}", err=True)
 
+    texts = {name: text.astype(str) for name, text in dataset.variables.items() if text.dtype.kind == "S"}
+    dataset = dataset.assign_coords(texts)
     if dataset.dims:
         widest = max(dataset.variables.values(), key=lambda variable: variable.ndim).dims
         frame = dataset.to_dataframe(list(dict.fromkeys([*widest, *dataset.dims]))).reset_index()

@@ -1,4 +1,4 @@
-"""Cards of kind "tail": the probability of rare resolutions, beside the Legendre transform of ln Z."""
+"""Cards of kind "tail": the probability of rare entropies, beside the Legendre transform of ln Z."""
 
 import math
 from typing import Any
@@ -17,23 +17,29 @@ from mcrel.kinds.tilted.ensembles import SweptEnsemble
 from mcrel.kinds.tilted.exact import exact_tasks
 from mcrel.tilted.ensembles import MAX_BETA
 from mcrel.tilted.tails.event import SIDES
-from mcrel.tilted.tails.probability import DRAWS, TARGET_ERROR, tail_recipe
-from mcrel.tilted.tails.task import Effort
+from mcrel.tilted.tails.probability import DRAWS, effort_for, either_entropy, tail_recipe
 
 _NODES_A_DECADE = 8  # of |β|, on the exact curve
 
 
 class TailCard(Card, kw_only=True):
     seed: int = 0
-    resolution: Axis
+    resolution: Axis | None = None
+    relevance: Axis | None = None
     side: str | list[str]
-    target_error: float = TARGET_ERROR
+    target_error: float | None = None
     draws: int = DRAWS
     exact: bool | None = None
     ensembles: dict[str, SweptEnsemble]
 
+    def thresholds(self) -> tuple[str, list[float]]:
+        """Of which entropy, and their values."""
+        entropy, axis = either_entropy(self.resolution, self.relevance)
+        return entropy, axis_values(entropy, axis).tolist()
+
     def tables(self) -> Tables:
-        return ensemble_tables(self.ensembles, resolution=len(axis_values("resolution", self.resolution)))
+        entropy, thresholds = self.thresholds()
+        return ensemble_tables(self.ensembles, **{entropy: len(thresholds)})
 
 
 class TailJob(EnsembleJob[TailCard]):
@@ -42,24 +48,31 @@ class TailJob(EnsembleJob[TailCard]):
 
     def plan(self) -> None:
         card, ensembles = self.card, self.ensembles
-        self._thresholds = axis_values("resolution", card.resolution).tolist()
+        entropy, thresholds = card.thresholds()
         sides = dict.fromkeys([card.side] if isinstance(card.side, str) else card.side)
         if not sides:
             raise InputError('side is empty; give "below", "above" or both')
         self._sides = [checks.choice("side", side, SIDES) for side in sides]
-        effort = Effort.checked(card.target_error, card.draws)
+        effort = effort_for(entropy, card.target_error, card.draws)
         for entry in self.tables[0].entries:
             with naming(entry.place):
                 for side in self._sides:
                     recipe = tail_recipe(
-                        ensembles[entry.name], side, self._thresholds, entry.name, card.seed, effort
+                        ensembles[entry.name], entropy, side, thresholds, entry.name, card.seed, effort
                     )
                     self.tasks += recipe.tasks
         tilts = {name: _tilts(ensemble.n) for name, ensemble in ensembles.items()}
-        self.tasks += exact_tasks(ensembles, tilts, card.exact)
+        self.tasks += exact_tasks(ensembles, tilts, card.exact if entropy == "resolution" else False)
 
     def growing(self) -> dict[str, Any]:
-        return {"resolution": self._thresholds, "side": self._sides, "draws": self.card.draws}
+        entropy, thresholds = self.card.thresholds()
+        return {
+            "resolution": [],
+            "relevance": [],
+            entropy: thresholds,
+            "side": self._sides,
+            "draws": self.card.draws,
+        }
 
 
 def _tilts(n: int) -> Floats:

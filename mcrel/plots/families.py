@@ -19,7 +19,13 @@ MOST_CURVES = 48
 _SCALES = ("viridis", "plasma", "cividis")
 _DARK_PART = np.linspace(0, 0.88, 256)  # the rest of a scale is too pale for thin lines
 _LOGARITHMIC_RATIO = 20
-_SYMBOLS = {"mu": "exponent μ", "beta": "tilt β", "n": "size n", "n_beta": "n β"}
+_SYMBOLS = {
+    "mu": "exponent μ",
+    "beta": "tilt β",
+    "relevance_tilt": "tilt of the relevance λ",
+    "n": "size n",
+    "n_beta": "n β",
+}
 
 
 def swept_keys(dataset: xr.Dataset, dimension: str) -> pd.DataFrame:

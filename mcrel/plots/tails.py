@@ -1,4 +1,4 @@
-"""The true rate function of the resolution, over its convex envelope."""
+"""The true rate function of an entropy. That of the resolution is drawn over its convex envelope."""
 
 from typing import Any
 
@@ -18,7 +18,9 @@ _DISTINCT = 1e-9  # nodes of the exact curve that are closer in the resolution c
 
 def figure(tree: xr.DataTree) -> Figure:
     summary, transitions = tree["summary"].to_dataset().sortby("threshold"), tree["transition"].to_dataset()
-    result, (rates, excesses) = style.panels(2)
+    is_of_relevance = summary.attrs.get("entropy") == "relevance"
+    result, axes = style.panels(1 if is_of_relevance else 2)
+    rates, excesses = axes[0], axes[-1]
     families, looks = Families(swept_keys(summary, "ensemble")), {}
     keys: dict[str, Any] = {}
     for index in families.shown:
@@ -44,9 +46,11 @@ def figure(tree: xr.DataTree) -> Figure:
             jump = transitions.resolution_low[index].item(), transitions.resolution_high[index].item()
             band = excesses.axvspan(*jump, color=families.colour(index), alpha=0.1, linewidth=0)
             keys.setdefault("inside a first-order jump", band)
-    rates.set(xlabel=f"threshold of the {style.RESOLUTION}", ylabel="rate -ln P / n (nats)")
-    excesses.set(xlabel=rates.get_xlabel(), ylabel="rate minus its convex envelope (nats)")
-    excesses.set(xlim=rates.get_xlim(), ylim=(0, None))
+    entropy = style.RELEVANCE if is_of_relevance else style.RESOLUTION
+    rates.set(xlabel=f"threshold of the {entropy}", ylabel="rate -ln P / n (nats)")
+    if not is_of_relevance:
+        excesses.set(xlabel=rates.get_xlabel(), ylabel="rate minus its convex envelope (nats)")
+        excesses.set(xlim=rates.get_xlim(), ylim=(0, None))
     entries = families.explain(result, [excesses], looks)
     style.legend_below(result, entries + [(handle, label) for label, handle in keys.items()])
     return result

@@ -1,7 +1,8 @@
-"""Resolution and relevance against β (Fig. 6), or against the key that a card sweeps at a few values of β."""
+"""Resolution and relevance against β (Fig. 6), or against λ or a swept key, at a few values of β."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
@@ -27,19 +28,21 @@ _FEW_TILTS = 3
 def figure(tree: xr.DataTree) -> Figure:
     summary, transitions = tree["summary"].to_dataset(), tree["transition"].to_dataset()
     keys = swept_keys(summary, "ensemble")
-    swept, along = sweeps_of(transitions, keys), _abscissa(keys, summary.sizes["beta"])
+    swept, along = sweeps_of(transitions, keys), _abscissa(keys, summary)
+    if along == "relevance_tilt":  # the transitions are those of λ = 0, and say nothing of these curves
+        swept = []
     result, axes = style.grid(3 + len(swept))
     points = summary.reset_coords(drop=True).to_dataframe().reset_index().join(keys, on="ensemble")
-    apart = [key for key in (*keys, "beta") if key != along]
+    apart = [key for key in (*keys, *summary.resolution.dims[1:]) if key != along]
     curves = [curve.sort_values(along) for _, curve in points.groupby(apart, sort=False, dropna=False)]
     families, looks = Families(points[apart].drop_duplicates()), {}
     marks: dict[str, Any] = {}
     for index in families.shown:
         curve, looks[index] = curves[index], families.points(index)
         marks |= _draw_means(axes, curve, along, looks[index])
-        if along == "beta":
+        if along == "beta" and not np.any(curve.get("relevance_tilt", 0)):
             marks |= _draw_exact(axes, tree, curve, families.colour(index))
-        elif curve.resolution_exact.notna().any():
+        elif curve.resolution_exact.count() > 1:
             axes[0].plot(curve[along], curve.resolution_exact, color=families.colour(index), linewidth=1)
             marks["exact"] = Line2D([], [], color=style.GREY, linewidth=1)
     entries = families.explain(result, axes[1:2], looks)
@@ -60,8 +63,11 @@ def figure(tree: xr.DataTree) -> Figure:
     return result
 
 
-def _abscissa(keys: pd.DataFrame, tilts: int) -> str:
-    """A swept key that every table has takes the place of β, if β has few values and it has more."""
+def _abscissa(keys: pd.DataFrame, summary: xr.Dataset) -> str:
+    """λ takes the place of β if it has more values. So does a key that every table sweeps, if β has few."""
+    tilts = summary.sizes["beta"]
+    if summary.sizes.get("relevance_tilt", 0) > tilts:
+        return "relevance_tilt"
     shared = [key for key in varying(keys) if keys[key].notna().all()]
     return shared[0] if shared and tilts <= min(_FEW_TILTS, keys[shared[0]].nunique() - 1) else "beta"
 

@@ -22,15 +22,17 @@ _BRIEF_FAILURES = 12
 
 def report(tree: xr.DataTree, brief: bool) -> Report:
     summary = tree["summary"].to_dataset()
-    points = summary.to_dataframe(("ensemble", "beta")).reset_index()
+    points = summary.to_dataframe(summary.resolution.dims).reset_index()
     failed = (points.draws > 0) & ~points.converged
     is_short = points.converged & ~points.get("reached_target", points.converged)
     shown = points = points.assign(is_short=is_short)
     if brief and len(points) > _BRIEF_ROWS:
         ensembles = _spaced(summary.ensemble.values, _BRIEF_ROWS // 2)
-        tilts = _spaced(summary.beta.values, _BRIEF_ROWS // len(ensembles))
+        picked, room = points.ensemble.isin(ensembles), _BRIEF_ROWS // len(ensembles)
+        for name in sorted(summary.resolution.dims[1:], key=summary.sizes.__getitem__):
+            tilts = _spaced(summary[name].values, max(room, 2))
+            picked, room = picked & points[name].isin(tilts), room // len(tilts)
         suspect = failed | is_short | (points.deviation.abs() > _LARGEST_DEVIATION)
-        picked = points.ensemble.isin(ensembles) & points.beta.isin(tilts)
         shown = points[picked | (suspect & (suspect.cumsum() <= _BRIEF_FAILURES))]
 
     findings = [f"{points.converged.sum()} of {len(points)} points have converged."]
@@ -58,7 +60,14 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     tables = [_table(shown, brief)]
     if "spins" in tree.children:
         tables.append(_spin_table(tree["spins"].to_dataset().to_dataframe().reset_index()))
-    return Report(tables, findings + transition_findings(tree, brief))
+    if "relevance_tilt" not in points:
+        return Report(tables, findings + transition_findings(tree, brief))
+    if (failed & (points.relevance_tilt != 0)).any():
+        findings.append(
+            "Under a tilt of the relevance, chains that disagree may be in phases that they cannot cross."
+        )
+    untilted = transition_findings(tree, brief) if (points.relevance_tilt == 0).any() else []
+    return Report(tables, findings + [f"At λ = 0, {finding}" for finding in untilted])
 
 
 def transition_findings(tree: xr.DataTree, brief: bool) -> list[str]:
@@ -103,6 +112,7 @@ def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
         {
             "ensemble": points.ensemble,
             "β": points.beta.map(number),
+            **({"λ": points.relevance_tilt.map(number)} if "relevance_tilt" in points else {}),
             "resolution": list(map(with_error, points.resolution, points.resolution_error)),
             "relevance": list(map(with_error, points.relevance, points.relevance_error)),
             **variances,

@@ -20,8 +20,8 @@ _TRUE_TYPE = "dtype"  # netCDF has no booleans, so they are bytes with this attr
 
 def write_group(file: h5py.File, name: str, dataset: xr.Dataset) -> None:
     group = file.create_group(name, track_order=True)
-    others = " ".join(str(key) for key in dataset.coords if key not in dataset.dims)
-    _write_attributes(group, dataset.attrs | ({_COORDINATES: others} if others else {}))
+    _write_attributes(group, dataset.attrs)
+    mark_coordinates(group, [str(key) for key in dataset.coords if key not in dataset.dims])
     stored = {key: _store(group, str(key), variable) for key, variable in dataset.variables.items()}
     for key in dataset.dims:
         if key in stored:
@@ -41,6 +41,11 @@ def add_variable(
     _write_attributes(variable, {**fill, **attributes})
     for axis, (dimension, size) in enumerate(sizes.items()):
         variable.dims[axis].attach_scale(_scale(group, dimension, size))
+
+
+def mark_coordinates(group: h5py.Group, names: list[str]) -> None:
+    if names:
+        group.attrs[_COORDINATES] = " ".join([*group.attrs.get(_COORDINATES, "").split(), *names])
 
 
 def read_group(group: h5py.Group) -> xr.Dataset:

@@ -2,6 +2,7 @@
 
 from mcrel.tilted.chain.sampling import sample
 from mcrel.tilted.chain.summary import summarize
+from mcrel.tilted.drawn_profiles import observe, profiles
 from mcrel.tilted.ensembles import NML, Dirichlet, Multinomial, Predictive
 from mcrel.tilted.solver.curve import exact, stochastic_complexity
 from mcrel.tilted.solver.largest_count import largest_count_law
@@ -18,6 +19,8 @@ __all__ = [
     "exact",
     "largest_count_law",
     "nml_spins",
+    "observe",
+    "profiles",
     "rate_function",
     "sample",
     "stochastic_complexity",

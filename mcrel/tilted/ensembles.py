@@ -15,7 +15,8 @@ from mcrel.profile import Profile, brief, check_profile
 
 MAX_SIZE = 10**8
 MAX_STATES = 10**12
-MAX_BETA = 100.0
+MAX_BETA = 100.0  # of the tilt of the relevance too
+MAX_SIZE_WITH_RELEVANCE = 10**7
 MAX_CLASSES = 10**6  # distinct probabilities or priors
 PRIOR_RANGE = (1e-30, 1e15)
 
@@ -219,5 +220,9 @@ def check_ensemble(ensemble: Ensemble) -> None:
         )
 
 
-def check_beta(beta: ArrayLike) -> Floats:
-    return checks.axis("beta", beta, low=-MAX_BETA, high=MAX_BETA)
+def check_beta(beta: ArrayLike, name: str = "beta") -> Floats:
+    return checks.axis(name, beta, low=-MAX_BETA, high=MAX_BETA)
+
+
+def check_size_for_relevance(ensemble: Ensemble) -> None:
+    checks.integer("n, where the relevance is tilted,", ensemble.n, high=MAX_SIZE_WITH_RELEVANCE)

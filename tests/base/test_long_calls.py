@@ -17,6 +17,14 @@ from mcrel.jobs.coordinator import Coordinator
 from tests.jobs.runs import ENDLESS, write_card
 
 
+@pytest.fixture(autouse=True)
+def usual_ctrl_c():
+    """A shell's background job starts with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def press_ctrl_c():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 

@@ -1,7 +1,7 @@
 """Each move, and each whole chain, against a literal sum over sequences."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -14,11 +14,10 @@ from mcrel.tilted.chain.observables import blank_observation, gauge_for, observe
 from mcrel.tilted.chain.proposal import mixture
 from mcrel.tilted.chain.proposal.bundles import Bundles
 from mcrel.tilted.chain.recorder import Iterations, recorder_for
-from mcrel.tilted.chain.table_chain import TableChain, advance_table
-from mcrel.tilted.chain.target import target_for
-from mcrel.tilted.weights import weights_of
+from mcrel.tilted.chain.table_chain import SetUp, TableChain, advance_table
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
+from tests.tilted.tables import as_pairs, as_table, table_law
 
 TINY = pytest.mark.parametrize(
     ("ensemble", "beta"),
@@ -32,38 +31,16 @@ TINY = pytest.mark.parametrize(
 )
 
 
-def table_law(ensemble, beta, relevance_bias):
-    """The weight of each table, written as sorted (class, count) pairs."""
-    sizes = ensemble.classes()[1]
-    groups, law = np.repeat(range(len(sizes)), sizes).tolist(), defaultdict(float)
-    for counts, weight in naive.sequence_sum(ensemble, beta).items():
-        bias = math.exp(relevance_bias * naive.entropies(counts)[1])
-        law[tuple(sorted(zip(groups, counts, strict=True)))] += weight * bias
-    return law
-
-
-def as_table(pairs):
-    return np.array([(*pair, states) for pair, states in Counter(pairs).items()]).T.copy()
-
-
-def as_pairs(table):
-    return tuple(sorted((group, count) for group, count, states in table.T.tolist() for _ in range(states)))
-
-
 @TINY
-@pytest.mark.parametrize("relevance_bias", [0, 2])
+@pytest.mark.parametrize("relevance_tilt", [0, 0.3])
 @pytest.mark.parametrize("tested", MOVES, ids=lambda move: move.name)
-def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_bias, tested):
+def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_tilt, tested):
     """Tables drawn from the law still follow it after a few moves. Every move in MOVES must pass."""
-    law, rng = table_law(ensemble, beta, relevance_bias), np.random.default_rng(1)
+    law, rng = table_law(ensemble, beta, relevance_tilt), np.random.default_rng(1)
     tables, chances = list(law), np.array(list(law.values()))
     before = [tables[i] for i in rng.choice(len(tables), 5000, p=chances / chances.sum())]
 
-    target = target_for(weights_of(ensemble, beta), {"relevance": relevance_bias})
-    moves, every = (
-        [move(target.weights) for move in MOVES],
-        [1 if move is tested else NEVER for move in MOVES],
-    )
+    point, every = SetUp(ensemble, beta, relevance_tilt), [1 if move is tested else NEVER for move in MOVES]
     state = TableChain(
         ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0, target_error=None
     ).start()
@@ -71,7 +48,7 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_bias, tested):
     recorder, after = recorder_for(ensemble.n, iterations, state.occupancy, state.unseen), []
     for pairs in before:
         start = state._replace(sample=state.sample._replace(table=as_table(pairs)))
-        after.append(as_pairs(advance_table(target, moves, every, start, iterations, recorder).table))
+        after.append(as_pairs(advance_table(point, every, start, iterations, recorder).table))
     assert sum(old != new for old, new in zip(before, after, strict=True)) > 100
     assert_follows(after, law)
     assert state.offers.offered.tolist() == [4 * len(before) * due for due in every]

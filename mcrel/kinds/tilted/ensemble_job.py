@@ -1,5 +1,6 @@
 """What the kinds of card with [ensembles.NAME] have in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
@@ -16,11 +17,12 @@ from mcrel.kinds.tilted.ensembles import ensembles_of, inputs_of, read_samples
 MAX_POINTS = 250_000
 
 
-def ensemble_tables(sections: Mapping[str, Section], **axis: int) -> Tables:
-    """`axis` is the card's own, with the number of its values."""
-    [(name, length)], tables = axis.items(), Tables("ensembles", "ensemble", sections)
-    what = f"the number of points, {len(tables.entries):,} ensembles times {length:,} values of {name},"
-    checks.integer(what, len(tables.entries) * length, high=MAX_POINTS)
+def ensemble_tables(sections: Mapping[str, Section], **axes: int) -> Tables:
+    """`axes` are the card's own, with the numbers of their values."""
+    tables = Tables("ensembles", "ensemble", sections)
+    factors = "".join(f" times {length:,} values of {name}" for name, length in axes.items())
+    what = f"the number of points, {len(tables.entries):,} ensembles{factors},"
+    checks.integer(what, len(tables.entries) * math.prod(axes.values()), high=MAX_POINTS)
     return tables
 
 

@@ -17,13 +17,14 @@ from mcrel.kinds.tilted.ensembles import SweptEnsemble
 from mcrel.kinds.tilted.exact import exact_tasks
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain.observables import OBSERVABLES
+from mcrel.tilted.chain.profile_text import ATTRIBUTES, PROFILE
 from mcrel.tilted.chain.sampling import sampling_recipe
 from mcrel.tilted.ensembles import check_beta
 from mcrel.tilted.spin_samples import means_task
 
 # The exact curve has the card's values of β and, unless they span less than this, so many even ones.
 _CURVE_POINTS, _LEAST_SPAN = 41, 1e-6
-_OF_CHAINS = ("seed", "draws", "chains", "thin", "warmup", "method", "target_error")
+_OF_CHAINS = ("seed", "draws", "chains", "thin", "warmup", "method", "target_error", "keep_profiles")
 _SECONDS_A_POINT = 1e-3  # to assemble, beside its draws
 
 
@@ -36,6 +37,8 @@ class SpinSection(Section):
 class TiltedCard(Card, kw_only=True):
     seed: int = 0
     beta: Axis
+    relevance_tilt: Axis | None = None
+    keep_profiles: bool = False
     chains: int = 4
     draws: int = 2500
     thin: int = 1
@@ -46,8 +49,14 @@ class TiltedCard(Card, kw_only=True):
     spins: dict[str, SpinSection] | None = None
     ensembles: dict[str, SweptEnsemble]
 
+    def tilts(self) -> dict[str, Floats]:
+        axes = {"beta": self.beta, "relevance_tilt": self.relevance_tilt}
+        return {
+            name: check_beta(axis_values(name, axis), name) for name, axis in axes.items() if axis is not None
+        }
+
     def tables(self) -> Tables:
-        return ensemble_tables(self.ensembles, beta=len(axis_values("beta", self.beta)))
+        return ensemble_tables(self.ensembles, **{name: len(values) for name, values in self.tilts().items()})
 
 
 class TiltedJob(EnsembleJob[TiltedCard]):
@@ -56,25 +65,32 @@ class TiltedJob(EnsembleJob[TiltedCard]):
 
     def plan(self) -> None:
         card, ensembles = self.card, self.ensembles
-        self._beta = check_beta(axis_values("beta", card.beta))
+        axes = {name: values.tolist() for name, values in card.tilts().items()}
         options = {key: getattr(card, key) for key in _OF_CHAINS}
-        self._chains = sampling_recipe(ensembles, self._beta.tolist(), **options).tasks
-        tilts = dict.fromkeys(ensembles, _curve_tilts(self._beta))
-        self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact)]
+        self._chains = sampling_recipe(ensembles, **axes, **options).tasks
+        tilts = dict.fromkeys(ensembles, _curve_tilts(np.array(axes["beta"])))
+        is_solvable = 0 in axes.get("relevance_tilt", [0])
+        self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact if is_solvable else False)]
         if card.spins:
             self.tables.append(Tables("spins", "spin_sample", card.spins))
             for name, section in card.spins.items():
                 with naming(f"spins.{name}"):
                     self.tasks.append(means_task(name, section.n, section.n_spins, section.draws, card.seed))
-        self._sizes = {"ensemble": len(ensembles), "beta": len(self._beta), "chain": card.chains}
+        lengths = {name: len(values) for name, values in axes.items()}
+        self._sizes = {"ensemble": len(ensembles), **lengths, "chain": card.chains}
         columns = {name: (entry.dtype, entry.attributes) for name, entry in OBSERVABLES.items()}
+        if card.keep_profiles:
+            columns[PROFILE] = "S1", ATTRIBUTES  # text grows to the longest that there is
         may_stop = card.target_error is not None
         self.layout = RowLayout(
             "posterior", self._sizes | {"draw": 1 if may_stop else card.draws}, columns, may_stop
         )
 
     def growing(self) -> dict[str, Any]:
-        return {"draws": self.card.draws, "beta": self._beta.tolist(), "target_error": self.card.target_error}
+        axes = {"relevance_tilt": [0.0]} | {
+            name: values.tolist() for name, values in self.card.tilts().items()
+        }
+        return {"draws": self.card.draws, **axes, "target_error": self.card.target_error}
 
     def slots(self) -> dict[str, Slot]:
         places = np.ndindex(*self._sizes.values())

@@ -9,39 +9,52 @@ from mcrel.base.checks import Floats
 from mcrel.base.states import Arrays
 from mcrel.base.work import Work
 from mcrel.tilted.chain.occupancy import mean_profile
+from mcrel.tilted.chain.profile_text import PROFILE
 from mcrel.tilted.chain.table import bin_edges
 from mcrel.tilted.chain.unseen import variance_floors
 
-POINT = ("ensemble", "beta")
 FLOOR = "_variance_floor"
 ACCEPTANCE = "_acceptance"
 
 
+def point_of(chains: Work) -> tuple[str, ...]:
+    """The dimensions over which these chains' points lie."""
+    about = next(iter(chains.records.values())).about
+    return tuple(name for name in ("ensemble", "beta", "relevance_tilt") if name in about)
+
+
+def observed_in(chains: Work) -> list[str]:
+    return [name for name in chains.columns if name != PROFILE]
+
+
 def measurements_of(chains: Work) -> xr.Dataset:
-    """Over (ensemble, beta): the mean `m_k`, each observable's variance floor, and each move's acceptance."""
-    axes, points, moves = chains.axes(*POINT), chains.split(*POINT).values(), chains.shared("moves")
+    """By point: the mean `m_k`, each observable's variance floor, and each move's acceptance."""
+    over, observed = point_of(chains), observed_in(chains)
+    axes, points = chains.axes(*over), chains.split(*over).values()
+    moves = list(dict.fromkeys(name for point in points for name in point.shared("moves")))
     edges = bin_edges(max(chains.axes("n")["n"]))
     m_k = np.zeros((2, len(points), len(edges) - 1))
-    floors, rates = np.empty((len(chains.columns), len(points))), np.empty((len(moves), len(points)))
+    floors, rates = np.empty((len(observed), len(points))), np.full((len(moves), len(points)), np.nan)
     for row, point in enumerate(points):
         states = list(point.states())
         begun = [record.rows for record in point.records.values() if record.done]
         mean = np.array(mean_profile(point.shared("n"), states, begun))
         m_k[:, row, : mean.shape[1]] = mean
         draws = len(point.records) * min(point.row_counts())
-        floors[:, row] = variance_floors(states, draws, len(chains.columns))
-        rates[:, row] = _acceptance(states, len(moves))
+        floors[:, row] = variance_floors(states, draws, len(observed))
+        made = [moves.index(name) for name in point.shared("moves")]
+        rates[made, row] = _acceptance(states, len(made))
 
     shape = tuple(map(len, axes.values()))
     variables: dict[str, Any] = {
-        name: ((*POINT, "k"), values.reshape(*shape, -1))
+        name: ((*over, "k"), values.reshape(*shape, -1))
         for name, values in zip(("m_k", "m_k_error"), m_k, strict=True)
     }
-    for name, values in zip(chains.columns, floors, strict=True):
-        variables[name + FLOOR] = POINT, values.reshape(shape)
+    for name, values in zip(observed, floors, strict=True):
+        variables[name + FLOOR] = over, values.reshape(shape)
     for name, values in zip(moves, rates, strict=True):
         about = {"long_name": f"share of the offers of the move {name} that were accepted", "units": "1"}
-        variables[name + ACCEPTANCE] = POINT, values.reshape(shape), about
+        variables[name + ACCEPTANCE] = over, values.reshape(shape), about
     widths = "k", np.diff(edges), {"long_name": "counts in the bin that starts at k"}
     return xr.Dataset(variables, axes | {"k": edges[:-1], "k_width": widths})
 

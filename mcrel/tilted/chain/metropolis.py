@@ -1,5 +1,6 @@
 """The paper's sampler, kept as a cross-check: one observation moves at a time, n times an iteration."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -8,13 +9,15 @@ from numpy.typing import NDArray
 
 from mcrel.base import variates
 from mcrel.base.checks import Integers
-from mcrel.base.jit import hot_kernel
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
 from mcrel.tilted.chain.observables import observe
 from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, kept_as, record
 from mcrel.tilted.chain.table import COUNT, GROUP, ROWS, STATES, append, drop_empty_columns, starting_table
+from mcrel.tilted.chain.target import Target, target_for
 from mcrel.tilted.chain.task import Chain, ChainState
-from mcrel.tilted.weights import Weights, transfer_ratio, weights_of
+from mcrel.tilted.weights import Weights, transfer_ratio
 
 MAX_STATES = 5 * 10**7
 
@@ -27,6 +30,8 @@ class _Sequence(NamedTuple):
     labels: NDArray[np.int32]
     counts: Integers  # by state
     groups: NDArray[np.int32]  # by state
+    pooled: Integers  # m_k, if the relevance is tilted
+    relevance_tilt: float
     table: Integers  # room for the occupied states, and the empty ones of each class
     spare: Integers
 
@@ -43,14 +48,18 @@ class MetropolisChain(Chain):
         return Labels(np.repeat(np.arange(len(counts), dtype=np.int32), counts))
 
     def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> Labels:
-        weights, n, n_states = weights_of(self.ensemble, self.beta), self.ensemble.n, self.ensemble.n_states
+        n, n_states, relevance_tilt = self.ensemble.n, self.ensemble.n_states, self.relevance_tilt or 0.0
+        target = target_for(self.ensemble, self.beta, relevance_tilt)
+        weights, counts = target.weights, np.bincount(state.sample.labels, minlength=n_states)
         sequence = _Sequence(
             state.sample.labels,
-            np.bincount(state.sample.labels, minlength=n_states),
+            counts,
             np.repeat(np.arange(len(weights.sizes), dtype=np.int32), weights.sizes),
+            np.bincount(counts, minlength=n + 1) if relevance_tilt else counts[:0],
+            relevance_tilt,
             *np.empty((2, ROWS, min(n, n_states) + len(weights.sizes) + 2), np.int64),
         )
-        _sweep(weights, sequence, state.stream, iterations, recorder, state.offers)
+        _sweep(target, sequence, state.stream, iterations, recorder, state.offers)
         return state.sample
 
 
@@ -70,22 +79,45 @@ def _tabulate(weights: Weights, sequence: _Sequence) -> int:
     return size
 
 
+@inline
+def _move_one(pooled: Integers, old: int, new: int) -> float:
+    """One state changes its count. Gives what n H[k] gains."""
+    before = x_log_x(old * pooled[old]) + x_log_x(new * pooled[new])
+    pooled[old] -= 1
+    pooled[new] += 1
+    return before - x_log_x(old * pooled[old]) - x_log_x(new * pooled[new])
+
+
+@inline
+def _accepts(sequence: _Sequence, donor: int, taker: int, ratio: float, stream: Stream) -> bool:
+    """`ratio` is that of the weights. If the point is to move, `pooled` has already changed."""
+    if sequence.relevance_tilt == 0:
+        return variates.uniform(stream) < ratio
+    pooled, giving, taking = sequence.pooled, sequence.counts[donor], sequence.counts[taker]
+    gain = _move_one(pooled, giving, giving - 1) + _move_one(pooled, taking, taking + 1)
+    if variates.uniform(stream) < ratio * math.exp(sequence.relevance_tilt * gain):
+        return True
+    _move_one(pooled, taking + 1, taking)
+    _move_one(pooled, giving - 1, giving)
+    return False
+
+
 @hot_kernel
 def _sweep(
-    weights: Weights,
+    target: Target,
     sequence: _Sequence,
     stream: Stream,
     iterations: Iterations,
     recorder: Recorder,
     offers: Offers,
 ) -> None:
-    labels, counts, groups = sequence.labels, sequence.counts, sequence.groups
+    weights, labels, counts, groups = target.weights, sequence.labels, sequence.counts, sequence.groups
     for iteration in range(iterations.first, iterations.stop):
         accepted = 0
         for point in range(weights.n):
             donor, taker = labels[point], variates.below(stream, len(counts))
             ratio = transfer_ratio(weights, groups[donor], counts[donor], groups[taker], counts[taker])
-            if taker != donor and variates.uniform(stream) < ratio:
+            if taker != donor and _accepts(sequence, donor, taker, ratio, stream):
                 counts[donor] -= 1
                 counts[taker] += 1
                 labels[point] = taker
@@ -97,4 +129,4 @@ def _sweep(
         if number:
             size = drop_empty_columns(sequence.table, _tabulate(weights, sequence))
             observe(sequence.table, size, recorder.gauge, recorder.here)
-            record(weights, sequence.table, size, sequence.spare, stream, recorder, number)
+            record(target, sequence.table, size, sequence.spare, stream, recorder, number)

@@ -91,10 +91,14 @@ def blank_observation(n: int) -> Observation:
     return Observation(np.zeros(len(OBSERVABLES)), np.zeros(len(bin_edges(n)) - 1, np.int64))
 
 
+def most_levels(n: int) -> int:
+    """Distinct counts add up to at least 1 + 2 + 3 + ..."""
+    return math.isqrt(2 * n) + 1
+
+
 def gauge_for(n: int) -> Gauge:
     unit = 2.0 ** (math.ceil(math.log2(n * math.log(n) + 1)) - _USABLE_BITS)
-    # Distinct counts add up to at least 1 + 2 + 3 + ..., so there are at most √(2n) of them.
-    k, m = np.empty((2, math.isqrt(2 * n) + 2), np.int64)
+    k, m = np.empty((2, most_levels(n) + 1), np.int64)
     return Gauge(np.zeros(n + 1, np.int32), Pooled(n, k, m, unit))
 
 
@@ -112,7 +116,8 @@ _measure_all = in_turn([_measuring(entry.measure) for entry in OBSERVABLES.value
 
 
 @hot_kernel
-def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> None:
+def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
+    """Gives the number of levels, which stay in the gauge until its next use."""
     histogram, (n, k, m, unit) = gauge
     levels = 0
     for column in range(size):
@@ -127,3 +132,4 @@ def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> None
         m[level], histogram[np.uint64(k[level])] = histogram[np.uint64(k[level])], 0
         seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]
     _measure_all((Pooled(n, k[:levels], m[:levels], unit), seen.values), 0)
+    return levels

@@ -7,10 +7,19 @@ import numpy as np
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
-from mcrel.tilted.chain.observables import OBSERVABLES, Gauge, Observation, blank_observation, gauge_for
+from mcrel.tilted.chain.observables import (
+    OBSERVABLES,
+    Gauge,
+    Observation,
+    blank_observation,
+    gauge_for,
+    most_levels,
+    observe,
+)
 from mcrel.tilted.chain.occupancy import Occupancy, add_draw
+from mcrel.tilted.chain.profile_text import note_levels
+from mcrel.tilted.chain.target import Target
 from mcrel.tilted.chain.unseen import Unseen, probe
-from mcrel.tilted.weights import Weights
 
 _PROBE_EVERY = 8  # draws; it bears on speed, and on how soon the errors allow for a rare event
 
@@ -33,6 +42,7 @@ class Offers(NamedTuple):
 
 class Recorder(NamedTuple):
     draws: Floats  # (observable, draw) of this step
+    levels: Integers  # a row for each of those draws, if their profiles are kept
     draws_before: int  # those that earlier steps kept
     occupancy: Occupancy
     unseen: Unseen
@@ -41,11 +51,14 @@ class Recorder(NamedTuple):
     there: Observation  # of one that was only proposed
 
 
-def recorder_for(n: int, iterations: Iterations, occupancy: Occupancy, unseen: Unseen) -> Recorder:
+def recorder_for(
+    n: int, iterations: Iterations, occupancy: Occupancy, unseen: Unseen, keep_profiles: bool = False
+) -> Recorder:
     before, after = (max(at - iterations.warmup, 0) // iterations.thin for at in iterations[:2])
     draws = np.empty((len(OBSERVABLES), after - before))
+    levels = np.zeros(((after - before) * keep_profiles, 1 + most_levels(n)), np.int64)
     return Recorder(
-        draws, before, occupancy, unseen, gauge_for(n), blank_observation(n), blank_observation(n)
+        draws, levels, before, occupancy, unseen, gauge_for(n), blank_observation(n), blank_observation(n)
     )
 
 
@@ -58,7 +71,7 @@ def kept_as(iterations: Iterations, iteration: int) -> int:
 
 @hot_kernel
 def record(
-    weights: Weights,
+    target: Target,
     table: Integers,
     size: int,
     spare: Integers,
@@ -69,7 +82,10 @@ def record(
     """Keep `recorder.here`, which is the observation of `table`, as the draw of this `number`."""
     for i in range(len(recorder.here.values)):
         recorder.draws[i, number - 1 - recorder.draws_before] = recorder.here.values[i]
+    if len(recorder.levels):
+        levels = observe(table, size, recorder.gauge, recorder.here)
+        note_levels(recorder.gauge.pooled, levels, recorder.levels[number - 1 - recorder.draws_before])
     add_draw(recorder.occupancy, recorder.here.occupancy, number)
     if number % _PROBE_EVERY == 0:
         scratch = spare, recorder.gauge, recorder.there
-        probe(weights, table, size, recorder.here, scratch, stream, recorder.unseen)
+        probe(target, table, size, recorder.here, scratch, stream, recorder.unseen)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mcrel.base import checks
 from mcrel.base.datasets import described
@@ -17,19 +17,25 @@ from mcrel.base.sweep import sweep
 from mcrel.base.tasks import check_target
 from mcrel.base.work import Work
 from mcrel.tilted.chain import metropolis
-from mcrel.tilted.chain.measurements import POINT, measurements_of
+from mcrel.tilted.chain.measurements import measurements_of, point_of
 from mcrel.tilted.chain.observables import OBSERVABLES
+from mcrel.tilted.chain.profile_text import ATTRIBUTES, PROFILE
+from mcrel.tilted.chain.relevance_chain import RelevanceChain
 from mcrel.tilted.chain.stopping import has_reached_target
 from mcrel.tilted.chain.table_chain import TableChain
 from mcrel.tilted.chain.task import Chain
-from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble
+from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble, check_size_for_relevance
 
 MAX_CHAINS = 4096
 MAX_DRAWS = 10**10  # of a chain, and its warm-up
 MAX_THIN = 10**8
 MAX_DRAWS_IN_MEMORY = 10**8
 _TO_DISK = "a run card writes them to disk"
-_METHODS: dict[str, type[Chain]] = {"auto": TableChain, "metropolis": metropolis.MetropolisChain}
+# By method, the chain without a tilt of the relevance and the one with it.
+_METHODS: dict[str, tuple[type[Chain], type[Chain]]] = {
+    "auto": (TableChain, RelevanceChain),
+    "metropolis": (metropolis.MetropolisChain, metropolis.MetropolisChain),
+}
 # These bear only on a warning. Chains plainly disagree if R-hat passes the first plus the second over their draws.
 _STUCK_RHAT, _RHAT_BY_CHANCE = 1.05, 5
 
@@ -43,6 +49,8 @@ def sample(
     thin: int = 1,
     warmup: int | None = None,
     method: str = "auto",
+    relevance_tilt: ArrayLike = 0.0,
+    keep_profiles: bool = False,
     target_error: float | None = None,
     rng: Seed = None,
     workers: int | None = None,
@@ -53,6 +61,9 @@ def sample(
     Gives `resolution`, `relevance`, `largest` and `n_observed` over (beta, chain, draw), and the mean `m_k`
     over (beta, k), with the share of each move that was accepted, such as `jump_acceptance`. Pass the result to
     `summarize` for errors and a verdict on convergence. A `ReliabilityWarning` says when the chains plainly disagree.
+
+    With a `relevance_tilt` λ, the weight is P(sample) exp(n (β H[s] + λ H[k])). A list of values adds that dimension
+    after `beta`. With `keep_profiles`, the draws can be passed to `profiles` and `observe`.
 
     With a `target_error`, each `beta` goes on until it has converged and both entropies have at most that error.
     `draws` is then the most that a chain keeps, and shorter chains are padded with NaN. Where that was not enough,
@@ -68,19 +79,25 @@ def sample(
     """
     check_ensemble(ensemble)
     beta = check_beta(beta)
-    distinct = list(dict.fromkeys(beta.tolist()))
+    axes = {"beta": beta}
+    if np.any(tilts := check_beta(relevance_tilt, "relevance_tilt")) or np.ndim(relevance_tilt):
+        axes["relevance_tilt"] = tilts
+    distinct, points = (
+        {key: list(dict.fromkeys(values.tolist())) for key, values in axes.items()},
+        len(beta) * len(tilts),
+    )
     chains, draws = (
         checks.integer("chains", chains, high=MAX_CHAINS),
         checks.integer("draws", draws, high=MAX_DRAWS),
     )
     if target_error is not None:  # most points will stop early, so a generous cap is no fault
-        draws = min(draws, max(MAX_DRAWS_IN_MEMORY // (len(beta) * chains), 1))
+        draws = min(draws, max(MAX_DRAWS_IN_MEMORY // (points * chains), 1))
     checks.integer(
-        "the total number of draws", len(beta) * chains * draws, high=MAX_DRAWS_IN_MEMORY, advice=_TO_DISK
+        "the total number of draws", points * chains * draws, high=MAX_DRAWS_IN_MEMORY, advice=_TO_DISK
     )
     recipe = sampling_recipe(
         {name: ensemble},
-        distinct,
+        distinct["beta"],
         seed=seed_of(rng),
         draws=draws,
         chains=chains,
@@ -88,18 +105,25 @@ def sample(
         warmup=warmup,
         method=method,
         target_error=target_error,
+        relevance_tilt=distinct.get("relevance_tilt"),
+        keep_profiles=keep_profiles,
     )
     result = recipe.run(workers).isel(ensemble=0, drop=True)
-    result = result if len(distinct) == len(beta) else result.sel(beta=beta)
+    result = result.sel({key: values for key, values in axes.items() if len(values) > len(distinct[key])})
+    if "relevance_tilt" in axes and not np.ndim(relevance_tilt):
+        result = result.squeeze("relevance_tilt")
     if target_error is not None and not (reached := result.reached_target.values).all():
-        message = f"{draws:,} draws did not reach the target error at beta = {beta[~reached].tolist()}"
+        message = f"{draws:,} draws did not reach the target error at {_places(result, ~reached)}"
         warnings.warn(message, ReliabilityWarning, stacklevel=2)
     limit = _STUCK_RHAT + _RHAT_BY_CHANCE / result.sizes["draw"]
     if result.sizes["chain"] > 1 and (stuck := classic_rhat(result.resolution.values) > limit).any():
-        warnings.warn(
-            f"the chains disagree at beta = {beta[stuck].tolist()}", ReliabilityWarning, stacklevel=2
-        )
+        warnings.warn(f"the chains disagree at {_places(result, stuck)}", ReliabilityWarning, stacklevel=2)
     return described(result.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, method=method))
+
+
+def _places(result: xr.Dataset, chosen: NDArray[np.bool_]) -> str:
+    indices = zip(result.resolution.dims, np.nonzero(chosen), strict=False)
+    return ", ".join(f"{name} = {result[name].values[index].tolist()}" for name, index in indices)
 
 
 def sampling_recipe(
@@ -113,9 +137,13 @@ def sampling_recipe(
     warmup: int | None,
     method: str,
     target_error: float | None = None,
+    relevance_tilt: Sequence[float] | None = None,
+    keep_profiles: bool = False,
 ) -> Recipe[xr.Dataset]:
-    """A task for each (ensemble, beta, chain), after checking every argument."""
-    sampler = _METHODS[checks.choice("method", method, _METHODS)]
+    """A task for each (ensemble, beta, relevance_tilt, chain), after checking every argument."""
+    sampler, _ = samplers = _METHODS[checks.choice("method", method, _METHODS)]
+    for ensemble in ensembles.values() if any(relevance_tilt or ()) else ():
+        check_size_for_relevance(ensemble)
     if sampler is metropolis.MetropolisChain:
         most_states = max(ensemble.n_states for ensemble in ensembles.values())
         checks.integer("n_states", most_states, high=metropolis.MAX_STATES, advice='use method "auto"')
@@ -126,15 +154,25 @@ def sampling_recipe(
         "warmup", sampler.default_warmup if warmup is None else warmup, low=0, high=MAX_DRAWS
     )
     settings = seed, draws, thin, warmup, check_target(target_error)
+    points = sweep(ensemble=ensembles, beta=beta, tilt=relevance_tilt or [None], chain=range(chains))
     tasks = [
-        sampler(ensembles[at["ensemble"]], at["ensemble"], at["beta"], at["chain"], *settings)
-        for at in sweep(ensemble=ensembles, beta=beta, chain=range(chains))
+        samplers[bool(at["tilt"])](
+            ensembles[at["ensemble"]],
+            at["ensemble"],
+            at["beta"],
+            at["chain"],
+            *settings,
+            at["tilt"],
+            bool(keep_profiles),
+        )
+        for at in points
     ]
     return Recipe(tasks, _with_draws)
 
 
 def _with_draws(chains: Work) -> xr.Dataset:
-    axes = chains.axes(*POINT, "chain") | {"draw": np.arange(max(chains.row_counts()))}
+    over = point_of(chains)
+    axes = chains.axes(*over, "chain") | {"draw": np.arange(max(chains.row_counts()))}
     shape, result = tuple(map(len, axes.values())), xr.Dataset(coords=axes)
     for name, entry in OBSERVABLES.items():
         values = np.empty((len(chains.records), shape[-1]), "f8" if chains.target else entry.dtype)
@@ -143,7 +181,12 @@ def _with_draws(chains: Work) -> xr.Dataset:
             if record.rows < len(row):
                 row[record.rows :] = np.nan
         result[name] = tuple(axes), values.reshape(shape), entry.attributes
+    if PROFILE in chains.columns:
+        texts = np.zeros((len(chains.records), shape[-1]), chains.dtype_of(PROFILE))
+        for row, (key, record) in zip(texts, chains.records.items(), strict=True):
+            row[: record.rows] = chains.rows(key, PROFILE)
+        result.coords[PROFILE] = tuple(axes), texts.reshape(shape), ATTRIBUTES
     if chains.target:
-        reached = [has_reached_target(point) for point in chains.split(*POINT).values()]
-        result["reached_target"] = POINT, np.reshape(reached, shape[: len(POINT)])
+        reached = [has_reached_target(point) for point in chains.split(*over).values()]
+        result["reached_target"] = over, np.reshape(reached, shape[: len(over)])
     return result.assign(measurements_of(chains))

@@ -15,7 +15,7 @@ from mcrel.base.diagnostics import ChainReader, Estimate, estimate, estimate_var
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.threads import Item, parallel_map
 from mcrel.base.work import Work
-from mcrel.tilted.chain.measurements import FLOOR
+from mcrel.tilted.chain.measurements import FLOOR, observed_in
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.unseen import variance_floors
 
@@ -49,6 +49,7 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
     # In an unfinished run the chains are padded with NaN, and the shortest one counts.
     lengths = _by_point(draws.resolution.notnull().sum("draw").min("chain"), draws, over)
     sizes = _by_point(_sample_size(draws), draws, over)
+    tilts = _by_point(draws.coords.get("relevance_tilt", xr.DataArray(0.0)), draws, over)
     floors = {name: _by_point(_floor(name, draws), draws, over) for name in drawn}
 
     def row(point: tuple[int, ...]) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
             for key in [_key(name, entry)]
         }
         known = {name: float(floor[point]) for name, floor in floors.items()}
-        return summarize_point(int(sizes[point]), readers, int(lengths[point]), known)
+        return summarize_point(int(sizes[point]), readers, int(lengths[point]), known, float(tilts[point]))
 
     found = over_points(row, list(np.ndindex(lengths.shape)), workers)
     columns: dict[str, Any] = {}
@@ -92,19 +93,28 @@ def over_points(
 def summarize_chains(point: Work) -> dict[str, Any]:
     """`summarize_point` of the work of one point, as far as its shortest chain has come."""
     draws = min(point.row_counts())
-    readers = {name: [partial(point.rows, key, name) for key in point.records] for name in point.columns}
-    floors = variance_floors(list(point.states()), draws * len(point.records), len(point.columns))
-    return summarize_point(point.shared("n"), readers, draws, dict(zip(point.columns, floors, strict=True)))
+    observed, about = observed_in(point), next(iter(point.records.values())).about
+    readers = {name: [partial(point.rows, key, name) for key in point.records] for name in observed}
+    floors = variance_floors(list(point.states()), draws * len(point.records), len(observed))
+    known = dict(zip(observed, floors, strict=True))
+    return summarize_point(about["n"], readers, draws, known, about.get("relevance_tilt", 0.0))
 
 
 def summarize_point(
-    n: int, readers: Mapping[str, Sequence[ChainReader]], draws: int, floors: Mapping[str, float]
+    n: int,
+    readers: Mapping[str, Sequence[ChainReader]],
+    draws: int,
+    floors: Mapping[str, float],
+    relevance_tilt: float,
 ) -> dict[str, Any]:
     """Each variable's mean, error, ESS and R-hat, and whether the point has converged."""
     chains = len(readers["resolution"])
     total = draws * chains
     estimates = {name: estimate(series, draws) for name, series in readers.items()}
-    may_stand_still = chains > 1 and _may_stand_still(estimates)
+    # A tilt of the relevance can freeze any profile. Its chains anneal on their own, so their agreement is the test.
+    may_stand_still = chains > 1 and (
+        _may_stand_still(estimates) or (relevance_tilt != 0 and estimates["resolution"].constant)
+    )
     variance = _variance(n, readers["resolution"], draws, estimates["resolution"], floors)
     row: dict[str, Any] = {}
     for name, result in estimates.items():

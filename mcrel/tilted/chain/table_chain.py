@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel
 from mcrel.base.states import Arrays
 from mcrel.base.threads import worker_count
-from mcrel.tilted.chain.moves import MOVES, NEVER, Toolbox, make_moves
-from mcrel.tilted.chain.moves.move import Move, Position, Walk, observed
-from mcrel.tilted.chain.recorder import Iterations, Recorder, kept_as, record
+from mcrel.tilted.chain.moves import MOVES, NEVER, Toolbox, iterating
+from mcrel.tilted.chain.moves.move import Move, Position, Walk
+from mcrel.tilted.chain.recorder import Iterations, Recorder
 from mcrel.tilted.chain.table import ROWS, starting_table
-from mcrel.tilted.chain.target import Target, target_for
+from mcrel.tilted.chain.target import target_for
 from mcrel.tilted.chain.task import Chain, ChainState
 from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.weights import weights_of
+
+_iterate_with_moves = iterating(MOVES)
 
 
 class TableSample(NamedTuple):
@@ -27,21 +28,36 @@ class TableSample(NamedTuple):
     memory: Arrays  # of all the moves
 
 
-class _SetUp:
+@hot_kernel
+def _iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations) -> Position:
+    return _iterate_with_moves(toolbox, walk, at, iterations)
+
+
+class SetUp:
     """The target and the moves of one point. They are made once, by whichever of its chains gets there first."""
 
-    def __init__(self, ensemble: Ensemble, beta: float) -> None:
-        self.target = target_for(weights_of(ensemble, beta), {})
+    iterate = staticmethod(_iterate)
+
+    def __init__(self, ensemble: Ensemble, beta: float, relevance_tilt: float) -> None:
+        self.ensemble, self.beta, self.relevance_tilt = ensemble, beta, relevance_tilt
+        self.target = target_for(ensemble, beta, relevance_tilt)
         self._lock = threading.Lock()
         self._moves: list[Move] = []
 
+    def _make_moves(self) -> list[Move]:
+        return [move(self.target.weights) for move in MOVES]
+
     def moves(self) -> list[Move]:
         with self._lock:
-            self._moves = self._moves or [move(self.target.weights) for move in MOVES]
+            self._moves = self._moves or self._make_moves()
             return self._moves
 
 
-set_up = lru_cache(maxsize=worker_count(None) + 1)(_SetUp)
+@lru_cache(maxsize=worker_count(None) + 1)
+def set_up(kind: type[SetUp], ensemble: Ensemble, beta: float, relevance_tilt: float) -> SetUp:
+    return kind(ensemble, beta, relevance_tilt)
+
+
 _set_up_lookup = threading.Lock()
 
 
@@ -49,6 +65,7 @@ _set_up_lookup = threading.Lock()
 class TableChain(Chain):
     first_budget = 16
     default_warmup = 200
+    set_up_type: ClassVar[Any] = SetUp
     moves: ClassVar[list[str]] = [move.name for move in MOVES]
 
     def _first_sample(self) -> TableSample:
@@ -58,43 +75,30 @@ class TableChain(Chain):
     def prepare(self) -> None:
         self._set_up().moves()
 
-    def _set_up(self) -> _SetUp:
+    def _set_up(self) -> SetUp:
         with _set_up_lookup:
-            return set_up(self.ensemble, self.beta)
+            return set_up(self.set_up_type, self.ensemble, self.beta, self.relevance_tilt or 0.0)
 
     def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> TableSample:
         point = self._set_up()
         moves = point.moves()
         alone = [move for move in moves if move.runs_alone]
         every = [move.every if move in (alone or moves) else NEVER for move in moves]
-        return advance_table(point.target, moves, every, state, iterations, recorder)
+        return advance_table(point, every, state, iterations, recorder)
 
 
 def advance_table(
-    target: Target,
-    moves: list[Move],
+    point: SetUp,
     every: list[int],
     state: ChainState,
     iterations: Iterations,
     recorder: Recorder,
 ) -> TableSample:
     table, importance, memory = state.sample
-    size = table.shape[1]
+    size, moves = table.shape[1], point.moves()
     tables = np.empty((2, ROWS, max(size, *(move.columns for move in moves))), np.int64)
     tables[0, :, :size] = table
     toolbox = Toolbox(tuple(move.tools(memory) for move in moves), np.array(every), *state.offers)
-    walk = Walk(target, tables, state.stream, recorder, iterations.warmup)
-    at = _iterate(toolbox, walk, Position(0, size, False, importance.item()), iterations)
+    walk = Walk(point.target, tables, state.stream, recorder, iterations.warmup)
+    at = point.iterate(toolbox, walk, Position(0, size, False, importance.item()), iterations)
     return TableSample(tables[at.current, :, : at.size].copy(), np.array([at.importance]), memory)
-
-
-@hot_kernel
-def _iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations) -> Position:
-    for iteration in range(iterations.first, iterations.stop):
-        at = make_moves((toolbox, walk, iteration), at)
-        number = kept_as(iterations, iteration)
-        if number:
-            at = observed(walk, at)
-            table, spare = walk.tables[at.current], walk.tables[1 - at.current]
-            record(walk.target.weights, table, at.size, spare, walk.stream, walk.recorder, number)
-    return at

@@ -1,6 +1,5 @@
 """The law that a chain samples: a product of weights over the states, times a bias on their pooled profile."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.jit import inline
 from mcrel.tilted.chain.observables import OBSERVABLES, Observation
-from mcrel.tilted.weights import Weights
+from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.weights import Weights, weights_of
 
 
 class Target(NamedTuple):
@@ -17,9 +17,10 @@ class Target(NamedTuple):
     is_biased: bool
 
 
-def target_for(weights: Weights, bias: Mapping[str, float]) -> Target:
-    """`bias` is by the name of an observable. A tilt of the resolution needs none, as it is in the weights."""
-    return Target(weights, np.array([float(bias.get(name, 0)) for name in OBSERVABLES]), any(bias.values()))
+def target_for(ensemble: Ensemble, beta: float, relevance_tilt: float) -> Target:
+    """A tilt of the resolution needs no bias, as it is in the weights."""
+    bias = np.array([ensemble.n * float(relevance_tilt) * (name == "relevance") for name in OBSERVABLES])
+    return Target(weights_of(ensemble, beta), bias, relevance_tilt != 0)
 
 
 @inline

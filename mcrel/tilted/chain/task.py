@@ -15,6 +15,7 @@ from mcrel.base.work import Work
 from mcrel.tilted.chain import stopping
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.occupancy import Occupancy, empty_occupancy
+from mcrel.tilted.chain.profile_text import PROFILE, as_text
 from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, recorder_for
 from mcrel.tilted.chain.unseen import Unseen, empty_unseen, for_all_observables
 from mcrel.tilted.ensembles import Ensemble
@@ -40,6 +41,8 @@ class Chain(Sampling[ChainState]):
     thin: int
     warmup: int
     target_error: float | None
+    relevance_tilt: float | None = None  # None if it is no axis of the result
+    keep_profiles: bool = False
 
     version = 3
     moves: ClassVar[list[str]]
@@ -47,7 +50,11 @@ class Chain(Sampling[ChainState]):
 
     @property
     def point(self) -> str:
-        return f"{self.name}/{self.beta!r}"
+        return f"{self.name}/{self._tilts}"
+
+    @property
+    def _tilts(self) -> str:
+        return f"{self.beta!r}/λ={self.relevance_tilt!r}" if self.relevance_tilt else repr(self.beta)
 
     @property
     def key(self) -> str:
@@ -56,6 +63,8 @@ class Chain(Sampling[ChainState]):
     @property
     def about(self) -> dict[str, Any]:
         place = {"ensemble": self.name, "beta": self.beta, "chain": self.index}
+        if self.relevance_tilt is not None:
+            place["relevance_tilt"] = self.relevance_tilt
         return {"role": "chain", **place, "n": self.ensemble.n, "moves": self.moves}
 
     @property
@@ -65,7 +74,7 @@ class Chain(Sampling[ChainState]):
     @property
     def _stream_key(self) -> str:
         """A Python call that names the card's table has the same one."""
-        return f"chain/{without_numbers(self.name)}/{self.ensemble.fingerprint()}/{self.beta!r}/{self.index}"
+        return f"chain/{without_numbers(self.name)}/{self.ensemble.fingerprint()}/{self._tilts}/{self.index}"
 
     def look(self, number: int) -> int:
         return self.warmup + stopping.draws_at_look(number) * self.thin
@@ -90,11 +99,15 @@ class Chain(Sampling[ChainState]):
     def step(self, state: ChainState, budget: int) -> tuple[ChainState, Arrays]:
         state, first = copied(state), int(state.iteration)
         iterations = Iterations(first, first + budget, self.warmup, self.thin)
-        recorder = recorder_for(self.ensemble.n, iterations, state.occupancy, state.unseen)
+        recorder = recorder_for(
+            self.ensemble.n, iterations, state.occupancy, state.unseen, self.keep_profiles
+        )
         sample = self._advance(state, iterations, recorder)
         rows = {
             name: recorder.draws[i].astype(entry.dtype) for i, (name, entry) in enumerate(OBSERVABLES.items())
         }
+        if self.keep_profiles:
+            rows[PROFILE] = as_text(recorder.levels, self.ensemble.n)
         return state._replace(sample=sample, iteration=np.array(iterations.stop)), rows
 
     def restore(self, stored: Arrays) -> ChainState:

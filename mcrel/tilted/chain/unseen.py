@@ -31,7 +31,8 @@ from mcrel.tilted.chain.table import (
     copy_with_gift,
     has_room_for_gift,
 )
-from mcrel.tilted.weights import Weights, log_weight
+from mcrel.tilted.chain.target import Target, log_bias_ratio
+from mcrel.tilted.weights import log_weight
 
 # A jump that is accepted more often than this leads somewhere that the chain does visit.
 RARE_JUMP = 0.2
@@ -84,7 +85,7 @@ def note_rare_jump(unseen: Unseen, here: Observation, there: Observation, chance
 
 @hot_kernel
 def probe(
-    weights: Weights,
+    target: Target,
     table: Integers,
     size: int,
     here: Observation,
@@ -93,7 +94,7 @@ def probe(
     unseen: Unseen,
 ) -> None:
     """Try one gift of points from one state to another, on a copy of the table."""
-    copy, gauge, there = scratch
+    weights, (copy, gauge, there) = target.weights, scratch
     if variates.uniform(stream) < _EITHER:
         donor = column_of_point(table, variates.below(stream, weights.n))
     else:
@@ -112,10 +113,17 @@ def probe(
     for column, change in ((donor, -gift), (taker, gift)):
         group, count = table[GROUP, column], table[COUNT, column]
         log_chance += log_weight(weights, group, count + change) - log_weight(weights, group, count)
+    if -log_chance / math.log(10) >= _DECADES and not target.is_biased:
+        return
+    observe(copy, copy_with_gift(table, size, donor, taker, gift, copy), gauge, there)
+    note_reach(unseen, here, there, log_chance + log_bias_ratio(target, there, here))
+
+
+@hot_kernel
+def note_reach(unseen: Unseen, here: Observation, there: Observation, log_chance: float) -> None:
     decade = max(-log_chance / math.log(10), 0.0)
     if decade >= _DECADES:
         return
-    observe(copy, copy_with_gift(table, size, donor, taker, gift, copy), gauge, there)
     reach = unseen.reach[int(decade)]
     for i in range(len(reach)):
         reach[i] = max(reach[i], abs(there.values[i] - here.values[i]))

@@ -1,1 +1,1 @@
-"""The probability of a rare resolution. docs/derivations/tails.md derives the method."""
+"""The probability of a rare resolution or relevance. docs/derivations/tails.md derives the method."""

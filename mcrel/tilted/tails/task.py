@@ -39,7 +39,7 @@ _BATCH_WORK, _BATCH_RANGE, _VISIT = 2**13, (8, 2**11), 0.3
 # so many classes, as each makes a new stratum.
 _TRIAL_BATCHES, _FUTILE_ERROR, _MOST_LEADING_CLASSES = 8, 0.2, 200
 _REMEMBERED_EVENTS = 256
-_MOST_FORESEEN = 10.0  # in the forecast of the time left, an error counts as at most so many times its target
+MOST_FORESEEN = 10.0  # in the forecast of the time left, an error counts as at most so many times its target
 _LOG_BOUND = Stratum._fields.index("log_bound")
 
 
@@ -107,7 +107,7 @@ class Tail(Task[TailState]):
         )
 
     def iterations_left(self, state: TailState) -> int:
-        shortfall = min(log_probability(state)[1] / self.effort.target_error, _MOST_FORESEEN) ** 2
+        shortfall = min(log_probability(state)[1] / self.effort.target_error, MOST_FORESEEN) ** 2
         return math.ceil(max(shortfall - 1, 0) * (1 + state.draws.sum() / self._batch))
 
     def restore(self, stored: Arrays) -> TailState:

@@ -1,13 +1,14 @@
-"""The moves of the default sampler, one a file. `move.py` says what a move is."""
+"""The moves of the table's samplers, one a file. `move.py` says what a move is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mcrel.base.checks import Integers
 from mcrel.base.jit import in_turn, inline_closure
 from mcrel.tilted.chain.moves.jump import Jump
-from mcrel.tilted.chain.moves.move import Move, Position, Walk
+from mcrel.tilted.chain.moves.move import Move, Position, Walk, observed
 from mcrel.tilted.chain.moves.transfer import Transfer
+from mcrel.tilted.chain.recorder import Iterations, kept_as, record
 
 # An iteration makes them in this order. Checkpoints count their offers in it too, so a new one goes last.
 MOVES: tuple[type[Move], ...] = (Jump, Transfer)
@@ -43,4 +44,19 @@ def _when_due(
     return move
 
 
-make_moves = in_turn([_when_due(place, move.attempt) for place, move in enumerate(MOVES)])
+def iterating(moves: Sequence[type[Move]]) -> Callable[[Toolbox, Walk, Position, Iterations], Position]:
+    """The loop of a chain that makes these moves."""
+    make_moves = in_turn([_when_due(place, move.attempt) for place, move in enumerate(moves)])
+
+    @inline_closure
+    def iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations) -> Position:
+        for iteration in range(iterations.first, iterations.stop):
+            at = make_moves((toolbox, walk, iteration), at)
+            number = kept_as(iterations, iteration)
+            if number:
+                at = observed(walk, at)
+                table, spare = walk.tables[at.current], walk.tables[1 - at.current]
+                record(walk.target, table, at.size, spare, walk.stream, walk.recorder, number)
+        return at
+
+    return iterate

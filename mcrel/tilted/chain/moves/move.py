@@ -1,7 +1,7 @@
 """What a move is, and what it works on.
 
-A move must keep the product of the target's weights in balance. It writes the table that it has accepted into the
-spare one, and calls `go_to_spare`, which applies the target's bias. So no move needs to know about a bias.
+A move must keep the target in balance. The simplest way is to balance the product of its weights, write the table
+that passed into the spare one, and call `go_to_spare`, which applies the bias.
 """
 
 import math

@@ -54,11 +54,11 @@ def in_bundles(mixture: Mixture) -> bool:
     return len(mixture.bundles.starts) > 1
 
 
-def mixture_for(weights: Weights) -> Mixture:
+def mixture_for(weights: Weights, *, may_bundle: bool = True) -> Mixture:
     landscape = Landscape(weights)
     fluid, rungs = landscape.fluid, _rungs(landscape)
     bands = [fluid, *rungs]
-    absorber, bundles, acceptance = _fluid_proposal(landscape, fluid)
+    absorber, bundles, acceptance = _fluid_proposal(landscape, fluid, may_bundle)
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
     log_masses = np.array([band.log_mass for band in bands])
@@ -80,11 +80,17 @@ def mixture_within(landscape: Landscape, band: Band) -> Mixture:
     return _mixture(landscape, bands, np.array(log_shares), absorber, bundles)
 
 
-def _fluid_proposal(landscape: Landscape, fluid: Band) -> tuple[Absorber, Bundles, float]:
+def _fluid_proposal(
+    landscape: Landscape, fluid: Band, may_bundle: bool = True
+) -> tuple[Absorber, Bundles, float]:
     """How the fluid comes to have n points, and how often that succeeds."""
     absorber, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.nodes)
     acceptance = min(1.0, (absorber_spread + _SPREAD_OF_ROUNDING) / (fluid.spread + _SPREAD_OF_ROUNDING))
-    bundles = _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.nodes)
+    bundles = (
+        _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.nodes)
+        if may_bundle
+        else NO_BUNDLES
+    )
     if bundles is NO_BUNDLES:
         return absorber, bundles, acceptance
     return absorber._replace(level=NO_LEVEL), bundles, _BUNDLE_ACCEPTANCE

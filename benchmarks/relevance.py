@@ -1,0 +1,53 @@
+"""The tilt of the relevance against the textbook chain in C, and the estimated map against enumeration."""
+
+import time
+from collections.abc import Iterator
+from statistics import geometric_mean
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from benchmarks.common import Figure, build, seconds, seconds_in_turn
+from benchmarks.sampler import UNIFORM, N, baseline_rate
+from mcrel import Profile, partitions, tilted
+
+TILT = 0.5
+
+
+def our_rate(profile: Profile) -> float:
+    began = time.process_time()
+    draws = tilted.sample(tilted.Predictive(profile), 0, relevance_tilt=TILT, draws=2500, rng=1, workers=1)
+    spent = time.process_time() - began
+    return float(array_stats.ess(draws.resolution.values[0])) / spent
+
+
+def figures() -> Iterator[Figure]:
+    program, ratios = build("relevance_metropolis"), []
+    tilted.sample(tilted.NML(30, 10), 0, relevance_tilt=TILT, draws=10)
+    for name, profile in (("Zipf", Profile.zipf(N)), ("uniform", UNIFORM)):
+        ours, theirs = our_rate(profile), baseline_rate(program, profile, TILT, 20_000)
+        ratios.append(ours / theirs)
+        yield Figure(
+            f"effective draws at λ = {TILT}, {name} sample, times plain C",
+            ours / theirs,
+            detail=f"{ours:,.0f} against {theirs:,.1f} a second",
+        )
+    yield Figure("their geometric mean", geometric_mean(ratios), 20)
+
+    def estimate():
+        return partitions.estimate_density(100, bins=20, rng=0)
+
+    enumerated, estimated = seconds_in_turn(lambda: partitions.density(100, bins=20), estimate)
+    yield Figure.ratio("estimated map of n = 100, times enumeration", enumerated, estimated, 1)
+    yield from _median_errors(estimate(), 0.05, 0.05)
+    maps = []
+    spent = seconds(
+        lambda: maps.append(partitions.estimate_density(1000, bins=40, rng=1)), 1, time.process_time
+    )
+    yield Figure("CPU minutes for the map of n = 1000", spent / 60, ceiling=10)
+    yield from _median_errors(maps[0], 0.05, 0.5)
+
+
+def _median_errors(cells, *ceilings: float) -> Iterator[Figure]:
+    for name, ceiling in zip(("log_n_partitions", "log_w_m"), ceilings, strict=True):
+        yield Figure(f"  its median error of {name}", np.nanmedian(cells[f"{name}_error"]), ceiling=ceiling)

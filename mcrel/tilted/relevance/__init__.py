@@ -1,0 +1,1 @@
+"""Tilting the relevance. docs/derivations/relevance.md derives the method."""

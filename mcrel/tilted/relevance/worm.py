@@ -1,0 +1,236 @@
+"""The worm: states change their counts one cell at a time, while the number of points strays from n and comes back.
+
+A table with the excess e has its own weight times exp(θ e - e² / 2w²). That factor is 1 at e = 0, so the tables at
+which the walk has n points follow the target, whatever θ and the width w are. They, and all the constants here, bear
+only on speed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.base import variates
+from mcrel.base.checks import Integers
+from mcrel.base.entropy import x_log_x
+from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.streams import Stream
+from mcrel.tilted.chain.table import COUNT, GROUP, STATES
+from mcrel.tilted.relevance.cells import EXCESS, SIZE, Cells, add_states, copy_out, fill, states_at
+from mcrel.tilted.relevance.law import Tilts, Untilted, added_crowding, log_untilted_weight, log_ways_to_pick
+
+# With several classes, the chances of an exchange and of a slide. All other steps are shifts.
+_EXCHANGE, _SLIDE = 0.1, 0.1
+_NEARBY, _WHOLE_CELL = 0.7, 0.2  # of the ways to choose a shift's new count, and its number of states
+_STATES_A_SPREAD = 2.5  # a shift takes at most so many standard deviations of its cells' numbers
+_HOPELESS = -80.0  # a chance of this logarithm is below every uniform number but 0
+# A walk is given up once it has taken this many times its usual steps, and so many more for each way back.
+_PATIENCE, _STEPS_BACK = 4, 40
+
+
+class Worm(NamedTuple):
+    tilts: Tilts
+    theta: float
+    width: float
+    octaves: int  # shifts reach up to 2 to this power
+    visits_a_step: float  # the usual share of steps that end with n points
+
+
+class Roaming(NamedTuple):
+    mean_excess: float
+    variance: float
+    visits_a_step: float
+
+
+@inline
+def _accepts(log_ratio: float, factor: float, stream: Stream) -> bool:
+    return log_ratio > _HOPELESS and variates.uniform(stream) < factor * math.exp(log_ratio)
+
+
+@inline
+def _octave_width(count: int) -> int:
+    """The octaves are 0, 1, 2-3, 4-7 and so on."""
+    width = 1
+    while 2 * width <= count:
+        width *= 2
+    return width
+
+
+@inline
+def _new_count(worm: Worm, count: int, stream: Stream) -> tuple[int, float]:
+    """And the chance of proposing the way back over that of this way."""
+    if variates.uniform(stream) < _NEARBY:
+        octave = variates.below(stream, 2 * worm.octaves)
+        width = 1 << (octave // 2)
+        distance = width + variates.below(stream, width)
+        return count + (distance if octave % 2 else -distance), 1.0
+    start = (1 << variates.below(stream, worm.octaves + 1)) // 2
+    width = max(start, 1)
+    is_within_reach = count < 1 << worm.octaves
+    return start + variates.below(stream, width), is_within_reach * width / _octave_width(count)
+
+
+@inline
+def _most_shifted(worm: Worm, old: int, new: int, fewer_states: int) -> int:
+    """It is the same function on the way back, but of other numbers of states."""
+    if fewer_states < 2:
+        return 1
+    spread = math.sqrt(fewer_states / (1 + abs(worm.tilts.crowding) * max(old, new)))
+    return max(1, int(_STATES_A_SPREAD * min(spread, worm.width / abs(new - old))))
+
+
+@inline
+def _log_pooled_ratio(worm: Worm, cells: Cells, old: int, new: int, moved: int) -> float:
+    """What both tilts and the excess add, if the pooled profile moves so many states from one count to another."""
+    gain = moved * (new - old)
+    return (
+        gain * (worm.theta - (cells.totals[EXCESS] + gain / 2) / worm.width**2)
+        - worm.tilts.concentration * moved * (x_log_x(new) - x_log_x(old))
+        - worm.tilts.crowding * (added_crowding(cells, new, moved) + added_crowding(cells, old, -moved))
+    )
+
+
+@hot_kernel
+def _move(cells: Cells, group: int, old: int, new: int, moved: int) -> None:
+    for count, states in ((new, moved), (old, -moved)):
+        add_states(cells, group, count, states)
+
+
+@inline
+def _shift(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stream: Stream) -> bool:
+    """Some states of one cell take another count."""
+    group, old, here = cells.table[GROUP, column], cells.table[COUNT, column], cells.table[STATES, column]
+    new, way_back = _new_count(worm, old, stream)
+    if new < 0 or new == old:
+        return False
+    there = states_at(cells, group, new)
+    if worm.tilts.crowding < 0 and variates.uniform(stream) < _WHOLE_CELL:
+        # Tied states can only move together, as λ < 0 holds them to each other.
+        moved, way_back = here, way_back * (there == 0)
+    else:
+        most = _most_shifted(worm, old, new, min(here, there + 1))
+        moved = 1 + variates.below(stream, most) if most > 1 else 1
+        if moved > here:
+            return False
+        most_back = _most_shifted(worm, old, new, min(there + moved, here - moved + 1))
+        way_back *= (moved <= most_back) * most / most_back
+    if cells.totals[EXCESS] + moved * (new - old) > untilted.weights.n:
+        return False
+    size = cells.totals[SIZE]
+    way_back *= size / (size + (there == 0) - (moved == here))
+    log_ratio = (
+        log_ways_to_pick(here, moved)
+        - log_ways_to_pick(there + moved, moved)
+        + moved * (log_untilted_weight(untilted, group, new) - log_untilted_weight(untilted, group, old))
+        + _log_pooled_ratio(worm, cells, old, new, moved)
+    )
+    if not _accepts(log_ratio, way_back, stream):
+        return False
+    _move(cells, group, old, new, moved)
+    return True
+
+
+@inline
+def _exchange(untilted: Untilted, cells: Cells, column: np.uint64, stream: Stream) -> bool:
+    """Two states of different classes trade their counts. It lets them pass each other where λ forbids a tie."""
+    table, size = cells.table, cells.totals[SIZE]
+    other = np.uint64(variates.below(stream, size))
+    groups, counts = (table[GROUP, column], table[GROUP, other]), (table[COUNT, column], table[COUNT, other])
+    if groups[0] == groups[1] or counts[0] == counts[1]:
+        return False
+    log_ratio, ways, new_size = 0.0, 1.0, size
+    for side, here in enumerate((table[STATES, column], table[STATES, other])):
+        group, old, new = groups[side], counts[side], counts[1 - side]
+        there = states_at(cells, group, new)
+        log_ratio += log_untilted_weight(untilted, group, new) - log_untilted_weight(untilted, group, old)
+        ways *= here / (there + 1)
+        new_size += (there == 0) - (here == 1)
+    if not _accepts(log_ratio, ways * (size / new_size) ** 2, stream):
+        return False
+    for side in range(2):
+        _move(cells, groups[side], counts[side], counts[1 - side], 1)
+    return True
+
+
+@inline
+def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool:
+    """At each count of a range, one state takes the next count.
+
+    The pooled profile changes as if one state had crossed the whole range. No single state could, where λ has packed
+    the counts and each class holds its own place among them.
+    """
+    reach = 1 << (worm.octaves - 1)
+    old, new = 1 + variates.below(stream, reach), 1 + variates.below(stream, reach)
+    way, length, picks, groups = 1 if new > old else -1, abs(new - old), cells.picks[0], cells.picks[1]
+    if not 1 < length < len(picks) or max(old, new) >= len(cells.pooled):
+        return False
+    if cells.totals[EXCESS] + new - old > untilted.weights.n:
+        return False
+    for count in range(old, new, way):
+        if cells.pooled[np.uint64(count)] == 0:
+            return False
+    for place in range(length):
+        picks[place] = variates.below(stream, cells.pooled[np.uint64(old + way * place)])
+    # The states of each count are numbered column by column.
+    log_ratio = _log_pooled_ratio(worm, cells, old, new, 1)
+    for column in range(cells.totals[SIZE]):
+        group, count = cells.table[GROUP, column], cells.table[COUNT, column]
+        place = way * (count - old)
+        if 0 <= place < length and picks[place] >= 0:
+            picks[place] -= cells.table[STATES, column]
+            if picks[place] < 0:
+                groups[place] = group
+                log_ratio += log_untilted_weight(untilted, group, count + way) - log_untilted_weight(
+                    untilted, group, count
+                )
+    if not _accepts(log_ratio, cells.pooled[old] / (cells.pooled[new] + 1), stream):
+        return False
+    for place in range(length):
+        _move(cells, groups[place], old + way * place, old + way * (place + 1), 1)
+    return True
+
+
+@hot_kernel
+def _crawl(
+    untilted: Untilted, worm: Worm, cells: Cells, most_steps: int, most_visits: int, stream: Stream
+) -> tuple[int, int, int, float, float]:
+    """Step until either limit. Gives the steps, those accepted, the visits to n points, Σ e and Σ e²."""
+    steps = accepted = visits = 0
+    total = squares = 0.0
+    has_classes = len(untilted.weights.sizes) > 1
+    while steps < most_steps and visits < most_visits:
+        column = np.uint64(variates.below(stream, cells.totals[SIZE]))
+        kind = variates.uniform(stream) if has_classes else 1.0
+        if kind < _EXCHANGE:
+            accepted += _exchange(untilted, cells, column, stream)
+        elif kind < _EXCHANGE + _SLIDE:
+            accepted += _slide(untilted, worm, cells, stream)
+        else:
+            accepted += _shift(untilted, worm, cells, column, stream)
+        excess = float(cells.totals[EXCESS])
+        steps, visits = steps + 1, visits + (excess == 0)
+        total, squares = total + excess, squares + excess * excess
+    return steps, accepted, visits, total, squares
+
+
+def roam(untilted: Untilted, worm: Worm, cells: Cells, steps: int, visits: int, stream: Stream) -> Roaming:
+    """For tuning. It may end with any excess, unless it has made so many `visits` before its `steps` are over."""
+    steps, _, visits, total, squares = _crawl(untilted, worm, cells, steps, visits, stream)
+    return Roaming(total / steps, max(squares / steps - (total / steps) ** 2, 0.0), visits / steps)
+
+
+@hot_kernel
+def wander(
+    untilted: Untilted, worm: Worm, cells: Cells, usual_steps: int, backup: Integers, stream: Stream
+) -> tuple[int, int]:
+    """From n points to n points, by a move that is reversible for the target. Gives the steps, and those accepted.
+
+    It makes a fixed number of visits. If that takes too long it is undone, as would be its reverse, which is as long.
+    """
+    size, wanted = copy_out(cells, backup), max(1, round(usual_steps * worm.visits_a_step))
+    most_steps = _PATIENCE * usual_steps + int(_STEPS_BACK / worm.visits_a_step)
+    steps, accepted, visits, _, _ = _crawl(untilted, worm, cells, most_steps, wanted, stream)
+    if visits == wanted:
+        return steps, accepted
+    fill(cells, untilted.weights.n, backup, size)
+    return steps, 0

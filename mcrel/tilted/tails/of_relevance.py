@@ -1,0 +1,237 @@
+"""One tail of the relevance as a task: ascents to the tilt λ that makes its threshold typical, and a stay there.
+
+An ascent's weight estimates Z(λ). The stay averages exp(-λ n H[k]) over the draws in the event, which takes the tilt
+off again.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.entropy import log_add, x_log_x
+from mcrel.base.errors import InputError
+from mcrel.base.jit import hot_kernel
+from mcrel.base.states import Arrays, copied
+from mcrel.base.streams import Stream, stream
+from mcrel.base.sweep import without_numbers
+from mcrel.base.tasks import Task
+from mcrel.base.threads import worker_count
+from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
+from mcrel.tilted.chain.table import ROWS
+from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance
+from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path
+from mcrel.tilted.relevance.cells import Cells
+from mcrel.tilted.relevance.law import Untilted, sums_of
+from mcrel.tilted.relevance.phases import is_only_phase
+from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Pilot
+from mcrel.tilted.relevance.worm import Worm, wander
+from mcrel.tilted.solver.moments import log_untilted
+from mcrel.tilted.tails.task import MOST_FORESEEN, Effort
+
+_ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so many nats is at the threshold
+# Correctness: no error is given from fewer ascents, and it allows for one more as heavy as the heaviest.
+_LEAST_ASCENTS = 64
+# The pace is slowed, at most so many times at once, until the log weights of so many ascents have this variance.
+_MOST_SLOWING, _TRIAL_ASCENTS, _LARGEST_VARIANCE = 8, 16, 1.0
+# The rest bears only on speed. These are the worm's steps in an iteration, and in what counts as a draw.
+_STEPS_AN_ITERATION, _STEPS_A_DRAW = 2 * 10**5, 100
+# A path has so many knots times √(n λ). It ends where this share of so many looks is in the event.
+_KNOTS_A_ROOT, _TYPICAL_SHARE, _LOOKS, _STAGES_A_LOOK = 3, 0.35, 32, 8
+_STEPS_OF_CALLS = 4000  # what starting an ascent from Python costs
+
+
+class Route(NamedTuple):
+    untilted: Untilted
+    path: Path
+    last_worm: Worm
+    is_sound: bool  # it reaches the event, and no other phase competes at its end
+
+
+class Ascent(NamedTuple):
+    """The one under way."""
+
+    table: Integers
+    stage: Integers  # one number; the stay has as many stages again as the path
+    log_weight: Floats  # one number
+    log_stay: Floats  # one number: ln of the sum over the stay
+
+
+class RelevanceTailState(NamedTuple):
+    ascent: Ascent
+    pace: Integers  # one number
+    trial: Floats  # the log weights that test the pace. Ascents count once there are enough of these
+    ascents: Integers  # one number
+    log_sums: Floats  # ln of Σ x, Σ x² and the largest x, over their estimates x of the probability
+    draws: Integers  # one number
+    stream: Stream
+
+
+def check_relevance(ensemble: Ensemble, threshold: float) -> None:
+    check_size_for_relevance(ensemble)
+    n = ensemble.n
+    frontier = most_relevant(n, 0).relevance if n <= MAX_SOLVED else relaxed_optimum(n, 0)[1]
+    highest = min(frontier, math.log(ensemble.n_states))
+    if not -_ROUNDING <= threshold <= highest + _ROUNDING:
+        raise InputError(f"relevance = {threshold!r} is outside the possible range, 0 to {highest:.15g} nats")
+
+
+@dataclass(frozen=True)
+class RelevanceTail(Task[RelevanceTailState]):
+    ensemble: Ensemble
+    side: str
+    threshold: float
+    name: str
+    seed: int
+    effort: Effort
+
+    @property
+    def key(self) -> str:
+        return f"relevance_tail/{self.name}/{self.side}/{self.threshold!r}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        place = {"ensemble": self.name, "side": self.side, "threshold": self.threshold, "of": "relevance"}
+        return {"role": "tail", **place, "n": self.ensemble.n, "target_error": self.effort.target_error}
+
+    @property
+    def length(self) -> int:
+        return -(-self.effort.most_draws * _STEPS_A_DRAW // _STEPS_AN_ITERATION)
+
+    @property
+    def _sign(self) -> int:
+        return -1 if self.side == "below" else 1
+
+    def prepare(self) -> None:
+        _route(self.ensemble, self._sign, self.threshold)
+
+    def start(self) -> RelevanceTailState:
+        ascent = Ascent(np.zeros((ROWS, 0), np.int64), np.array(0), np.array(0.0), np.array(0.0))
+        words = stream(self.seed, f"{without_numbers(self.key)}/{self.ensemble.fingerprint()}")
+        return RelevanceTailState(
+            ascent, np.array(1), np.zeros(0), np.array(0), np.full(3, -math.inf), np.array(0), words
+        )
+
+    def iterations_left(self, state: RelevanceTailState) -> int:
+        if not state.draws:  # the route is not sound
+            return 0
+        shortfall = (
+            min(_estimate(state.ascents, state.log_sums)[1] / self.effort.target_error, MOST_FORESEEN) ** 2
+        )
+        return math.ceil(max(shortfall - 1, 0) * state.draws * _STEPS_A_DRAW / _STEPS_AN_ITERATION)
+
+    def step(self, state: RelevanceTailState, budget: int) -> tuple[RelevanceTailState, Arrays]:
+        """Once the error is small enough, or cannot be trusted anyway, the iterations that are left do nothing."""
+        route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
+        annealer = Annealer(route.untilted, [route.path.anchor])
+        for _ in range(budget):
+            if not route.is_sound or _estimate(state.ascents, state.log_sums)[1] <= self.effort.target_error:
+                break
+            steps = 0.0
+            while steps < _STEPS_AN_ITERATION:
+                state, taken = self._go_on(state, route, annealer)
+                steps += taken
+            state.draws[...] += round(steps / _STEPS_A_DRAW)
+        return state, {}
+
+    def _go_on(
+        self, state: RelevanceTailState, route: Route, annealer: Annealer
+    ) -> tuple[RelevanceTailState, float]:
+        """Through one more part of an ascent or its stay. Also gives about the steps that this took."""
+        path, (table, stage, log_weight, log_stay) = route.path._replace(pace=int(state.pace)), state.ascent
+        first, stage_steps = int(stage), path.steps / path.stages
+        last = min(
+            first + math.ceil(_STEPS_AN_ITERATION / stage_steps), (first // path.stages + 1) * path.stages
+        )
+        if first:
+            annealer.put(table)
+        else:
+            log_weight[...], log_stay[...] = annealer.draw_at(path.anchor, state.stream), -math.inf
+        if log_weight == -math.inf:
+            last = 2 * path.stages
+        elif first < path.stages:
+            log_weight += annealer.anneal(path, first, last, state.stream)
+        else:
+            edge = x_log_x(annealer.n) - annealer.n * (self.threshold - self._sign * _ROUNDING)
+            event, effort = (self._sign, edge), (last - first, int(path.knots[-1, STEPS]))
+            found = _stay(
+                route.untilted, route.last_worm, event, effort, annealer.cells, annealer.scratch, state.stream
+            )
+            log_stay[...] = np.logaddexp(log_stay, found)
+        stage[...] = last % (2 * path.stages)
+        state = state._replace(ascent=state.ascent._replace(table=annealer.table))
+        state = state if stage else self._concluded(state, path.stages)
+        return state, _STEPS_OF_CALLS + (last - first) * stage_steps
+
+    def _concluded(self, state: RelevanceTailState, stages: int) -> RelevanceTailState:
+        log_weight = float(state.ascent.log_weight)
+        if len(state.trial) >= _TRIAL_ASCENTS:
+            estimate = log_weight + state.ascent.log_stay - math.log(stages) - log_untilted(self.ensemble)
+            total, squares, heaviest = state.log_sums
+            state.log_sums[:] = (
+                np.logaddexp(total, estimate),
+                np.logaddexp(squares, 2 * estimate),
+                max(heaviest, estimate),
+            )
+            state.ascents[...] += 1
+            return state
+        trial = np.append(state.trial, [log_weight] * math.isfinite(log_weight))
+        if len(trial) < _TRIAL_ASCENTS or trial.var() <= _LARGEST_VARIANCE:
+            return state._replace(trial=trial)
+        slowing = min(math.ceil(trial.var() / _LARGEST_VARIANCE), _MOST_SLOWING)
+        return state._replace(trial=trial[:0], pace=np.array(slowing * state.pace))
+
+
+def log_probability(state: Arrays) -> tuple[float, float]:
+    """And its error, from a stored state. Until they are known, they are NaN and infinite."""
+    return _estimate(state["ascents"], state["log_sums"])
+
+
+def _estimate(ascents: Integers, log_sums: Floats) -> tuple[float, float]:
+    total, squares, heaviest = log_sums.tolist()
+    if ascents < _LEAST_ASCENTS or total == -math.inf:
+        return math.nan, math.inf
+    scatter = max(math.exp(squares - 2 * total) - 1 / int(ascents), 0.0)
+    return min(total - math.log(ascents), 0.0), math.hypot(math.sqrt(scatter), math.exp(heaviest - total))
+
+
+@lru_cache(maxsize=4 * worker_count(None))
+def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
+    pilot = Pilot(ensemble, [0.0], stream(0, "route"))
+    per_tilt = _KNOTS_A_ROOT**2 * ensemble.n
+    tilts = sign * np.arange(math.isqrt(int(per_tilt * MAX_BETA)) + 1) ** 2 / per_tilt
+    knots, in_event = [], 0.0
+    for knot in pilot.knots(pilot.anchors[0], np.column_stack([tilts, tilts])):
+        pilot.close()
+        knots.append(knot)
+        if len(knots) > 1 and sign * (pilot.entropies[1] - threshold) >= -_ROUNDING:
+            trial = pilot.trial(
+                (pilot.worm,) * len(SHARES_OF_WORMS), _STAGES_A_LOOK * int(knot[STEPS]), _LOOKS
+            )
+            if (in_event := np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING)) >= _TYPICAL_SHARE:
+                break
+    worm, is_sound = pilot.worm, bool(in_event) and is_only_phase(ensemble, pilot)
+    return Route(pilot.untilted, Path(pilot.anchors[0], np.array(knots), 1), worm, is_sound)
+
+
+@hot_kernel
+def _stay(
+    untilted: Untilted,
+    worm: Worm,
+    event: tuple[int, float],
+    effort: tuple[int, int],
+    cells: Cells,
+    scratch: Integers,
+    stream: Stream,
+) -> float:
+    """ln Σ exp(λ (S + C)) over those draws that are in the event. Its edge is a value of S + C."""
+    (sign, edge), (draws, steps), log_total = event, effort, -math.inf
+    for _ in range(draws):
+        wander(untilted, worm, cells, steps, scratch, stream)
+        concentration, crowding = sums_of(cells)
+        if sign * (edge - concentration - crowding) >= 0:
+            log_total = log_add(log_total, worm.tilts.crowding * (concentration + crowding))
+    return log_total
