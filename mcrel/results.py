@@ -49,8 +49,8 @@ def save_spectrum(spectrum: Spectrum, path: str | PathLike[str], *, overwrite: b
     )
 
 
-def load_spectrum(path: str | PathLike[str], model: str | None = None) -> Spectrum:
-    """Read what `save_spectrum` wrote, or one `model` of a spins run."""
+def load_spectrum(path: str | PathLike[str], model: str | None = None, *, realisation: int = 0) -> Spectrum:
+    """Read what `save_spectrum` wrote, or one `model` of a spins run. Its realisations count from 0."""
     tree = load(path)
     if tree.attrs["kind"] == "spectrum":
         return Spectrum.from_dataset(tree["summary"].to_dataset())
@@ -59,6 +59,10 @@ def load_spectrum(path: str | PathLike[str], model: str | None = None) -> Spectr
     names = tree["spectra"].model.values.tolist()
     model = checks.choice("model", names[0] if model is None and len(names) == 1 else model, names)
     levels = tree["spectra"].to_dataset().sel(model=model)
+    is_random = "realisations" in tree.children and model in tree["realisations"].model
+    last = tree["realisations"].sizes["realisation"] - 1 if is_random else 0
+    if checks.integer("realisation", realisation, low=0, high=last):
+        levels = tree["realisations"].to_dataset().sel(model=model, realisation=realisation)
     if levels.energy.isnull().all():
         raise InputError(f"the model {model!r} of {path} is unfinished")
     return Spectrum.from_dataset(levels)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import Counter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.lattice import ROUNDING, common_unit
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.profile import Profile, uniform_occupancy
 
 TOO_COARSE = (
     "the stored energies are too coarse for this bin_width from about β = {:.3g} on, so the relevance there shows "
@@ -22,7 +25,9 @@ TOO_COARSE = (
 # Correctness: a bin of the coding cost must span this many stored energies. At one, the relevance has a false cusp.
 # From two on, the grid lowers it by at most 0.02 nats.
 _LEAST_ENERGIES_A_BIN = 2
-MAX_STEPS = 10**5
+MAX_STEPS, MAX_SAMPLED = 10**5, 10**9
+# Correctness: among more states than this, no three of 10^9 draws coincide, so only pairs are drawn.
+_LOG_VAST = math.log(1e17)
 # These bear on correctness. Energies that differ by rounding are merged if all other gaps are so many times wider. That
 # rounding is taken at this quantile of their sizes, as small ones are differences of large ones.
 _CLEAR_GAP, _TYPICAL_QUANTILE = 1000, 0.75
@@ -151,6 +156,35 @@ class Spectrum:
             row["beta_error"] = jackknife_error(np.array([locate(logs) for logs in self.replicas.jackknife]))
         return row
 
+    def sample(self, n: int, beta: float = 1.0, *, rng: Seed = None) -> Profile:
+        """The profile of independent draws from the model. No list of states is made, so they may be any number.
+
+        Degeneracies are rounded to whole numbers, and the states of one level, or one bin, are equally likely.
+
+        Parameters
+        ----------
+        n
+            The number of draws, up to 10^9.
+        beta
+            The inverse temperature.
+        rng
+            A seed or a NumPy generator.
+
+        Examples
+        --------
+        >>> Spectrum([0, 100], np.log([1, 3])).sample(50, rng=0)
+        Profile(k=[50], m=[1])
+        """
+        n, law = checks.integer("n", n, high=MAX_SAMPLED), self._levels.law(checks.real("beta", beta))
+        random, chances = generator(seed_of(rng), "sample of a spectrum"), np.exp(law.log_probability)
+        shares, occupancy = random.multinomial(n, chances / chances.sum()), Counter[int]()
+        occupancy[1] = int(np.count_nonzero(shares == 1))
+        for share, log_states in zip(
+            shares[shares > 1].tolist(), self.log_degeneracy[law.levels[shares > 1]].tolist(), strict=True
+        ):
+            occupancy.update(_occupancy(share, log_states, random))
+        return Profile(list(occupancy), list(occupancy.values()))
+
     def to_dataset(self) -> xr.Dataset:
         """All that `from_dataset` needs."""
         dataset = xr.Dataset(
@@ -205,6 +239,17 @@ class Spectrum:
         for doubt in filter(doubts.get, doubts):
             warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
         return None if bin_width is None else checks.real("bin_width", bin_width, positive=True)
+
+
+def _occupancy(draws: int, log_states: float, random: np.random.Generator) -> dict[int, int]:
+    """m_k by k, for uniform draws from one level."""
+    if log_states > _LOG_VAST:
+        pairs = random.poisson(math.comb(draws, 2) * math.exp(-log_states))
+        return {1: draws - 2 * pairs, 2: pairs}
+    if (states := round(math.exp(log_states))) <= 1:
+        return {draws: 1}
+    k, m = uniform_occupancy(draws, states, random)
+    return dict(zip(k[k > 0].tolist(), m[k > 0].tolist(), strict=True))
 
 
 def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats]:

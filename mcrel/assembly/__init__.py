@@ -20,6 +20,7 @@ CARD_KINDS = (
     "spins",
     "spin_scaling",
     "optimal_machine",
+    "machine_samples",
     "rem",
     "phase_diagram",
     "machines",

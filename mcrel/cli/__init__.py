@@ -10,7 +10,7 @@ import click
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.cli import cluster, example, export, measure, merge, msr, plot, run, select, show
+from mcrel.cli import cluster, example, export, fit, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
 
@@ -27,6 +27,7 @@ BAD_INPUT = 2
         msr.msr,
         select.select,
         cluster.cluster,
+        fit.fit,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

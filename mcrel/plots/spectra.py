@@ -34,7 +34,7 @@ def curves(tree: xr.DataTree) -> Figure:
             panel.plot(x, y.where(~coarse), **looks[index])
             if (coarse & y.notnull()).any():
                 doubts["energy_bin too coarse for bin_width"] = panel.plot(x, y.where(coarse), **_COARSE)[0]
-            if curve.method == "estimated":
+            if curve.method == "estimated" or curve.get("realisations", 0) > 1:
                 panel.errorbar(
                     x, y, curve[f"{quantity}_error"] / scale, **families.points(index, markersize=2)
                 )
@@ -58,14 +58,17 @@ def curves(tree: xr.DataTree) -> Figure:
 def scaling(tree: xr.DataTree) -> Figure:
     summary = tree["summary"].to_dataset()
     result, axes = style.panels(2)
-    families, looks = Families(swept_keys(summary, "series")), {}
+    families, looks, doubts = Families(swept_keys(summary, "series")), {}, []
     for index in families.shown:
         series, looks[index] = summary.isel(series=index), families.points(index, linestyle="-")
-        for panel, values in zip(axes, (series.relevance, series.h_e), strict=True):
-            panel.plot(series.n, values, **looks[index])
+        for panel, name in zip(axes, ("relevance", "h_e"), strict=True):
+            panel.errorbar(series.n, series[name], series.get(f"{name}_error"), **looks[index])
+            if "doubted" in series and (series.doubted > 0).any():
+                marks = panel.plot(series.n, series[name].where(series.doubted > 0), **style.FAILED)
+                doubts = [(marks[0], "NOT CONVERGED, or unresolved")]
     axes[0].set(xlabel="number of spins n", ylabel=_RELEVANCE, xscale="log")
     axes[1].set(xlabel="number of spins n", ylabel="h_E = d H[E] / d ln n (nats)", xscale="log")
-    style.legend_below(result, families.explain(result, axes[-1:], looks))
+    style.legend_below(result, families.explain(result, axes[-1:], looks) + doubts)
     return result
 
 
@@ -87,6 +90,55 @@ def optimal_machine(tree: xr.DataTree) -> Figure:
     axes[1].set(xlabel=style.RESOLUTION, ylabel=_RELEVANCE)
     axes[2].set(xlabel="inverse temperature β", ylabel=_HEAT)
     style.legend_below(result, entries)
+    return result
+
+
+def machine_samples(tree: xr.DataTree) -> Figure:
+    summary, profiles = (tree[name].to_dataset().sortby("n") for name in ("summary", "profiles"))
+    result, (counts, proxies) = style.panels(2, width=5.4)
+    entries, largest = [], profiles.m_k.isel(n=-1)
+    for index, mu in enumerate(summary.mu.values):
+        machine, m_k = summary.isel(mu=index), largest.isel(mu=index)
+        if (seen := m_k[m_k > 0]).size:
+            (dots,) = counts.plot(seen.k, seen, **style.points(index))
+            anchor = seen[2 * len(seen) // 3]
+            counts.plot(
+                seen.k,
+                anchor * (seen.k / anchor.k) ** (-1 - mu),
+                **style.line(index, linestyle="--", linewidth=1),
+            )
+            entries.append((dots, f"μ = {mu:g}"))
+        proxies.errorbar(machine.n, machine.proxy, machine.proxy_error, **style.points(index, linestyle="-"))
+        proxies.axhline(float(machine.level_entropy), **style.line(index, linestyle="--", linewidth=1))
+    counts.set(
+        xlabel=f"count k, at n = {int(largest.n):,}",
+        ylabel="states seen k times, m_k",
+        xscale="log",
+        yscale="log",
+    )
+    proxies.set(xlabel="size of the sample n", ylabel="H[k] + H[s] - ln n (nats)", xscale="log")
+    claims = (
+        Line2D([], [], color=style.GREY, linestyle="--"),
+        "the claims: slope -1 - μ, and the machine's h[E]",
+    )
+    style.legend_below(result, [*entries, claims])
+    return result
+
+
+def fitted(tree: xr.DataTree) -> Figure:
+    curve, bin_width = tree["curve"].to_dataset(), float(tree["summary"].bin_width)
+    result, axes = style.panels(3)
+    relevance, beta = f"{_RELEVANCE}, to {bin_width:g} nats", "inverse temperature β"
+    views = (
+        ("resolution", "relevance", style.RESOLUTION, relevance),
+        ("beta", "relevance", beta, relevance),
+        ("beta", "specific_heat", beta, _HEAT),
+    )
+    for panel, (x, y, xlabel, ylabel) in zip(axes, views, strict=True):
+        (line,) = panel.plot(curve[x], curve[y], **style.line(0))
+        (dot,) = panel.plot(curve[x].sel(beta=1), curve[y].sel(beta=1), **style.points(1, markersize=7))
+        panel.set(xlabel=xlabel, ylabel=ylabel)
+    style.legend_below(result, [(line, "the fitted model, heated and cooled"), (dot, "the data's own β = 1")])
     return result
 
 

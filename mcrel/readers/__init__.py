@@ -5,6 +5,7 @@ from mcrel.readers.images import read_images
 from mcrel.readers.options import TableOptions
 from mcrel.readers.samples import Sample, read_counts, read_labels, read_words
 from mcrel.readers.spikes import Recording, read_positions, read_spikes
+from mcrel.readers.spin_files import read_binary, read_edges, read_terms
 from mcrel.readers.table import Table, read_table
 from mcrel.readers.variables import read_points, read_variables
 
@@ -14,13 +15,16 @@ __all__ = [
     "Table",
     "TableOptions",
     "read_array",
+    "read_binary",
     "read_counts",
+    "read_edges",
     "read_images",
     "read_labels",
     "read_points",
     "read_positions",
     "read_spikes",
     "read_table",
+    "read_terms",
     "read_variables",
     "read_words",
 ]

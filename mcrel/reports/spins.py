@@ -26,6 +26,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     table = pd.DataFrame(
         {"model": rows.model, "spins": rows.n_spins, "levels": rows.levels, "method": rows.method}
     )
+    if "realisations" in rows:
+        table["realisations"] = rows.realisations.map(number)
     for name, title in _COLUMNS.items():
         if name in rows:
             pairs = zip(rows[name], rows[f"{name}_error"], strict=True)
@@ -48,6 +50,11 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
             if not math.isnan(beta) or row.peak_relevance_too_coarse:
                 where = row.beta_of_peak_relevance if math.isnan(beta) else beta
                 findings.append(f"{row.model}: TOO COARSE: {TOO_COARSE.format(where)}.")
+    if "realisations" in rows:
+        findings.append(
+            "Random models show the peaks of the mean curve, with errors from the scatter of their realisations. "
+            "One realisation has no such error."
+        )
     if (rows.method == "binned").any():
         findings.append("Binned spectra are approximate, and their H[E] is that of the stated energy_bin.")
     return Report([table], findings)

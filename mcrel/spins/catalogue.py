@@ -1,36 +1,85 @@
 """The spin models that a card can name. To offer another, add one entry to `MODELS`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from mcrel.base.recipe import Recipe
-from mcrel.spectrum import Spectrum
-from mcrel.spins import models
-from mcrel.spins.couplings import square_lattice
+import numpy as np
+
+from mcrel.base import checks
+from mcrel.base.errors import InputError
+from mcrel.spins import disorder, models
+from mcrel.spins.lattices import lattice, square_lattice, triangles
+from mcrel.spins.terms import Listing
+
+MAX_DIMENSION = 20
 
 
 class SpinModel(NamedTuple):
-    """`make` takes the model's keys, with the types given here.
+    """`make` takes the model's keys, with the types given here, and gives a matrix of couplings or a `Listing`.
 
-    It gives a matrix of couplings, which can then be enumerated or estimated. Or, if the model has a `largest_n`,
-    it has a method of its own: it also takes `name`, and gives the recipe for its spectrum.
+    If the model `is_random`, it also takes a generator as `random`. If it has a `largest_n`, it has a method of its
+    own: it also takes `name`, and gives the recipe for its spectrum.
     """
 
     make: Callable[..., Any]
-    needs: dict[str, type]
-    takes: dict[str, type] = {}  # noqa: RUF012
+    needs: dict[str, Any]
+    takes: dict[str, Any] = {}  # noqa: RUF012
     largest_n: int | None = None
-    scaled: Callable[[int], dict[str, Any]] = lambda n: {}  # its other keys in a series over n
+    is_random: bool = False
+    sized: Callable[[int, dict[str, Any]], dict[str, Any]] = lambda n, keys: {
+        "n": n
+    }  # keys that give it n spins
 
-    def of_size(self, n: int) -> Recipe[Spectrum]:
-        return self.make(n=n, **self.scaled(n))
+
+def _lattice(
+    side: int | None = None,
+    dimension: int | None = None,
+    shape: list[int] | None = None,
+    periodic: Any = True,
+) -> Any:
+    if (side is None) == (shape is None) or (shape is not None and dimension is not None):
+        raise InputError("give either a side, with its dimension if that is not 2, or a shape")
+    dimension = checks.integer("dimension", 2 if dimension is None else dimension, high=MAX_DIMENSION)
+    return lattice([checks.integer("side", side)] * dimension if shape is None else shape, periodic=periodic)
 
 
+def _side_of(n: int, keys: dict[str, Any]) -> dict[str, Any]:
+    dimension = checks.integer("dimension", keys.get("dimension", 2), high=MAX_DIMENSION)
+    if (side := round(n ** (1 / dimension))) ** dimension != n:
+        raise InputError(
+            f"no lattice of {dimension} equal sides has n = {n} spins; one has {side**dimension}"
+        )
+    return {"side": side}
+
+
+def _baxter_wu(side: int) -> Listing:
+    members = triangles(side)
+    return Listing(members, np.ones(members.shape[0]))
+
+
+def _edwards_anderson(random: np.random.Generator, **keys: Any) -> Listing:
+    law = keys.pop("disorder")
+    return disorder.edwards_anderson(_lattice(**keys), law, random)
+
+
+_LATTICE = {"side": int, "dimension": int, "shape": list[int], "periodic": bool | list[bool]}
 MODELS = {
     "ferromagnet": SpinModel(models.ferromagnet_recipe, {"n": int}, largest_n=models.MAX_FERROMAGNET),
     "star": SpinModel(
-        models.star_recipe, {"n": int, "l": int}, largest_n=models.MAX_STAR, scaled=lambda n: {"l": n // 2}
+        models.star_recipe,
+        {"n": int, "l": int},
+        largest_n=models.MAX_STAR,
+        sized=lambda n, _: {"n": n, "l": n // 2},
     ),
     "nested": SpinModel(models.nested_recipe, {"n": int}, {"threshold": float}, largest_n=models.MAX_NESTED),
-    "square_lattice": SpinModel(square_lattice, {"side": int}),
+    "square_lattice": SpinModel(square_lattice, {"side": int}, sized=_side_of),
+    "lattice": SpinModel(_lattice, {}, _LATTICE, sized=_side_of),
+    "potts": SpinModel(lambda q, **keys: _lattice(**keys), {"q": int}, _LATTICE, sized=_side_of),
+    "baxter_wu": SpinModel(_baxter_wu, {"side": int}, sized=_side_of),
+    "edwards_anderson": SpinModel(
+        _edwards_anderson, {"disorder": str}, _LATTICE, is_random=True, sized=_side_of
+    ),
+    "sk": SpinModel(partial(disorder.p_spin, p=2), {"n": int, "disorder": str}, is_random=True),
+    "p_spin": SpinModel(disorder.p_spin, {"n": int, "p": int, "disorder": str}, is_random=True),
 }

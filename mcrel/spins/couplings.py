@@ -11,7 +11,7 @@ from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError
 from mcrel.base.lattice import ROUNDING, common_unit
 
-MAX_SPINS, MAX_SIDE = 10**6, 1000
+MAX_SPINS = 10**6
 _SINGLE_ROUNDING = 2e-7  # correctness: that of float32
 
 
@@ -27,6 +27,12 @@ class Couplings(NamedTuple):
         return len(self.fields)
 
 
+def tolerance_of(*given: Any) -> float:
+    """The relative rounding of a user's arrays."""
+    is_single = any(np.float32 == getattr(values, "dtype", None) for values in given)
+    return _SINGLE_ROUNDING if is_single else ROUNDING
+
+
 def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
     """From a dense or sparse matrix. Its diagonal is no part of the energy, and is ignored."""
     given = couplings if sparse.issparse(couplings) else checks.numbers("couplings", couplings)
@@ -37,8 +43,7 @@ def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
     matrix = sparse.csr_array(
         (checks.numbers("couplings", matrix.data), matrix.indices, matrix.indptr), (n, n)
     )
-    single = any(np.float32 == getattr(values, "dtype", None) for values in (couplings, fields))
-    tolerance = _SINGLE_ROUNDING if single else ROUNDING
+    tolerance = tolerance_of(couplings, fields)
     skew = abs(matrix - matrix.T).tocoo()
     if skew.nnz and skew.data.max() > tolerance * abs(matrix).max():
         i, j = (int(axis[skew.data.argmax()]) for axis in skew.coords)
@@ -54,10 +59,3 @@ def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
     if unit:
         upper.data, fields = np.rint(upper.data / unit), np.rint(fields / unit)
     return Couplings(sparse.csr_array(upper + upper.T), fields, unit)
-
-
-def square_lattice(side: int) -> sparse.csr_array:
-    """The couplings of the periodic square ferromagnet."""
-    side = checks.integer("side", side, low=2, high=MAX_SIDE)
-    step = sparse.eye_array(side, k=1) + sparse.eye_array(side, k=1 - side)
-    return sparse.csr_array(sparse.kronsum(step + step.T, step + step.T))

@@ -8,7 +8,6 @@ Those equations are linear in the counts. A fit to their logarithms is not: with
 and the bias of its logarithm adds up over all pairs while the noise averages out.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,8 +33,8 @@ class _Pairs(NamedTuple):
     back: Floats
 
 
-def fit_degeneracies(flips: Integers, n: int, allowed: Any = True) -> Floats:
-    """ln W of `n` spins from `flips` by (level, step). It is -inf where unknown, or not `allowed`."""
+def fit_degeneracies(flips: Integers, log_states: float, allowed: Any = True) -> Floats:
+    """ln W from `flips` by (level, step). It is -inf where unknown, or not `allowed`."""
     visits = flips.sum(axis=1) * allowed
     known = _linked_levels(flips, visits)
     pairs = _pairs(flips, known)
@@ -56,7 +55,7 @@ def fit_degeneracies(flips: Integers, n: int, allowed: Any = True) -> Floats:
             break
     logs = np.full(len(flips), -np.inf)
     logs[known] = np.log(visits[known]) - exposure
-    return logs + (n * math.log(2) - logsumexp(logs))
+    return logs + (log_states - logsumexp(logs))
 
 
 def _pairs(flips: Integers, levels: Integers) -> _Pairs:

@@ -28,7 +28,7 @@ MAX_ENUMERATED = 42
 MAX_LEVELS = 2**23
 _ROUNDED_UP = 1.1  # so that advice shown to two digits is on the safe side
 # Correctness: binned energies are summed in fixed point with so many bits, and a cell of the histogram has 32 bits.
-_FRACTION_BITS = 36
+FRACTION_BITS = 36
 _MOST_PASSES_AT_ONCE = 2**21
 # The rest bears on speed, and on the keys of stored tasks.
 _TABULATED = 10
@@ -102,22 +102,27 @@ def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str
     if couplings.fields.any():
         matrix, copies = np.block([[matrix, couplings.fields[:, None]], [couplings.fields, 0]]), 1
     unit = couplings.unit or 1.0
-    if (levels := np.abs(matrix).sum() / 2 * (2 * unit / energy_bin if energy_bin else 1)) > MAX_LEVELS:
-        raise InputError(
-            f"there could be {levels:.2g} levels, past the limit of {MAX_LEVELS:,}; "
-            f"give an energy_bin of {np.abs(matrix).sum() * unit / MAX_LEVELS * _ROUNDED_UP:.2g} or more"
-        )
+    check_levels(np.abs(matrix).sum() / 2, unit, energy_bin)
     form, fold, ladder = (
         _binned(matrix * unit, energy_bin) if energy_bin else _whole(matrix.astype(np.int64), unit)
     )
-    passes = 2 ** max(len(form.linear) - _TABULATED, 0)
-    wanted = max(_FEWEST_TASKS, min(passes // _USUAL_TASK, _LEVELS_OF_ALL_TASKS // fold.levels))
-    count = max(1, min(wanted, passes // _SHORTEST_TASK, _MOST_TASKS))
-    edges = [passes * index // count for index in range(count + 1)]
+    ranges = ranges_of_tasks(2 ** max(len(form.linear) - _TABULATED, 0), fold.levels)
     parameters = {"model": name, "copies": copies, "ladder": list(ladder), "energy_bin": energy_bin}
-    return Recipe(
-        [_Passes(parameters, form, fold, *ends) for ends in itertools.pairwise(edges)], counted_spectrum
-    )
+    return Recipe([_Passes(parameters, form, fold, *ends) for ends in ranges], counted_spectrum)
+
+
+def check_levels(total_strength: float, unit: float, energy_bin: float | None) -> None:
+    if (levels := total_strength * (2 * unit / energy_bin if energy_bin else 1)) > MAX_LEVELS:
+        raise InputError(
+            f"there could be {levels:.2g} levels, past the limit of {MAX_LEVELS:,}; "
+            f"give an energy_bin of {2 * total_strength * unit / MAX_LEVELS * _ROUNDED_UP:.2g} or more"
+        )
+
+
+def ranges_of_tasks(passes: int, levels: int) -> list[tuple[int, int]]:
+    wanted = max(_FEWEST_TASKS, min(passes // _USUAL_TASK, _LEVELS_OF_ALL_TASKS // levels))
+    count = max(1, min(wanted, passes // _SHORTEST_TASK, _MOST_TASKS))
+    return list(itertools.pairwise(passes * index // count for index in range(count + 1)))
 
 
 def counted_spectrum(work: Work) -> Spectrum:
@@ -137,10 +142,10 @@ def _broken_bonds(matrix: Integers) -> tuple[Integers, Integers]:
 
 def _binned(matrix: Floats, energy_bin: float) -> tuple[_Form, _Fold, Ladder]:
     """Energies in fixed point, so that no rounding builds up along the walk."""
-    scaled = np.rint(matrix / energy_bin * 2**_FRACTION_BITS).astype(np.int64)
-    reach = (int(np.abs(scaled).sum()) // 2 >> _FRACTION_BITS) + 2
-    constant = ((2 * reach + 1) << _FRACTION_BITS - 1) - int(scaled.sum()) // 2
-    form = _Form(constant, *_broken_bonds(2 * scaled), _FRACTION_BITS)
+    scaled = np.rint(matrix / energy_bin * 2**FRACTION_BITS).astype(np.int64)
+    reach = (int(np.abs(scaled).sum()) // 2 >> FRACTION_BITS) + 2
+    constant = ((2 * reach + 1) << FRACTION_BITS - 1) - int(scaled.sum()) // 2
+    form = _Form(constant, *_broken_bonds(2 * scaled), FRACTION_BITS)
     levels = 2 * reach + 1
     return form, _Fold(levels, np.zeros((1, 1), np.int64), levels), Ladder(energy_bin, -reach, 1)
 

@@ -1,4 +1,4 @@
-"""The exact spectrum of any matrix, by the cheaper of two methods."""
+"""The exact spectrum of any model that one of the methods can reach."""
 
 import math
 import warnings
@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mcrel.base import checks
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import ReliabilityWarning
 from mcrel.base.lattice import common_unit
-from mcrel.base.recipe import Recipe
+from mcrel.base.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
-from mcrel.spins.blocks import block_levels, find_blocks
-from mcrel.spins.couplings import Couplings, read_couplings
-from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
-from mcrel.spins.levels import in_one_step
+from mcrel.spins.couplings import read_couplings
+from mcrel.spins.methods import exact_recipe, forecast
+from mcrel.spins.terms import Model, read_model
 
-# Speed and memory: so many states take as long as one combination of blocks, and so many of those can be listed.
-_STATES_PER_COMBINATION, _MOST_LISTED = 500, 2**24
+UNRESOLVED = (
+    "nearly every state has an energy of its own, so H[E] only repeats H[s]; give a coarser energy_bin"
+)
 # These decide a warning: a level below this degeneracy is single or double, and levels are on a lattice to this share.
 _BARE_BELOW, _LATTICE_TOLERANCE = 2.5, 1e-10
+_LONG_CALL_SECONDS = 600
 
 
 def from_couplings(
@@ -30,24 +31,83 @@ def from_couplings(
     energy_bin: float | None = None,
     workers: int | None = None,
 ) -> Spectrum:
-    """The density of states of a symmetric matrix, dense or sparse, whose diagonal is ignored.
+    """The density of states of E = -Σ_(i<j) J_ij σ_i σ_j - Σ h_i σ_i, by the cheapest exact method.
 
-    It takes any number of spins in a few exchangeable blocks, or up to 42 spins otherwise. Couplings and fields
-    that are multiples of one unit give exact levels. Others need `energy_bin`: each state's energy is rounded to
-    a multiple of it, and the spectrum is marked approximate.
+    It takes any model of up to 42 spins, any number of spins in a few exchangeable blocks, and sparse models whose
+    spins can be summed out within the machine's memory, such as an open 20 × 20 lattice. Others are refused at once.
 
+    Parameters
+    ----------
+    couplings
+        A symmetric matrix, dense or sparse, whose diagonal is ignored.
+    fields
+        One number, or one for each spin.
+    energy_bin
+        Couplings and fields that are multiples of one unit give exact levels. Others need this: each state's energy
+        is rounded to a multiple of it, and the spectrum is marked approximate.
+    workers
+        Threads to use; by default all CPUs.
+
+    Examples
+    --------
     >>> from_couplings(np.ones((120, 120)) / 120)
     <Spectrum: 61 exact levels from -59.5 to 0.5>
     """
-    spectrum = exact_recipe(read_couplings(couplings, fields), energy_bin).run(workers)
+    return _spectrum_of(read_couplings(couplings, fields), energy_bin, workers)
+
+
+def from_terms(terms: Any, *, energy_bin: float | None = None, workers: int | None = None) -> Spectrum:
+    """The density of states of E = -Σ J Π σ, with terms of any order. The limits are those of `from_couplings`.
+
+    Parameters
+    ----------
+    terms
+        Pairs (variables, J), or a dictionary from variables to J. Variables count from 0, and the model has a spin for
+        every number up to the largest. Terms on the same variables add up.
+    energy_bin, workers
+        As for `from_couplings`.
+
+    Examples
+    --------
+    >>> from_terms([((0, 1, 2), 1), ((2, 3), -1), ((0,), 2)])
+    <Spectrum: 5 exact levels from -4 to 4>
+    """
+    return _spectrum_of(read_model(terms), energy_bin, workers)
+
+
+def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int | None = None) -> Spectrum:
+    """The density of states of E = -Σ J δ, where δ is 1 if all variables of the term have the same colour.
+
+    Parameters
+    ----------
+    terms
+        As for `from_terms`, or a matrix of couplings such as `lattice` gives.
+    q
+        The number of colours, from 2 to a million.
+    energy_bin, workers
+        As for `from_couplings`.
+
+    Examples
+    --------
+    >>> triangle = potts([((0, 1), 1), ((1, 2), 1), ((0, 2), 1)], 3)
+    >>> triangle.energy, np.exp(triangle.log_degeneracy).round()
+    (array([-3., -1.,  0.]), array([ 3., 18.,  6.]))
+    """
+    return _spectrum_of(read_model(terms, q=checks.integer("q", q, low=2)), energy_bin, workers)
+
+
+def _spectrum_of(model: Model, energy_bin: float | None, workers: int | None) -> Spectrum:
+    recipe = exact_recipe(model, energy_bin, threads=worker_count(workers))
+    if cost := forecast(recipe.tasks, _LONG_CALL_SECONDS):
+        warnings.warn(f"{cost} A run card would keep checkpoints.", ReliabilityWarning, stacklevel=3)
+    spectrum = recipe.run(workers)
     if is_unresolved(spectrum):
-        warnings.warn(UNRESOLVED, ReliabilityWarning, stacklevel=2)
+        warnings.warn(UNRESOLVED, ReliabilityWarning, stacklevel=3)
     return spectrum
 
 
-UNRESOLVED = (
-    "nearly every state has an energy of its own, so H[E] only repeats H[s]; give a coarser energy_bin"
-)
+def is_trusted(spectrum: Spectrum) -> bool:
+    return spectrum.replicas.converged if spectrum.replicas else not is_unresolved(spectrum)
 
 
 def is_unresolved(spectrum: Spectrum) -> bool:
@@ -56,36 +116,3 @@ def is_unresolved(spectrum: Spectrum) -> bool:
         return False
     heights = spectrum.energy - spectrum.energy[0]
     return bool(heights[-1] > MANY_LEVELS * (common_unit(heights, _LATTICE_TOLERANCE) or 0))
-
-
-def exact_recipe(couplings: Couplings, energy_bin: float | None, name: str = "") -> Recipe[Spectrum]:
-    if energy_bin is not None:
-        energy_bin = checks.real("energy_bin", energy_bin, positive=True)
-    blocks, n = find_blocks(couplings), couplings.n
-    if blocks is None and n > MAX_ENUMERATED:
-        advice = (
-            "use spins.estimate"
-            if couplings.unit
-            else "round them to multiples of one unit for spins.estimate"
-        )
-        raise InputError(
-            f"{n} spins are past the limit of {MAX_ENUMERATED} for couplings without exchangeable blocks; {advice}"
-        )
-    if not couplings.unit and not energy_bin:
-        raise InputError(
-            "the couplings and fields are not multiples of one unit, so nearly every state is a level of its own; "
-            "state the precision of the energy with energy_bin"
-        )
-    span = abs(couplings.matrix).sum() + 2 * np.abs(couplings.fields).sum()
-    if couplings.unit and span >= checks.LARGEST_EXACT_INTEGER:
-        raise InputError(f"the couplings add up to {span:.3g} of their unit, past the limit of 2^53")
-    too_fine = span * ((couplings.unit or 1) / energy_bin if energy_bin else 0.5) > MAX_LEVELS
-    if blocks and (
-        n > MAX_ENUMERATED
-        or blocks.combinations * _STATES_PER_COMBINATION < 2**n
-        or (too_fine and blocks.combinations <= _MOST_LISTED)
-    ):
-        return in_one_step(
-            name, block_levels, blocks, couplings.unit or 1.0, energy_bin, energy_bin=energy_bin
-        )
-    return enumeration_recipe(couplings, energy_bin, name)

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,14 @@ from mcrel.base.streams import Seed, seed_of
 from mcrel.base.tasks import check_target
 from mcrel.base.work import Work
 from mcrel.spectrum import Replicas, Spectrum, jackknife_error
-from mcrel.spins.couplings import Couplings, read_couplings
+from mcrel.spins.couplings import Couplings
 from mcrel.spins.degeneracies import fit_degeneracies
 from mcrel.spins.levels import Ladder
-from mcrel.spins.walker import TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
+from mcrel.spins.methods import checked_bin
+from mcrel.spins.term_walker import TermWalker, term_graph
+from mcrel.spins.terms import Model, read_model, terms_of
+from mcrel.spins.walker import MAX_CELLS, TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
 
-MAX_CELLS = 2**23
 LEAST_CROSSINGS = 6
 DEFAULT_REPLICAS = 16
 NOT_CONVERGED = (
@@ -36,12 +40,15 @@ _MOST_FLIPS_COUNTED = 10**15  # correctness: sums over replicas must fit 64 bits
 # By default a replica makes so many trials times n², and at least so many. But its work is capped, where a trial
 # costs this much and one for each neighbour.
 _TRIALS_A_PAIR, _FEWEST_TRIALS, _DEFAULT_WORK, _TRIAL_COST = 5000, 10**7, 1.4e9, 4
+_TERM_COST = 0.25  # in place of that one, for each other variable of each term
 
 
 def estimate(
     couplings: Any,
     *,
     fields: ArrayLike | None = None,
+    q: int | None = None,
+    energy_bin: float | None = None,
     sweeps: int | None = None,
     replicas: int = DEFAULT_REPLICAS,
     target_error: float | None = None,
@@ -49,17 +56,39 @@ def estimate(
     workers: int | None = None,
     name: str = "",
 ) -> Spectrum:
-    """Flat-histogram Monte Carlo for couplings, dense or sparse, that are multiples of one unit.
+    """The density of states of any model, by flat-histogram Monte Carlo.
 
-    Each replica makes `sweeps` trials for each spin; by default they take at most about a CPU minute together.
-    The spectrum's `curve` has errors. If `spectrum.replicas.converged` is false, a warning says so. With a
-    card's seed as `rng` and its model's `name`, the result is that of the card.
+    The spectrum's `curve` has errors. If `spectrum.replicas.converged` is false, a warning says so.
 
-    With a `target_error`, they stop once they have converged and ln Z has at most that error at every β. `sweeps` is
-    then the most that they make, and a warning says if it was not enough.
+    Parameters
+    ----------
+    couplings
+        A matrix as for `from_couplings`, or terms as for `from_terms`.
+    fields, energy_bin
+        As for `from_couplings`. Real couplings need an `energy_bin`.
+    q
+        The number of colours, which makes it a model as for `potts`.
+    sweeps
+        A replica's trials for each spin. By default all replicas together take a few CPU minutes at most.
+    replicas
+        Independent walkers, whose scatter gives the errors.
+    target_error
+        They stop once they have converged and ln Z has at most this error at every β. `sweeps` is then the most that
+        they make, and a warning says if it was not enough.
+    rng, name
+        With a card's seed and its model's name, the result is that of the card.
+    workers
+        Threads to use; by default all CPUs.
+
+    Examples
+    --------
+    >>> from mcrel import spins
+    >>> estimate(spins.lattice((3, 3)), q=3, sweeps=50_000, rng=0)
+    <Spectrum: 14 approximate levels from -18 to 0>
     """
-    given = read_couplings(couplings, fields)
-    spectrum = estimate_recipe(given, sweeps, replicas, seed_of(rng), name, target_error).run(workers)
+    model = read_model(couplings, fields, q)
+    recipe = estimate_recipe(model, sweeps, replicas, seed_of(rng), name, target_error, energy_bin)
+    spectrum = recipe.run(workers)
     if spectrum.replicas and not spectrum.replicas.converged:
         warnings.warn(NOT_CONVERGED, ReliabilityWarning, stacklevel=2)
     elif target_error is not None and largest_error(spectrum) > target_error:
@@ -76,44 +105,51 @@ class Replica(Walker):
         return (largest_error(estimated_spectrum(point)) / point.target) ** 2
 
 
+class TermReplica(TermWalker, Replica):
+    pass
+
+
 def estimate_recipe(
-    couplings: Couplings,
+    model: Model,
     sweeps: int | None,
     replicas: int,
     seed: int,
     name: str,
     target_error: float | None = None,
+    energy_bin: float | None = None,
 ) -> Recipe[Spectrum]:
-    graph, n = _graph(couplings), couplings.n
+    energy_bin, n = checked_bin(model, energy_bin), model.n
     replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
-    trials = min(
-        max(_TRIALS_A_PAIR * n * n, _FEWEST_TRIALS), _DEFAULT_WORK / (_TRIAL_COST + couplings.matrix.nnz / n)
-    )
+    walker: Callable[..., Replica]
+    if isinstance(model, Couplings) and not energy_bin:
+        walker, cost = partial(Replica, *_graph(model)), _TRIAL_COST + model.matrix.nnz / n
+    else:
+        graph, ladder = term_graph(terms_of(model), energy_bin)
+        walker = partial(TermReplica, graph, ladder, energy_bin=energy_bin)
+        cost = _TRIAL_COST + _TERM_COST * graph.others.size / n
+    trials = min(max(_TRIALS_A_PAIR * n * n, _FEWEST_TRIALS), _DEFAULT_WORK / cost)
     if sweeps is not None:
         trials = n * checks.integer("sweeps", sweeps, high=_MOST_FLIPS_COUNTED // n**2)
-    iterations = math.ceil(trials / TRIALS_AN_ITERATION)
-    energy_up = -couplings.matrix.sum() / 2 - couplings.fields.sum()
-    ladder = Ladder(float(couplings.unit or 1), float(energy_up - 2 * graph.level_up), 2)
-    walkers = [
-        Replica(graph, ladder, name, index, seed, iterations, check_target(target_error))
-        for index in range(replicas)
-    ]
-    return Recipe(walkers, estimated_spectrum)
+    settings = seed, math.ceil(trials / TRIALS_AN_ITERATION), check_target(target_error)
+    return Recipe([walker(name, index, *settings) for index in range(replicas)], estimated_spectrum)
 
 
 def estimated_spectrum(walkers: Work) -> Spectrum:
-    states = list(walkers.states())
-    n, pooled = len(states[0]["spins"]), np.zeros_like(states[0]["flips"])
+    states, about = list(walkers.states()), next(iter(walkers.records.values())).about
+    log_states = about.get("log_states", len(states[0]["spins"]) * math.log(2))
+    pooled = np.zeros_like(states[0]["flips"])
     for state in states:
         pooled += state["flips"]
-    logs = fit_degeneracies(pooled, n)
+    logs = fit_degeneracies(pooled, log_states)
     found = np.isfinite(logs)
-    jackknife = np.array([fit_degeneracies(pooled - state["flips"], n, found)[found] for state in states])
-    energy, replicas = (
-        Ladder(*walkers.shared("ladder")).energies(len(logs)),
-        Replicas(jackknife, _have_converged(states)),
+    jackknife = [fit_degeneracies(pooled - state["flips"], log_states, found)[found] for state in states]
+    return Spectrum(
+        Ladder(*about["ladder"]).energies(len(logs))[found],
+        logs[found],
+        generic=False,
+        energy_bin=about.get("energy_bin"),
+        replicas=Replicas(np.array(jackknife), _have_converged(states)),
     )
-    return Spectrum(energy[found], logs[found], generic=False, replicas=replicas)
 
 
 def largest_error(spectrum: Spectrum) -> float:
@@ -131,19 +167,17 @@ def _have_converged(states: list[Arrays]) -> bool:
     return same_range and all(has_crossed(mark, LEAST_CROSSINGS) for mark in marks)
 
 
-def _graph(couplings: Couplings) -> Graph:
-    if not couplings.unit:
-        raise InputError(
-            "estimate needs couplings and fields that are multiples of one unit; round them first"
-        )
+def _graph(couplings: Couplings) -> tuple[Graph, Ladder]:
     matrix, fields = couplings.matrix, couplings.fields
     levels = int(abs(matrix).sum() / 2 + np.abs(fields).sum()) + 1
     reach = int((abs(matrix).sum(axis=1) + np.abs(fields)).max())
     if levels * (2 * reach + 1) > MAX_CELLS:
         raise InputError(
             f"{levels:,} levels times {2 * reach + 1:,} sizes of a flip are past the limit of {MAX_CELLS:,}; "
-            "round the couplings to a coarser unit"
+            "give an energy_bin, or round the couplings to a coarser unit"
         )
     level_up = -int(np.minimum(matrix.data, 0).sum() / 2 + np.minimum(fields, 0).sum())
     rows = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.astype(np.int32)
-    return Graph(*rows, fields.astype(np.int64), levels, level_up, reach)
+    energy_up = -matrix.sum() / 2 - fields.sum()
+    ladder = Ladder(float(couplings.unit or 1), float(energy_up - 2 * level_up), 2)
+    return Graph(*rows, fields.astype(np.int64), levels, level_up, reach), ladder

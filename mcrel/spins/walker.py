@@ -20,6 +20,7 @@ from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Sampling
 from mcrel.spins.levels import Ladder
 
+MAX_CELLS = 2**23  # of the counted flips
 TRIALS_AN_ITERATION = 2**14  # between two looks at the increment; it bears only on speed
 # The first increment is kept until it could have filled the whole range of ln W so many times. With less, a walker may
 # settle before it has found the rarest levels.
@@ -163,7 +164,7 @@ def _log_ratio(state: WalkerState, left: int, step: int) -> float:
 
 
 @inline
-def _note_end(marks: Any, level: int) -> None:
+def note_end(marks: Any, level: int) -> None:
     """Count the crossings between the lowest and highest levels known. A new extreme starts them anew."""
     if level < marks.lowest or level > marks.highest:
         marks.lowest, marks.highest = min(level, marks.lowest), max(level, marks.highest)
@@ -174,7 +175,7 @@ def _note_end(marks: Any, level: int) -> None:
 
 
 @hot_kernel
-def _increment(state: WalkerState, marks: Any) -> float:
+def next_increment(state: Any, marks: Any) -> float:
     """It halves whenever every known level has been seen again, until it meets levels/t, which it then follows.
 
     Flips that were counted under a larger one are biased, and are dropped.
@@ -198,7 +199,7 @@ def _walk(graph: Graph, state: WalkerState, records: Any, iterations: int) -> No
     log_weights, marks, n = state.log_weights, records[0], np.uint64(len(state.spins))
     words, level = variates.load(state.stream), marks.level
     for _ in range(iterations):
-        increment, here, stay = _increment(state, marks), log_weights[level], 0
+        increment, here, stay = next_increment(state, marks), log_weights[level], 0
         state.seen[level] = marks.halvings + 1
         for _ in range(TRIALS_AN_ITERATION):
             here += increment
@@ -222,7 +223,7 @@ def _walk(graph: Graph, state: WalkerState, records: Any, iterations: int) -> No
                 here += _log_ratio(state, level - step, step)
             state.seen[np.uint64(level)] = marks.halvings + 1
             if level <= marks.lowest or level >= marks.highest:
-                _note_end(marks, level)
+                note_end(marks, level)
         _leave(state, level, stay)
         log_weights[level] = here
     marks.level = level

@@ -3,7 +3,7 @@
 from mcrel.tilted.chain.sampling import sample
 from mcrel.tilted.chain.summary import summarize
 from mcrel.tilted.drawn_profiles import observe, profiles
-from mcrel.tilted.ensembles import NML, Dirichlet, Multinomial, Predictive
+from mcrel.tilted.ensembles import NML, Dirichlet, Multinomial, Predictive, SpinNML
 from mcrel.tilted.solver.curve import exact, stochastic_complexity
 from mcrel.tilted.solver.largest_count import largest_count_law
 from mcrel.tilted.solver.transitions import Transition, rate_function, transition
@@ -15,6 +15,7 @@ __all__ = [
     "Dirichlet",
     "Multinomial",
     "Predictive",
+    "SpinNML",
     "Transition",
     "exact",
     "largest_count_law",

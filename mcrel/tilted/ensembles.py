@@ -18,6 +18,7 @@ MAX_STATES = 10**12
 MAX_BETA = 100.0  # of the tilt of the relevance too
 MAX_SIZE_WITH_RELEVANCE = 10**7
 MAX_CLASSES = 10**6  # distinct probabilities or priors
+MAX_CODED_SPINS, MAX_CODED_TERMS, MAX_CODED_SIZE = 10, 64, 10**6
 PRIOR_RANGE = (1e-30, 1e15)
 
 
@@ -109,6 +110,53 @@ class NML(Ensemble):
 
     def urn(self) -> Urn:
         return Urn(np.ones(1), np.array([self.n_states]), power=1.0)
+
+
+@dataclass(frozen=True, init=False)
+class SpinNML(Ensemble):
+    """Samples under the normalised maximum likelihood code of a model of interacting spins (Eqs. 29-31).
+
+    Its law is no product over states, so only `sample` takes it, and without a tilt of the relevance.
+
+    Parameters
+    ----------
+    n
+        The number of configurations in a sample, up to a million.
+    n_spins
+        Up to 10.
+    order
+        The model has every product of up to so many spins as a term: 1 gives fields alone, and 2 adds the couplings of
+        all pairs. It may have 64 terms.
+
+    Examples
+    --------
+    >>> code = SpinNML(1000, 6)
+    >>> code.n_states, len(code.masks)
+    (64, 21)
+    """
+
+    n: int
+    n_spins: int
+    order: int
+
+    def __init__(self, n: int, n_spins: int, order: int = 2) -> None:
+        n_spins = checks.integer("n_spins", n_spins, high=MAX_CODED_SPINS)
+        n, order = checks.integer("n", n, high=MAX_CODED_SIZE), min(checks.integer("order", order), n_spins)
+        vars(self).update(n=n, n_spins=n_spins, order=order, n_states=2**n_spins)
+        checks.integer("the number of terms", len(self.masks), high=MAX_CODED_TERMS, advice="lower the order")
+
+    @property
+    def masks(self) -> Integers:
+        """The bits of each name the spins of one term."""
+        return 1 + np.flatnonzero(np.bitwise_count(np.arange(1, self.n_states)) <= self.order)
+
+    def urn(self) -> Urn:
+        raise InputError(
+            "the NML code of spins is no product over states, so it has no exact solution and no tails; sample it"
+        )
+
+    def fingerprint(self) -> str:
+        return f"{self.n}/spins/{self.n_spins}/{self.order}"
 
 
 class _Listed(Ensemble):
@@ -216,7 +264,8 @@ def _check_prior(prior: float) -> float:
 def check_ensemble(ensemble: Ensemble) -> None:
     if not isinstance(ensemble, Ensemble):
         raise InputError(
-            f"ensemble must be a Predictive, an NML, a Multinomial or a Dirichlet, got a {type(ensemble).__name__}"
+            f"ensemble must be a Predictive, an NML, a Multinomial, a Dirichlet or a SpinNML, "
+            f"got a {type(ensemble).__name__}"
         )
 
 
@@ -225,4 +274,6 @@ def check_beta(beta: ArrayLike, name: str = "beta") -> Floats:
 
 
 def check_size_for_relevance(ensemble: Ensemble) -> None:
+    if isinstance(ensemble, SpinNML):
+        raise InputError("the NML code of spins takes no tilt of the relevance")
     checks.integer("n, where the relevance is tilted,", ensemble.n, high=MAX_SIZE_WITH_RELEVANCE)

@@ -16,7 +16,16 @@ from mcrel.cards.sections import check_keys
 from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Entry, with_axes
 from mcrel.profile import Profile
-from mcrel.tilted.ensembles import MAX_SIZE, MAX_STATES, NML, Dirichlet, Ensemble, Multinomial, Predictive
+from mcrel.tilted.ensembles import (
+    MAX_SIZE,
+    MAX_STATES,
+    NML,
+    Dirichlet,
+    Ensemble,
+    Multinomial,
+    Predictive,
+    SpinNML,
+)
 
 
 class EnsembleSection(FileSection, kw_only=True):
@@ -27,6 +36,8 @@ class EnsembleSection(FileSection, kw_only=True):
     prior: float | None = None
     priors: list[float] | None = None
     mu: float | None = None
+    n_spins: int | None = None
+    order: int | None = None
     p: list[float] | None = None
     multiplicity: list[int] | None = None
     k: list[int] | None = None
@@ -37,12 +48,16 @@ class EnsembleSection(FileSection, kw_only=True):
         defaults: dict[str, Any] = (
             {"prior": 1.0} if source and "prior" in source.takes and not self.priors else {}
         )
+        if source and "order" in source.takes:
+            defaults["order"] = 2
         if source and source.observe and self.n:
             defaults |= {"n_second": self.n, "n_states": 2 * self.n}
         return defaults
 
 
-SweptEnsemble: Any = with_axes(EnsembleSection, n=int, n_second=int, n_states=int, mu=float, prior=float)
+SweptEnsemble: Any = with_axes(
+    EnsembleSection, n=int, n_second=int, n_states=int, mu=float, prior=float, n_spins=int, order=int
+)
 
 
 class Source(NamedTuple):
@@ -67,6 +82,10 @@ def _predictive(section: EnsembleSection, profile: Profile) -> Predictive:
 
 def _nml(section: EnsembleSection) -> NML:
     return NML(section.n or 0, section.n_states or 0)
+
+
+def _spin_nml(section: EnsembleSection) -> SpinNML:
+    return SpinNML(section.n or 0, section.n_spins or 0, 2 if section.order is None else section.order)
 
 
 def _multinomial(section: EnsembleSection) -> Multinomial:
@@ -115,6 +134,7 @@ SOURCES = {
     "power_law": Source(("n", "mu"), _PREDICTIVE, _predictive, _power_law, ("n", "mu")),
     "uniform": Source(("n",), _PREDICTIVE, _predictive, _uniform, ("n", "n_states")),
     "nml": Source(("n", "n_states"), (), _nml),
+    "spin_nml": Source(("n", "n_spins"), ("order",), _spin_nml),
     "multinomial": Source(("n",), ("p", "multiplicity", "n_states"), _multinomial),
     "dirichlet": Source(("n", "n_states"), ("prior", "priors"), _dirichlet),
     "counts": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),

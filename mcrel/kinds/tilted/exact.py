@@ -4,7 +4,7 @@ from typing import Any
 
 from mcrel.base.checks import Floats
 from mcrel.base.tasks import Task
-from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.ensembles import Ensemble, SpinNML
 from mcrel.tilted.solver.curve import curve_recipe
 from mcrel.tilted.solver.moments import is_affordable
 from mcrel.tilted.solver.transitions import transition_recipe
@@ -17,7 +17,7 @@ def exact_tasks(
     curves: list[Task[Any]] = []
     searches: list[Task[Any]] = []
     for name, ensemble in ensembles.items():
-        if wanted or (wanted is None and is_affordable(ensemble)):
+        if not isinstance(ensemble, SpinNML) and (wanted or (wanted is None and is_affordable(ensemble))):
             searches += transition_recipe(ensemble, name).tasks
             curves += curve_recipe(ensemble, tilts[name].tolist(), name).tasks
     return curves + searches

@@ -69,6 +69,17 @@ def kept_as(iterations: Iterations, iteration: int) -> int:
     return number if number > 0 and skipped == 0 else 0
 
 
+@inline
+def keep_draw(table: Integers, size: int, recorder: Recorder, number: int) -> None:
+    """Keep `recorder.here`, which is the observation of `table`, as the draw of this `number`."""
+    for i in range(len(recorder.here.values)):
+        recorder.draws[i, number - 1 - recorder.draws_before] = recorder.here.values[i]
+    if len(recorder.levels):
+        levels = observe(table, size, recorder.gauge, recorder.here)
+        note_levels(recorder.gauge.pooled, levels, recorder.levels[number - 1 - recorder.draws_before])
+    add_draw(recorder.occupancy, recorder.here.occupancy, number)
+
+
 @hot_kernel
 def record(
     target: Target,
@@ -79,13 +90,8 @@ def record(
     recorder: Recorder,
     number: int,
 ) -> None:
-    """Keep `recorder.here`, which is the observation of `table`, as the draw of this `number`."""
-    for i in range(len(recorder.here.values)):
-        recorder.draws[i, number - 1 - recorder.draws_before] = recorder.here.values[i]
-    if len(recorder.levels):
-        levels = observe(table, size, recorder.gauge, recorder.here)
-        note_levels(recorder.gauge.pooled, levels, recorder.levels[number - 1 - recorder.draws_before])
-    add_draw(recorder.occupancy, recorder.here.occupancy, number)
+    """Keep the draw, and now and then probe what lies near it."""
+    keep_draw(table, size, recorder, number)
     if number % _PROBE_EVERY == 0:
         scratch = spare, recorder.gauge, recorder.there
         probe(target, table, size, recorder.here, scratch, stream, recorder.unseen)

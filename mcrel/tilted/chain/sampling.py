@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from mcrel.base import checks
 from mcrel.base.datasets import described
 from mcrel.base.diagnostics import classic_rhat
-from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.sweep import sweep
@@ -24,7 +24,8 @@ from mcrel.tilted.chain.relevance_chain import RelevanceChain
 from mcrel.tilted.chain.stopping import has_reached_target
 from mcrel.tilted.chain.table_chain import TableChain
 from mcrel.tilted.chain.task import Chain
-from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble, check_size_for_relevance
+from mcrel.tilted.ensembles import Ensemble, SpinNML, check_beta, check_ensemble, check_size_for_relevance
+from mcrel.tilted.spin_code.chain import SpinChain
 
 MAX_CHAINS = 4096
 MAX_DRAWS = 10**10  # of a chain, and its warm-up
@@ -145,6 +146,8 @@ def sampling_recipe(
     for ensemble in ensembles.values() if any(relevance_tilt or ()) else ():
         check_size_for_relevance(ensemble)
     if sampler is metropolis.MetropolisChain:
+        if any(isinstance(ensemble, SpinNML) for ensemble in ensembles.values()):
+            raise InputError('the NML code of spins has its own chain; use method "auto"')
         most_states = max(ensemble.n_states for ensemble in ensembles.values())
         checks.integer("n_states", most_states, high=metropolis.MAX_STATES, advice='use method "auto"')
     chains = checks.integer("chains", chains, high=MAX_CHAINS)
@@ -156,7 +159,7 @@ def sampling_recipe(
     settings = seed, draws, thin, warmup, check_target(target_error)
     points = sweep(ensemble=ensembles, beta=beta, tilt=relevance_tilt or [None], chain=range(chains))
     tasks = [
-        samplers[bool(at["tilt"])](
+        (SpinChain if isinstance(ensembles[at["ensemble"]], SpinNML) else samplers[bool(at["tilt"])])(
             ensembles[at["ensemble"]],
             at["ensemble"],
             at["beta"],

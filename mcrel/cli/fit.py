@@ -1,0 +1,39 @@
+"""`mcrel fit`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mcrel.cli import options
+from mcrel.cli.outputs import Outputs
+
+if TYPE_CHECKING:
+    from mcrel.readers import TableOptions
+
+
+@click.command()
+@click.option("--order", type=int, default=2, show_default=True, help="The most spins in a term.")
+@click.option("--prior", type=float, metavar="SD", help="Of a normal prior, which keeps couplings finite.")
+@click.option("--bin-width", type=float, default=0.1, show_default=True, help="Precision of H[E], in nats.")
+@options.analysis
+def fit(
+    file: Path, order: int, prior: float | None, bin_width: float, reading: "TableOptions", outputs: Outputs
+) -> None:
+    """Fit an Ising model to rows of binary data, with up to 20 columns."""
+    import warnings
+
+    from mcrel import readers, spins
+    from mcrel.assembly.fit import groups_of
+    from mcrel.base import checks
+    from mcrel.base.errors import ReliabilityWarning, naming
+
+    checks.real("--bin-width", bin_width, positive=True)
+    rows, description = readers.read_binary(file, reading)
+    outputs.note(file, description)
+    with (
+        naming(file),
+        warnings.catch_warnings(action="ignore", category=ReliabilityWarning),
+    ):  # the report says it
+        model = spins.fit(rows, order, prior=prior)
+    outputs.deliver("fit", **groups_of(model, bin_width))

@@ -1,0 +1,58 @@
+"""What samples of the optimal machine show: its exponent, and its relevance by way of Eq. 44."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import curve_fit
+from scipy.special import poch
+
+from mcrel.base.checks import Floats
+from mcrel.base.streams import generator
+from mcrel.spectrum import Spectrum
+
+OCTAVES = 31  # of k
+# These bear on correctness. The power law is fitted where Poisson noise is small, and clear of the machine's two ends.
+_LEAST_COUNT, _MARGIN, _FEWEST_OCTAVES = 8, 2.0, 4
+_EXPONENTS = (1e-3, _LEAST_COUNT - 0.5)
+
+
+class Sampled(NamedTuple):
+    """Means over the draws."""
+
+    resolution: float
+    relevance: float
+    proxy: float  # H[k] + H[s] - ln n, which Eq. 44 takes for the differential entropy of the coding cost
+    proxy_error: float
+    exponent: float
+    exponent_error: float
+    m_k: Floats  # over the counts of each octave
+
+
+def differential_entropy(machine: Spectrum) -> float:
+    """Of the coding cost, with each level spread over the gaps to its neighbours."""
+    chances = machine.probability(1).probability.values[0]
+    return float(machine.curve(1).relevance.item() + chances @ np.log(np.gradient(machine.energy)))
+
+
+def _log_states_in_octave(start: Floats, mu: float, log_scale: float) -> Floats:
+    """Poisson noise turns a power law of the means into m_k ∝ Γ(k - μ)/k!, which tends to k^(-1-μ)."""
+    return log_scale + np.log(poch(start, -mu) - poch(2 * start, -mu))
+
+
+def sampled(machine: Spectrum, n: int, draws: int, seed: int, key: str) -> Sampled:
+    profiles = [machine.sample(n, rng=generator(seed, f"{key}/{draw}")) for draw in range(draws)]
+    resolution, relevance = np.array([(profile.resolution, profile.relevance) for profile in profiles]).T
+    starts = 2.0 ** np.arange(OCTAVES)
+    m_k = np.mean([np.bincount(np.frexp(one.k)[1] - 1, one.m, OCTAVES) for one in profiles], axis=0) / starts
+    most, fewest = n * np.exp(-machine.energy[[0, -1]])
+    is_fitted = (starts >= max(_LEAST_COUNT, _MARGIN * fewest)) & (2 * starts <= most / _MARGIN) & (m_k > 0)
+    exponent = exponent_error = math.nan
+    if is_fitted.sum() >= _FEWEST_OCTAVES:
+        points = starts[is_fitted], np.log((m_k * starts)[is_fitted])
+        bounds = np.transpose([_EXPONENTS, (-np.inf, np.inf)])
+        (exponent, _), covariance = curve_fit(_log_states_in_octave, *points, (1.0, 0.0), bounds=bounds)
+        exponent_error = math.sqrt(covariance[0, 0])
+    proxy = resolution + relevance - math.log(n)
+    error = proxy.std(ddof=1) / math.sqrt(draws)
+    return Sampled(resolution.mean(), relevance.mean(), proxy.mean(), error, exponent, exponent_error, m_k)

@@ -1,0 +1,204 @@
+"""The maximum-likelihood Ising model of binary data, and what the data say about it (Eqs. 16-20)."""
+
+import itertools
+import math
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+from scipy.special import logsumexp
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats, Integers
+from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.walsh import walsh_transform
+from mcrel.profile import Profile
+from mcrel.spectrum import Spectrum
+
+MAX_FITTED, MAX_PARAMETERS = 20, 4096
+DIVERGES = (
+    "the data lie on the boundary of the model, as when some pattern never occurs, so the couplings {} diverge; "
+    "the likelihood is its supremum, and there is no information or evidence; give a prior, such as 1"
+)
+# These bear on correctness. Inside the model, Newton's steps soon move no state's energy by more than the first number.
+# On the boundary each moves some energy by about 1 for ever, while what is left to gain falls below the second.
+_SETTLED, _NOTHING_TO_GAIN, _IDLE_STEPS, _STILL_MOVING = 1e-6, 1e-11, 3, 0.05
+_RIDGE, _ROUNDING = 1e-13, 1e-13  # of the covariance, and of the cost
+_MOST_STEPS, _LONGEST_STEP = 500, 2.0
+_DIVERGING_SHARE, _MOST_NAMED = 0.3, 5  # of the last step's largest part; and terms in a message
+_DEFAULT_PRIOR = 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What `fit` gives. All logarithms are natural ones."""
+
+    n: int  # rows of data
+    n_spins: int
+    n_parameters: int
+    log_likelihood: float  # of all the rows
+    information: float  # Eq. 16
+    log_evidence: float  # Eq. 18
+    information_bound: float  # n H[k] of the data, Eq. 19
+    max_parameters: float  # Eq. 20
+    log_det_hessian: float = field(repr=False)  # of the covariance L of the terms
+    prior: float | None = field(repr=False)
+    terms: list[tuple[tuple[int, ...], float]] = field(repr=False)  # as `from_terms` takes them
+    errors: Floats = field(repr=False, compare=False)  # of each J
+    diverging: list[tuple[int, ...]] = field(
+        repr=False
+    )  # the terms that run away fastest; empty inside the model
+
+    def spectrum(self, energy_bin: float | None = None) -> Spectrum:
+        """The fitted model's levels, which describe the data at β = 1.
+
+        Its energies are generic reals, so H[E] needs a precision: a `bin_width` in the spectrum's `curve`, or else this
+        `energy_bin`, to a multiple of which each energy is rounded.
+        """
+        groups, couplings = zip(*self.terms, strict=True)
+        energy = -_sums(_masks_of(groups), np.array(couplings), self.n_spins)
+        if energy_bin is None:
+            return Spectrum(energy, np.zeros(len(energy)), generic=True)
+        energy_bin = checks.real("energy_bin", energy_bin, positive=True)
+        bins, counts = np.unique(np.floor(energy / energy_bin + 0.5), return_counts=True)
+        return Spectrum(bins * energy_bin, np.log(counts), generic=False, energy_bin=energy_bin)
+
+
+def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
+    """The model p(σ) ∝ exp(Σ J Π σ) that makes the data likeliest, by Newton's method over all states.
+
+    For r terms and n rows, `information` is (r/2) ln(n/2πe) + ½ ln det L - ln p₀(J), where L is the covariance of the
+    terms. `log_evidence` is the log likelihood less the information and r/2. Both take the posterior to be Gaussian.
+    By default p₀ makes each J a standard normal number, and does not affect the fit.
+
+    If the data lie on the boundary of the model, some couplings diverge. A warning then says so, `diverging` lists
+    them, and the information and evidence are NaN.
+
+    Parameters
+    ----------
+    data
+        Rows of ±1, of 0 and 1, or of booleans, with a column for each of at most 20 spins. 0 stands for -1.
+    order
+        The model has every product of up to so many spins as a term, and may have 4,096 of them.
+    prior
+        The standard deviation of a normal p₀. The fit is then the peak of the posterior, which is always finite.
+
+    Examples
+    --------
+    >>> model = fit([[1, 1]] * 40 + [[0, 0]] * 40 + [[0, 1]] * 10 + [[1, 0]] * 10)
+    >>> model.terms[-1]  # ln 2
+    ((0, 1), 0.693147...)
+    >>> round(model.log_likelihood, 2), round(model.spectrum().curve(1, bin_width=0.1).resolution.item(), 4)
+    (-119.35, 1.1935)
+    """
+    counts, n_spins = _state_counts(data)
+    order = min(checks.integer("order", order), n_spins)
+    r, n = sum(math.comb(n_spins, size) for size in range(1, order + 1)), int(counts.sum())
+    checks.integer("the number of terms", r, high=MAX_PARAMETERS, advice="lower the order")
+    prior = None if prior is None else checks.real("prior", prior, low=1e-3, high=100)
+    groups = [group for size in range(1, order + 1) for group in itertools.combinations(range(n_spins), size)]
+    stiffness = 1 / prior**2 if prior else 0.0
+    peak = _climb(counts / n, _masks_of(groups), stiffness / n)
+    diverging = [group for group, part in zip(groups, peak.drift, strict=True) if part > _DIVERGING_SHARE]
+    information = log_evidence = log_det = math.nan
+    errors = np.full(r, math.nan)
+    if diverging:
+        warnings.warn(divergence_of(diverging), ReliabilityWarning, stacklevel=2)
+    else:
+        curvature, spread = n * peak.covariance + stiffness * np.eye(r), prior or _DEFAULT_PRIOR
+        errors, log_det = (
+            np.sqrt(np.diag(linalg.inv(curvature))),
+            float(np.linalg.slogdet(peak.covariance)[1]),
+        )
+        # ln of the posterior's peak over the prior there. Only a prior that shapes the fit varies across the posterior.
+        log_ratio = (
+            np.linalg.slogdet(curvature * spread**2)[1] / 2 + np.sum((peak.couplings / spread) ** 2) / 2
+        )
+        information = float(log_ratio - r / 2 + stiffness * np.sum(errors**2) / 2)
+        log_evidence = float(n * peak.log_likelihood - log_ratio)
+    profile, terms = Profile.from_counts(counts), list(zip(groups, peak.couplings.tolist(), strict=True))
+    figures = (
+        n * peak.log_likelihood,
+        information,
+        log_evidence,
+        n * profile.relevance,
+        profile.max_parameters,
+    )
+    return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging)
+
+
+def divergence_of(groups: list[Any]) -> str:
+    more = f" and {len(groups) - _MOST_NAMED} more" if len(groups) > _MOST_NAMED else ""
+    return DIVERGES.format(", ".join(map(str, groups[:_MOST_NAMED])) + more)
+
+
+def _state_counts(data: ArrayLike) -> tuple[Integers, int]:
+    """A state's number has a bit for each spin that is down."""
+    rows = checks.numbers("data", data)
+    if rows.ndim != 2 or not rows.size:
+        raise InputError(
+            f"data must have a row for each observation and a column for each spin, got shape {rows.shape}"
+        )
+    n_spins = checks.integer(
+        "the number of spins", rows.shape[1], high=MAX_FITTED, advice="choose fewer columns"
+    )
+    down = -1 if np.count_nonzero(rows == -1) > np.count_nonzero(rows == 0) else 0
+    if (wrong := (rows != 1) & (rows != down)).any():
+        row, column = np.unravel_index(wrong.argmax(), rows.shape)
+        raise InputError(
+            f"data must be binary, either ±1 or 0 and 1, but row {row}, column {column} (from 0) holds "
+            f"{rows[row, column]:g} among {down} and 1"
+        )
+    return np.bincount((rows == down) @ 2 ** np.arange(n_spins), minlength=2**n_spins), n_spins
+
+
+def _masks_of(groups: Any) -> Integers:
+    return np.array([sum(1 << spin for spin in group) for group in groups])
+
+
+def _sums(masks: Integers, couplings: Floats, n_spins: int) -> Floats:
+    """Σ J Π σ of every state."""
+    values = np.zeros(2**n_spins)
+    values[masks] = couplings
+    walsh_transform(values)
+    return values
+
+
+class _Peak(NamedTuple):
+    couplings: Floats
+    log_likelihood: float  # of one row
+    covariance: Floats
+    drift: Floats  # each coupling's share of the last step, if they diverge, and otherwise 0
+
+
+def _climb(shares: Floats, masks: Integers, stiffness: float) -> _Peak:
+    """Maximise the log likelihood of a row, less stiffness · Σ J²/2. `shares` are those of the states in the data."""
+    n_spins, observed = len(shares).bit_length() - 1, shares.copy()
+    walsh_transform(observed)
+
+    def evaluate(couplings: Floats) -> tuple[float, Floats]:
+        sums = _sums(masks, couplings, n_spins)
+        log_chances = sums - logsumexp(sums)
+        return float(shares @ log_chances - stiffness * couplings @ couplings / 2), log_chances
+
+    couplings, idle, movement = np.zeros(len(masks)), 0, math.inf
+    height, log_chances = evaluate(couplings)
+    for _ in range(_MOST_STEPS):
+        means = np.exp(log_chances)
+        walsh_transform(means)
+        covariance = means[masks[:, None] ^ masks] - np.outer(means[masks], means[masks])
+        gradient = observed[masks] - means[masks] - stiffness * couplings
+        step = np.linalg.solve(covariance + (stiffness + _RIDGE) * np.eye(len(masks)), gradient)
+        idle = idle + 1 if gradient @ step < _NOTHING_TO_GAIN else 0
+        if movement < _SETTLED or (idle > _IDLE_STEPS and not stiffness):
+            drift = np.abs(step) / np.abs(step).max() if movement > _STILL_MOVING else np.zeros(len(masks))
+            return _Peak(couplings, float(shares @ log_chances), covariance, drift)
+        movement = float(np.ptp(_sums(masks, step, n_spins)))
+        step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+        while (tried := evaluate(couplings + step))[0] < height - _ROUNDING:
+            step /= 2
+        couplings, (height, log_chances) = couplings + step, tried
+    raise InputError(f"the fit has not settled after {_MOST_STEPS} steps; give a narrower prior")

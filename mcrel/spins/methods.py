@@ -1,0 +1,139 @@
+"""Choosing the cheapest exact method for a model, or saying why there is none."""
+
+import math
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from mcrel.base import checks
+from mcrel.base.errors import InputError
+from mcrel.base.recipe import Recipe
+from mcrel.base.tasks import Task
+from mcrel.spectrum import Spectrum
+from mcrel.spins.blocks import Blocks, block_levels, find_blocks
+from mcrel.spins.couplings import Couplings
+from mcrel.spins.dense_terms import dense_recipe
+from mcrel.spins.elimination import Elimination, elimination_recipe
+from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, Route, cheapest_route, machine_memory
+from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
+from mcrel.spins.levels import in_one_step
+from mcrel.spins.ordering import WIDEST
+from mcrel.spins.terms import Model, Terms, terms_of
+
+# These choose a method, and so bear on speed, on memory and on the keys of stored tasks.
+# So many states take as long as one combination of blocks, and so many of those can be listed.
+_STATES_PER_COMBINATION, _MOST_LISTED = 500, 2**24
+_SECONDS_A_STATE_OF_PAIRS, _SECONDS_A_STATE_OF_TERMS, _SECONDS_A_COMBINATION = 2e-10, 3e-9, 1e-7
+_QUICK_SECONDS, _MEMORY_IF_AVOIDABLE = 0.1, 2e9
+# Correctness: rounding real couplings to a grid moves a state's energy by at most about this share of a bin (rms).
+_ROUNDING_IN_BINS = 0.1
+_LONG_SECONDS = 60  # from which the cost is told
+_ADVICE = 'use spins.estimate, or method = "estimate" in a card'
+
+
+def exact_recipe(
+    model: Model, energy_bin: float | None, name: str = "", threads: int = 1
+) -> Recipe[Spectrum]:
+    """`threads` are those that one task may use, if the method has only one."""
+    energy_bin = checked_bin(model, energy_bin)
+    is_pairs = isinstance(model, Couplings)
+    can_enumerate = model.n <= MAX_ENUMERATED and (isinstance(model, Couplings) or model.q is None)
+    seconds = math.inf  # of the cheapest method so far
+    if can_enumerate:
+        seconds = 2**model.n * (_SECONDS_A_STATE_OF_PAIRS if is_pairs else _SECONDS_A_STATE_OF_TERMS)
+    blocks = _blocks_if_cheaper(model, energy_bin) if isinstance(model, Couplings) else None
+    if blocks:
+        seconds = blocks.combinations * _SECONDS_A_COMBINATION
+    # Summing out must round real couplings, so it takes those only where nothing else can.
+    if seconds == math.inf or (model.unit and seconds > _QUICK_SECONDS and _least_seconds(model) < seconds):
+        terms = (
+            terms_of(model) if model.unit and seconds < math.inf else _on_grid(terms_of(model), energy_bin)
+        )
+        route = cheapest_route(terms)
+        if seconds == math.inf:
+            return elimination_recipe(terms, _checked_route(route, terms), energy_bin, name, threads)
+        if route and route.total_seconds < seconds and route.memory < _MEMORY_IF_AVOIDABLE:
+            return elimination_recipe(terms, route, energy_bin, name, threads)
+    if blocks:
+        return in_one_step(name, block_levels, blocks, model.unit or 1.0, energy_bin, energy_bin=energy_bin)
+    if isinstance(model, Couplings):
+        return enumeration_recipe(model, energy_bin, name)
+    return dense_recipe(model, energy_bin, name)
+
+
+def checked_bin(model: Model, energy_bin: float | None) -> float | None:
+    if not model.unit and energy_bin is None:
+        raise InputError(
+            "the couplings and fields are not multiples of one unit, so nearly every state is a level of its own; "
+            "state the precision of the energy with energy_bin"
+        )
+    if model.unit and _span(model) >= checks.LARGEST_EXACT_INTEGER:
+        raise InputError(f"the couplings add up to {_span(model):.3g} of their unit, past the limit of 2^53")
+    return None if energy_bin is None else checks.real("energy_bin", energy_bin, positive=True)
+
+
+def forecast(tasks: Iterable[Task[Any]], long_seconds: float = _LONG_SECONDS) -> str | None:
+    """What the tasks that sum out variables will cost, if that is much."""
+    routes = [task.route for task in tasks if isinstance(task, Elimination)]
+    if (seconds := sum(route.total_seconds for route in routes)) < long_seconds:
+        return None
+    return (
+        f"Summing out the variables will take roughly {timedelta(seconds=round(seconds))} of CPU time, "
+        f"and up to {max(route.memory for route in routes) / 1e9:.2g} GB for each model under way."
+    )
+
+
+def _span(model: Model) -> float:
+    """A bound on the range of the energy."""
+    if isinstance(model, Terms):
+        return float(model.spacing * np.abs(model.strengths).sum())
+    return float(abs(model.matrix).sum() + 2 * np.abs(model.fields).sum())
+
+
+def _blocks_if_cheaper(couplings: Couplings, energy_bin: float | None) -> Blocks | None:
+    """Than enumeration."""
+    blocks, n = find_blocks(couplings), couplings.n
+    too_fine = _span(couplings) * ((couplings.unit or 1) / energy_bin if energy_bin else 0.5) > MAX_LEVELS
+    is_cheaper = blocks and (
+        n > MAX_ENUMERATED
+        or blocks.combinations * _STATES_PER_COMBINATION < 2**n
+        or (too_fine and blocks.combinations <= _MOST_LISTED)
+    )
+    return blocks if is_cheaper else None
+
+
+def _least_seconds(model: Model) -> float:
+    """Of summing out: some frontier is at least as wide as half the mean number of neighbours."""
+    graph = model.matrix if isinstance(model, Couplings) else model.members.T @ model.members
+    return float(SECONDS_A_ROW * 2 ** min(graph.nnz / model.n / 2 - 1, WIDEST))
+
+
+def _on_grid(terms: Terms, energy_bin: float | None) -> Terms:
+    """With strengths rounded so that a whole number of levels fill a bin, unless their own unit is coarser."""
+    if energy_bin is None:
+        return terms
+    # Each term adds an error that is uniform over one unit, whose variance is 1/12.
+    levels_a_bin = math.ceil(math.sqrt(len(terms.strengths) / 12) / terms.spacing / _ROUNDING_IN_BINS)
+    unit = energy_bin / max(levels_a_bin, 1) / terms.spacing
+    if terms.unit and terms.unit >= unit:
+        return terms
+    return terms._replace(strengths=np.rint(terms.strengths * (terms.unit or 1) / unit), unit=unit)
+
+
+def _checked_route(route: Route | None, terms: Terms) -> Route:
+    if terms.n > MAX_SUMMED:
+        raise InputError(
+            f"{terms.n:,} spins are past the limit of {MAX_SUMMED:,} for an exact spectrum; {_ADVICE}"
+        )
+    if route is None:
+        raise InputError(
+            f"these {terms.n:,} spins are too many to enumerate, and too densely coupled to be summed out; {_ADVICE}"
+        )
+    if route.memory > machine_memory():
+        raise InputError(
+            f"summing out these {terms.n:,} spins keeps {route.width} at once, in up to {route.memory / 1e9:.3g} GB, "
+            f"past the limit of this machine's {machine_memory() / 1e9:.3g} GB; {_ADVICE}"
+        )
+    return route
