@@ -11,6 +11,7 @@ NAMES = (
     "studies",
     "partitions",
     "spins",
+    "sparse_spins",
     "analysis",
     "machines",
     "truth",

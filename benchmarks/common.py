@@ -24,7 +24,7 @@ class Figure(NamedTuple):
     detail: str = ""
 
     @classmethod
-    def ratio(cls, name: str, baseline_seconds: float, our_seconds: float, floor: float) -> "Figure":
+    def ratio(cls, name: str, baseline_seconds: float, our_seconds: float, floor: float | None) -> "Figure":
         detail = f"{our_seconds:.3g} s against {baseline_seconds:.3g} s"
         return cls(name, baseline_seconds / our_seconds, floor, detail=detail)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import Figure
 from benchmarks.truth.relevance import judge_relevance_point
-from benchmarks.truth.spin_models import judge_model
+from benchmarks.truth.spin_models import judge_model, judge_term_model
 from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
 from mcrel.base.threads import worker_count
@@ -33,9 +33,13 @@ def figures() -> Iterator[Figure]:
         yield from _point_figures(list(pool.map(judge_point, range(POINTS))))
         yield from relevance_figures(list(pool.map(judge_relevance_point, range(RELEVANCE_POINTS))))
         yield from _tail_figures(np.array(list(pool.map(judge_tail, range(TAILS)))))
-        models = list(pool.map(judge_model, range(MODELS)))
+        for title, judge in (("spin models", judge_model), ("models of terms", judge_term_model)):
+            yield from model_figures(title, list(pool.map(judge, range(MODELS))))
+
+
+def model_figures(title: str, models: list) -> Iterator[Figure]:
     scores = np.array([model.scores for model in models if model.converged])
-    yield Figure(f"spin models converged, per cent of {MODELS}", 100 * len(scores) / MODELS, 95)
+    yield Figure(f"{title} converged, per cent of {MODELS}", 100 * len(scores) / MODELS, 95)
     yield Figure("their largest deviation, in errors", np.abs(scores).max(), ceiling=LARGEST_SCORE)
     yield Figure("spread of their standardised errors", scores.std(), *MODEL_SPREAD)
     bias = np.abs(scores.mean(axis=0)).max() * len(scores) ** 0.5

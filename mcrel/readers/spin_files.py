@@ -43,7 +43,7 @@ def _term(line: int, cells: list[str]) -> Term:
     if len(cells) < 2:
         raise InputError(f"line {line} must hold variables and then J, but has only {shown(cells[0])}")
     numbers = parse_numbers(
-        np.array(cells, object), None, whole=False, locate=lambda at: f"line {line}: {shown(cells[at])}"
+        cells, None, whole=False, locate=lambda at: f"line {line}: {shown(cells[at])}"
     ).tolist()
     return numbers[:-1], numbers[-1]
 
@@ -65,9 +65,9 @@ def read_binary(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, st
     if Path(path).suffix.lower() == ".npy":
         return read_array(path, options)
     table = read_table(path, options)
-    words = table.cells[:, 0] if len(table.names) == 1 else []
+    words: list[str] = table.cells[:, 0].tolist() if len(table.names) == 1 else []
     cells, description = table.cells, table.description
-    if len(words) and all(re.fullmatch(r"[01]{2,}|[+-]{2,}", word) for word in words):
+    if words and all(re.fullmatch(r"[01]{2,}|[+-]{2,}", word) for word in words):
         if len(set(map(len, words))) > 1:
             row = next(row for row, word in enumerate(words) if len(word) != len(words[0]))
             raise InputError(f"{path}: {table.locate(row, 0)} is not as long as the first row")
@@ -82,5 +82,5 @@ def read_binary(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, st
         return table.locate(row, min(column, len(table.names) - 1))
 
     with naming(path):
-        texts = np.array([_WORDS.get(text.lower(), text) for text in distinct.tolist()], object)
+        texts = [_WORDS.get(text.lower(), text) for text in distinct.tolist()]
         return parse_numbers(texts, table.decimal, whole=True, locate=locate)[codes], description

@@ -75,7 +75,7 @@ def transition_findings(tree: xr.DataTree, brief: bool) -> list[str]:
     for name, solved, *found in transitions[["solved", *TRANSITION_COLUMNS]].itertuples():
         if solved:
             findings.append(f"{name}: {Transition(*found)}")
-        elif tree.attrs["complete"]:
+        elif tree.attrs["complete"] and tree["inputs"].source.sel(ensemble=name) != "spin_nml":
             findings.append(f"{name}: not solved exactly; see the card's key exact")
     if brief and len(findings) > _BRIEF_ROWS:
         first_order = transitions.first_order.sum()

@@ -14,7 +14,7 @@ from mcrel.base.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.methods import exact_recipe, forecast
-from mcrel.spins.terms import Model, read_model
+from mcrel.spins.terms import Model, read_terms
 
 UNRESOLVED = (
     "nearly every state has an energy of its own, so H[E] only repeats H[s]; give a coarser energy_bin"
@@ -72,7 +72,7 @@ def from_terms(terms: Any, *, energy_bin: float | None = None, workers: int | No
     >>> from_terms([((0, 1, 2), 1), ((2, 3), -1), ((0,), 2)])
     <Spectrum: 5 exact levels from -4 to 4>
     """
-    return _spectrum_of(read_model(terms), energy_bin, workers)
+    return _spectrum_of(read_terms(terms), energy_bin, workers)
 
 
 def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int | None = None) -> Spectrum:
@@ -81,7 +81,7 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
     Parameters
     ----------
     terms
-        As for `from_terms`, or a matrix of couplings such as `lattice` gives.
+        As for `from_terms`, or an array of couplings such as `lattice` gives.
     q
         The number of colours, from 2 to a million.
     energy_bin, workers
@@ -93,7 +93,7 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
     >>> triangle.energy, np.exp(triangle.log_degeneracy).round()
     (array([-3., -1.,  0.]), array([ 3., 18.,  6.]))
     """
-    return _spectrum_of(read_model(terms, q=checks.integer("q", q, low=2)), energy_bin, workers)
+    return _spectrum_of(read_terms(terms, checks.integer("q", q, low=2)), energy_bin, workers)
 
 
 def _spectrum_of(model: Model, energy_bin: float | None, workers: int | None) -> Spectrum:

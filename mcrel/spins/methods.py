@@ -34,9 +34,9 @@ _ADVICE = 'use spins.estimate, or method = "estimate" in a card'
 
 
 def exact_recipe(
-    model: Model, energy_bin: float | None, name: str = "", threads: int = 1
+    model: Model, energy_bin: float | None, name: str = "", threads: int = 1, *, prefers_sums: bool = True
 ) -> Recipe[Spectrum]:
-    """`threads` are those that one task may use, if the method has only one."""
+    """`threads` are those that one task may use. Without `prefers_sums`, summing out is only the last resort."""
     energy_bin = checked_bin(model, energy_bin)
     is_pairs = isinstance(model, Couplings)
     can_enumerate = model.n <= MAX_ENUMERATED and (isinstance(model, Couplings) or model.q is None)
@@ -47,7 +47,8 @@ def exact_recipe(
     if blocks:
         seconds = blocks.combinations * _SECONDS_A_COMBINATION
     # Summing out must round real couplings, so it takes those only where nothing else can.
-    if seconds == math.inf or (model.unit and seconds > _QUICK_SECONDS and _least_seconds(model) < seconds):
+    may_gain = prefers_sums and model.unit and _QUICK_SECONDS < seconds < math.inf
+    if seconds == math.inf or (may_gain and _least_seconds(model) < seconds):
         terms = (
             terms_of(model) if model.unit and seconds < math.inf else _on_grid(terms_of(model), energy_bin)
         )

@@ -74,6 +74,14 @@ def read_model(given: Any, fields: ArrayLike | None = None, q: int | None = None
     return terms_of(couplings)._replace(q=q) if q else couplings
 
 
+def read_terms(given: Any, q: int | None = None) -> Model:
+    """As `read_model`, but a plain list is never taken for a matrix: three edges (i, j, J) would look like one."""
+    if not isinstance(given, Iterable) or isinstance(given, str):
+        raise InputError(f"terms must be a list of pairs (variables, J), got {given!r}")
+    is_plain = not (isinstance(given, Listing | Mapping) or hasattr(given, "shape"))
+    return read_model(listed_terms(given) if is_plain else given, q=q)
+
+
 def _looks_like_term(row: Any) -> bool:
     return isinstance(row, tuple | list) and len(row) > 0 and isinstance(row[0], Iterable)
 

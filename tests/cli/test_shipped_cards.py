@@ -15,10 +15,21 @@ from tests.common import ROOT
 
 CARDS = sorted((ROOT / "runs").glob("*.toml"))
 CEILINGS = {"num": 4, "draws": 100, "repeats": 2, "realisations": 2, "side": 4, "sweeps": 1000, "l": 10}
-CEILINGS |= {"n": 40, "epochs": 2, "refine_epochs": 1, "layers": 8, "m": 3, "stop": 3.5, "replicas": 4}
+CEILINGS |= {
+    "n": 40,
+    "epochs": 2,
+    "refine_epochs": 1,
+    "layers": 8,
+    "m": 3,
+    "stop": 3.5,
+    "replicas": 4,
+    "n_spins": 3,
+}
 
 
 def reduced(value, key=""):
+    if key == "class_sizes":
+        return value
     if isinstance(value, dict):
         return {name: reduced(item, name) for name, item in value.items()}
     if key in ("n", "epochs") and isinstance(value, list):

@@ -1,7 +1,8 @@
 """Spin models, by a sum over all states."""
 
 import numpy as np
-from scipy.special import entr, logsumexp
+from scipy.optimize import minimize
+from scipy.special import entr, logsumexp, softmax
 
 
 def energies(couplings, fields=0):
@@ -26,3 +27,34 @@ def curve(energy, beta, bin_width=None):
     labels = np.floor((beta * energy + log_z) / bin_width) if bin_width else energy
     masses = np.bincount(np.unique(labels, return_inverse=True)[1], chance)
     return log_z, entr(chance).sum(), entr(masses).sum(), beta**2 * chance @ (energy - chance @ energy) ** 2
+
+
+def term_energies(terms, q=None):
+    """Of every state of an Ising model, or with `q` of a Potts model."""
+    n, colours = 1 + max(v for variables, _ in terms for v in variables), q or 2
+    states = np.arange(colours**n)[:, None] // colours ** np.arange(n) % colours
+    total = np.zeros(len(states))
+    for variables, strength in terms:
+        own = states[:, list(variables)]
+        total -= strength * ((own == own[:, :1]).all(axis=1) if q else (1 - 2 * own).prod(axis=1))
+    return total
+
+
+def kaufman(rows, columns, beta):
+    """ln Z of the periodic square ferromagnet (Kaufman 1949)."""
+    angles = np.pi * np.arange(2 * columns) / columns
+    gamma = np.arccosh(np.cosh(2 * beta) / np.tanh(2 * beta) - np.cos(angles))
+    gamma[0] = 2 * beta + np.log(np.tanh(beta))
+    products = [np.prod(2 * f(rows * gamma[start::2] / 2)) for f in (np.cosh, np.sinh) for start in (0, 1)]
+    return np.log(sum(products) / 2) + rows * columns / 2 * np.log(2 * np.sinh(2 * beta))
+
+
+def least_cost(counts, masks):
+    """The infimum of -ln p a point over a spin model's couplings, by a general optimiser."""
+    signs = 1 - 2.0 * (np.bitwise_count(np.arange(len(counts))[:, None] & masks) % 2)
+    means = counts @ signs / counts.sum()
+
+    def cost(theta):
+        return logsumexp(signs @ theta) - theta @ means, softmax(signs @ theta) @ signs - means
+
+    return minimize(cost, np.zeros(len(masks)), jac=True, method="BFGS", options={"gtol": 1e-10}).fun

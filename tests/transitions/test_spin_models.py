@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy.signal import find_peaks
 
 from mcrel import machines, spins
+from mcrel.spins.catalogue import MODELS
 from tests.common import reference
 
 pytestmark = pytest.mark.transitions
@@ -45,3 +47,36 @@ def test_the_optimal_machine_is_most_relevant_at_zipfs_law():
         machines.optimal(2 ** np.arange(20), mu).curve(1).relevance.item() for mu in (0.999, 1, 1.001)
     ]
     assert max(relevance) == relevance[1] == pytest.approx(math.log(20), abs=1e-12)
+
+
+def test_the_three_colour_potts_model():
+    """The shift of the peak is a series in L^(-1/ν), with ν = 5/6."""
+    sides = np.array([4, 5, 6, 7])
+    peaks = [spins.potts(spins.lattice((side, side)), 3).peak("specific_heat").beta.item() for side in sides]
+    assert np.polyfit(sides ** (-6 / 5), peaks, 2)[-1] == pytest.approx(math.log(1 + math.sqrt(3)), abs=0.002)
+
+
+def test_the_ten_colour_potts_model_has_two_peaks():
+    """At the transition the ten ordered phases together weigh ten times the disordered one (Borgs and Janke)."""
+    spectrum = spins.potts(spins.lattice((6, 6)), 10)
+    beta = [spectrum.peak("specific_heat").beta.item(), math.log(1 + math.sqrt(10))]
+    # Near the ground state only some energies are possible, so levels are pooled four at a time.
+    pools = (spectrum.energy - spectrum.energy[0]).astype(int) // 4
+    at_peak, at_transition = (
+        np.bincount(pools, row) for row in spectrum.probability(beta).probability.values
+    )
+    ordered, disordered = find_peaks(at_peak)[0]
+    valley = ordered + at_peak[ordered:disordered].argmin()
+    assert at_peak[valley] < 0.6 * at_peak[[ordered, disordered]].min()
+    assert at_transition[:valley].sum() + at_transition[valley] / 2 == pytest.approx(10 / 11, abs=0.02)
+
+
+@pytest.mark.parametrize("sides", [(3, 6), pytest.param((6, 9), marks=pytest.mark.slow)])
+def test_the_baxter_wu_model(sides):
+    """The shift of the peak falls as L^(-1/ν), with ν = 2/3."""
+    peaks = [
+        spins.from_terms(MODELS["baxter_wu"].make(side)).peak("specific_heat").beta.item() for side in sides
+    ]
+    assert np.polyfit(np.power(sides, -1.5), peaks, 1)[1] == pytest.approx(
+        math.log(1 + math.sqrt(2)) / 2, abs=0.002
+    )

@@ -66,7 +66,11 @@ def _read(section: ModelSection, sources: Sources) -> Any:
 
 def _listing_of(by_line: Mapping[int, Any], first_index: int | None) -> Listing:
     """Counting from 1 unawares would add a free spin, and listing each edge both ways would double it."""
-    first, lines, terms = checks.integer("first_index", first_index or 0, low=0, high=1), {}, []
+    first, lines, terms = (
+        checks.integer("first_index", first_index or 0, low=0, high=1),
+        dict[frozenset[int], int](),
+        [],
+    )
     for line, (variables, strength) in by_line.items():
         with naming(f"line {line}"):
             group = checked_variables(variables, first)
@@ -130,6 +134,6 @@ def couplings_in(entries: list[Entry], inputs: xr.Dataset) -> dict[str, Any]:
         variables = by_model(np.repeat(owners, inputs.term_order.values), "term_variable")
         for owner in np.unique(owners):
             orders, strengths = terms[owner]
-            stored[owner] = Listing(members_of(orders, *variables[owner], sizes[owner]), strengths)
+            stored[owner] = Listing(members_of(orders, variables[owner][0], sizes[owner]), strengths)
     by_label = dict(zip(inputs.model.values.tolist(), stored, strict=True))
     return {entry.name: by_label[entry.label] for entry in entries}

@@ -13,6 +13,7 @@ from mcrel.cards.sections import Card
 from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Tables
 from mcrel.jobs.job import Job
+from mcrel.jobs.stored import StoredRun
 from mcrel.kinds.spins.inputs import couplings_in, inputs_of, read_inputs
 from mcrel.kinds.spins.models import (
     Effort,
@@ -44,6 +45,11 @@ class SpinsCard(Card, kw_only=True):
 class SpinsJob(Job[SpinsCard]):
     card_type = SpinsCard
     assemble = staticmethod(assemble)
+    prefers_sums = True
+
+    @classmethod
+    def of_run(cls, run: StoredRun) -> Any:
+        return super(SpinsJob, _Format1Job if run.format_version == 1 else cls).of_run(run)
 
     @classmethod
     def read_inputs(cls, card: SpinsCard, sources: Sources) -> xr.Dataset:
@@ -71,7 +77,9 @@ class SpinsJob(Job[SpinsCard]):
         }
         if families:
             self.about |= {"models": [entry.label for entry in entries], "realisations": families}
-        effort = Effort(card.sweeps, target_error, checks.integer("seed", card.seed, low=0))
+        effort = Effort(
+            card.sweeps, target_error, checks.integer("seed", card.seed, low=0), self.prefers_sums
+        )
         for entry in entries:
             with naming(entry.place):
                 for index, name in enumerate(families.get(entry.label, [entry.name])):
@@ -99,3 +107,9 @@ class SpinsJob(Job[SpinsCard]):
     def seconds_to_assemble(self, rows: int, points: int) -> float:
         fits = sum(_SECONDS_A_WALKER + _SECONDS_A_LEVEL * walker.graph.levels for walker in self._walkers)
         return fits + _SECONDS_A_REALISATION * sum(map(len, self.about.get("realisations", {}).values()))
+
+
+class _Format1Job(SpinsJob):
+    """Runs of that format enumerated sparse models too, and their tasks are worked out from the card."""
+
+    prefers_sums = False

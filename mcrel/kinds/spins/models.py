@@ -54,6 +54,7 @@ class Effort(NamedTuple):
     sweeps: int | None
     target_error: float | None
     seed: int
+    prefers_sums: bool = True
 
 
 def check_model(section: ModelSection) -> None:
@@ -107,4 +108,4 @@ def recipe_of(section: ModelSection, name: str, couplings: Any, effort: Effort) 
         )
     if section.replicas is not None:
         raise InputError('method "exact" does not take the key replicas')
-    return exact_recipe(model, section.energy_bin, name)
+    return exact_recipe(model, section.energy_bin, name, prefers_sums=effort.prefers_sums)

@@ -20,7 +20,7 @@ from mcrel.tilted.spin_code.moves import Code, Sample, blank_sample, gift, leap,
 
 GIFT, LEAP = range(2)
 # These bear only on speed. Leaps are seldom taken under a strong tilt, where gifts have only a short way to go.
-_LEAPS_SUFFICE, _LEAPS_HELP, _LEAST_MOVES = (-0.08, 0.3), (-0.3, 0.8), 4
+_LEAPS_SUFFICE, _LEAPS_HELP, _LEAST_MOVES, _MOST_LEAPS = (-0.08, 0.3), (-0.3, 0.8), 4, 32
 
 
 class Effort(NamedTuple):
@@ -34,7 +34,7 @@ class Effort(NamedTuple):
 def effort_for(ensemble: SpinNML, beta: float) -> Effort:
     terms, states = len(ensemble.masks), ensemble.n_states
     gifts = states // 4 if _LEAPS_SUFFICE[0] < beta < _LEAPS_SUFFICE[1] else 2 * states
-    leaps = terms + _LEAST_MOVES if _LEAPS_HELP[0] < beta < _LEAPS_HELP[1] else 1
+    leaps = min(terms + _LEAST_MOVES, _MOST_LEAPS) if _LEAPS_HELP[0] < beta < _LEAPS_HELP[1] else 1
     return Effort(gifts + _LEAST_MOVES, leaps, terms // 2 + _LEAST_MOVES)
 
 

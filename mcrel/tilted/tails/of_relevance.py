@@ -211,7 +211,7 @@ def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
             trial = pilot.trial(
                 (pilot.worm,) * len(SHARES_OF_WORMS), _STAGES_A_LOOK * int(knot[STEPS]), _LOOKS
             )
-            if (in_event := np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING)) >= _TYPICAL_SHARE:
+            if (in_event := float(np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING))) >= _TYPICAL_SHARE:
                 break
     worm, is_sound = pilot.worm, bool(in_event) and is_only_phase(ensemble, pilot)
     return Route(pilot.untilted, Path(pilot.anchors[0], np.array(knots), 1), worm, is_sound)
