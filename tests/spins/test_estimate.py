@@ -43,7 +43,7 @@ def test_exact_flip_counts_give_exact_degeneracies():
     flips = np.zeros((steps.max() + 1, 41), np.int64)
     for spin in range(10):
         np.add.at(flips, (steps, 20 + steps[np.arange(1024) ^ 1 << spin] - steps), 1)
-    np.testing.assert_allclose(np.exp(fit_degeneracies(flips, 10)), np.bincount(steps), atol=1e-9)
+    np.testing.assert_allclose(np.exp(fit_degeneracies(flips, 10 * np.log(2))), np.bincount(steps), atol=1e-9)
 
 
 def test_sparse_flip_counts_give_no_bias():
@@ -56,7 +56,7 @@ def test_sparse_flip_counts_give_no_bias():
         np.add.at(flips, (steps, reach + steps[np.arange(4096) ^ 1 << spin] - steps), 20 / states[steps])
     tilt, rng = -0.01 * np.arange(len(flips)), np.random.default_rng(1)
     misses = [
-        logsumexp(fit_degeneracies(rng.poisson(flips), 12) + tilt) - logsumexp(tilt, b=states)
+        logsumexp(fit_degeneracies(rng.poisson(flips), 12 * np.log(2)) + tilt) - logsumexp(tilt, b=states)
         for _ in range(30)
     ]
     assert abs(np.mean(misses)) < 4 * np.std(misses) / 30**0.5

@@ -34,6 +34,7 @@ TINY = pytest.mark.parametrize(
         (SEVERAL_CLASSES, -0.3, 0.4),
         (tilted.Predictive(Profile.from_counts([1, 1]), n_states=7, prior=0.3, n=5), 0.7, -0.3),
         (tilted.NML(6, 6), 0.5, 0.05),
+        (SEVERAL_CLASSES, 0.2, -0.6),
     ],
 )
 
@@ -143,6 +144,12 @@ def test_a_rare_tie_that_no_worm_reaches_is_drawn_or_allowed_for(beta):
     ensemble = tilted.Predictive(Profile.from_counts([5, 2]), n_states=2, prior=0.011, n=18)
     draws = tilted.sample(ensemble, beta, relevance_tilt=-1.8, draws=2500, rng=0)
     assert_meets(tilted.summarize(draws), exact_entropies(ensemble, beta, -1.8))
+
+
+def test_a_tie_between_classes_moves_as_a_whole():
+    ensemble = tilted.Predictive(Profile.from_counts([15, 10]), n_states=3, prior=0.6, n=230)
+    draws = tilted.sample(ensemble, 0, relevance_tilt=-0.16, draws=2500, rng=0)
+    assert_meets(tilted.summarize(draws), exact_entropies(ensemble, 0, -0.16))
 
 
 @pytest.mark.slow

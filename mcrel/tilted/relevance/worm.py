@@ -21,6 +21,7 @@ from mcrel.tilted.relevance.law import Tilts, Untilted, added_crowding, log_unti
 
 # With several classes, the chances of an exchange and of a slide. All other steps are shifts.
 _EXCHANGE, _SLIDE = 0.1, 0.1
+_DRAG, _ONE_POINT = 0.1, 0.5  # the chance of a drag at λ < 0, and that it changes the tie by one point
 _NEARBY, _WHOLE_CELL = 0.7, 0.2  # of the ways to choose a shift's new count, and its number of states
 _STATES_A_SPREAD = 2.5  # a shift takes at most so many standard deviations of its cells' numbers
 _HOPELESS = -80.0  # a chance of this logarithm is below every uniform number but 0
@@ -190,6 +191,47 @@ def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool
     return True
 
 
+@inline
+def _drag(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stream: Stream) -> bool:
+    """All the states that tie at one count take another, and one other state makes up the difference in points.
+
+    At λ < 0 no state can leave a tie alone, and a tie that spans several classes is more than one cell.
+    """
+    table, size = cells.table, cells.totals[SIZE]
+    other, tie = np.uint64(variates.below(stream, size)), table[COUNT, column]
+    tied, group, old, here = cells.pooled[tie], table[GROUP, other], table[COUNT, other], table[STATES, other]
+    change = (
+        1 if variates.uniform(stream) < _ONE_POINT else 1 + variates.below(stream, 1 << worm.octaves // 2)
+    )
+    change *= 1 - 2 * variates.below(stream, 2)
+    new_tie, new = tie + change, old - tied * change
+    if tied < 2 or new_tie < 1 or new < 0 or old == tie or new in (tie, new_tie) or cells.pooled[new_tie]:
+        return False
+    log_ratio = (
+        log_untilted_weight(untilted, group, new)
+        - log_untilted_weight(untilted, group, old)
+        - worm.tilts.concentration * (tied * (x_log_x(new_tie) - x_log_x(tie)) + x_log_x(new) - x_log_x(old))
+        - worm.tilts.crowding
+        * (change * x_log_x(tied) + added_crowding(cells, new, 1) + added_crowding(cells, old, -1))
+    )
+    for place in range(size):
+        if table[COUNT, place] == tie:
+            log_ratio += table[STATES, place] * (
+                log_untilted_weight(untilted, table[GROUP, place], new_tie)
+                - log_untilted_weight(untilted, table[GROUP, place], tie)
+            )
+    there = states_at(cells, group, new)
+    if not _accepts(
+        log_ratio, here / (there + 1) * (size / (size + (there == 0) - (here == 1))) ** 2, stream
+    ):
+        return False
+    _move(cells, group, old, new, 1)
+    for place in range(cells.totals[SIZE]):
+        if table[COUNT, place] == tie:  # the new column takes the place of the one that empties
+            _move(cells, table[GROUP, place], tie, new_tie, table[STATES, place])
+    return True
+
+
 @hot_kernel
 def _crawl(
     untilted: Untilted, worm: Worm, cells: Cells, most_steps: int, most_visits: int, stream: Stream
@@ -201,7 +243,9 @@ def _crawl(
     while steps < most_steps and visits < most_visits:
         column = np.uint64(variates.below(stream, cells.totals[SIZE]))
         kind = variates.uniform(stream) if has_classes else 1.0
-        if kind < _EXCHANGE:
+        if worm.tilts.crowding < 0 and variates.uniform(stream) < _DRAG:
+            accepted += _drag(untilted, worm, cells, column, stream)
+        elif kind < _EXCHANGE:
             accepted += _exchange(untilted, cells, column, stream)
         elif kind < _EXCHANGE + _SLIDE:
             accepted += _slide(untilted, worm, cells, stream)
