@@ -13,6 +13,7 @@ NAMES = (
     "spins",
     "sparse_spins",
     "analysis",
+    "commands",
     "machines",
     "truth",
 )

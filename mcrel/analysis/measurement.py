@@ -1,38 +1,124 @@
 """Everything that one sample's profile says."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from mcrel import partitions
+from mcrel.analysis.resampling import at_size
 from mcrel.base import checks
+from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
+from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.table_hints import look_like_counts
+from mcrel.partitions.placement import place_point
 from mcrel.profile import MAX_GENERATED_SIZE, Profile
 
 _UNITS = {"nats": "nats", "bits": "bits", "n": "base n"}
 _ENTROPIES = ("resolution", "relevance", "noise", "frontier", "structureless", "structureless_error")
+_SPREADS = ("resolution_error", "relevance_error", "structureless_sd")
+_ROUNDING = 1e-12
 
 
-def measure(sample: Profile | Iterable[Any], *, unit: str = "nats", k_min: int = 1) -> xr.Dataset:
-    """The fields of a Profile, its exponent `mu`, and the fields of `partitions.place`.
+def measure(
+    sample: Profile | Iterable[Any], *, unit: str = "nats", k_min: int | str = 1, rng: Seed = 0
+) -> xr.Dataset:
+    """A sample's entropies with their errors, its place between no structure and the frontier, and its power law.
 
-    `sample` is a Profile, or labels as `Profile.from_labels` takes them. `unit` is "nats", "bits" or "n", for
-    logarithms to base n. `mu_line` is the paper's straight-line fit. Past n = 10^9 the placement is NaN.
+    `resolution_error`, `relevance_error` and `position_error` say how much another sample of this size would differ.
+    Uniform samples of the same resolution have the mean relevance `structureless` and the spread `structureless_sd`,
+    and `p_value` is the chance that one of them is at least as relevant. The other fields of `partitions.place` are
+    there too. Past n = 10^9 all of these are NaN.
 
+    `tail_mu`, `tail_k_min`, `tail_p_value`, `verdict`, `is_power_law` and the `rival_log_ratio` of each rival law are
+    from `partitions.exponent`, for the tail that it chooses itself unless `k_min` is above 1.
+
+    Parameters
+    ----------
+    sample
+        A Profile, or labels as `Profile.from_labels` takes them. For counts, pass `Profile.from_counts(counts)`.
+    unit
+        "nats", "bits", or "n" for logarithms to base n.
+    k_min
+        The least count, or "auto", for `mu` and for `mu_line`, which is the paper's straight-line fit.
+    rng
+        The seed of the bootstraps and of the uniform samples.
+
+    Examples
+    --------
     >>> measure(list("abracadabra"), unit="bits").resolution.round(4).item()
     2.0404
+    >>> measure(Profile.zipf(2000)).p_value.item() < 0.01
+    True
     """
-    name = _UNITS[checks.choice("unit", unit, _UNITS)]
-    profile = sample if isinstance(sample, Profile) else Profile.from_labels(sample)
-    fit = partitions.exponent(profile, k_min=k_min)
-    values: dict[str, Any] = dict.fromkeys(partitions.Placement._fields, math.nan)
+    name, seed = _UNITS[checks.choice("unit", unit, _UNITS)], seed_of(rng)
+    profile = profile_of(sample)
+    fit, line = (
+        partitions.exponent(profile, k_min=k_min, method=method, rng=seed)
+        for method in ("likelihood", "line")
+    )
+    tail = partitions.exponent(profile, k_min="auto", rng=seed) if k_min == 1 else fit
+    values: dict[str, Any] = dict.fromkeys(
+        (*partitions.Placement._fields, *_SPREADS, "p_value", "position_error"), math.nan
+    )
     if profile.n <= MAX_GENERATED_SIZE:
-        values = partitions.place(profile)._asdict()
+        values = placed(profile.n, *at_size(profile, profile.n, generator(seed, "bootstrap")), seed)
     values |= {key: getattr(profile, key) for key in ("n", "n_observed", *_ENTROPIES[:3], "max_parameters")}
-    values |= {"mu": fit.mu, "mu_error": fit.error, "is_power_law": fit.is_power_law, "k_min": k_min}
-    values |= {"mu_line": partitions.exponent(profile, k_min=k_min, method="line").mu, "unit": name}
+    values |= {"mu": fit.mu, "mu_error": fit.error, "k_min": fit.k_min, "mu_line": line.mu, "unit": name}
+    values |= tail_fields(tail)
+    for part, key in enumerate(("rival_log_ratio", "rival_p_value")):
+        values[key] = "rival", np.array([comparison[part] for comparison in tail.rivals.values()])
     values["nats_per_unit"] = {"nats": 1.0, "bits": math.log(2), "n": math.log(profile.n) or 1.0}[unit]
-    values |= {key: ((), values[key] / values["nats_per_unit"], {"units": name}) for key in _ENTROPIES}
-    return described(xr.Dataset(values | {"m": ("k", profile.m)}, {"k": profile.k}))
+    values |= {
+        key: ((), values[key] / values["nats_per_unit"], {"units": name}) for key in (*_ENTROPIES, *_SPREADS)
+    }
+    coordinates = {"k": profile.k, "rival": np.array(list(tail.rivals), str)}
+    return described(xr.Dataset(values | {"m": ("k", profile.m)}, coordinates))
+
+
+def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
+    """The fields of a Placement, with errors and the test. `means` and `errors` are as `at_size` gives them."""
+    found, null = place_point(n, means[0], means[1], seed)
+    position_error = math.nan
+    if not math.isnan(
+        found.position
+    ):  # the resolution's error moves the frontier, and the null's moves the floor
+        shifts = errors[1], found.position * found.frontier_mu * errors[0], found.structureless_error
+        position_error = math.hypot(*shifts) / (found.frontier - found.structureless)
+    return found._asdict() | {
+        "resolution_error": errors[0],
+        "relevance_error": errors[1],
+        "position_error": position_error,
+        "structureless_sd": null.std(ddof=1),
+        "p_value": (1 + np.count_nonzero(null >= means[1] - _ROUNDING)) / (1 + len(null)),
+    }
+
+
+def tail_fields(tail: partitions.Exponent) -> dict[str, Any]:
+    return {
+        "tail_mu": tail.mu,
+        "tail_mu_error": tail.error,
+        "tail_k_min": tail.k_min,
+        "tail_states": tail.n_tail,
+        "tail_p_value": tail.p_value,
+        "verdict": tail.verdict,
+        "is_power_law": tail.is_power_law,
+    }
+
+
+def profile_of(sample: Profile | Iterable[Any]) -> Profile:
+    if isinstance(sample, Profile):
+        return sample
+    profile = Profile.from_labels(sample)
+    if look_like_counts(sample):
+        message = (
+            "these numbers look like counts, but each was taken as the label of one observation; "
+            "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"
+        )
+        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+    return profile

@@ -2,19 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.analysis.subsets import MAX_ROWS, Annealing, Letters, letters_of, relevances
+from mcrel.analysis.columns import Columns, columns_of
+from mcrel.analysis.subsets import Annealing, Letters, letters_of, relevances
 from mcrel.base import checks
 from mcrel.base.checks import Integers
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, ReliabilityWarning
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map
@@ -28,6 +28,7 @@ _TRIES_A_SWAP, _FEWEST_STEPS, _MOST_STEPS = 40, 5000, 200_000
 _SHORT_RESTARTS, _SHORTER = 2, 10
 _RANDOM_SUBSETS = 20  # it bears on the error of their mean
 _SUBSETS_AT_ONCE, _MOST_LISTED = 1024, 10**7  # these bear on speed and memory
+GAPPY = 0.3  # the share of gaps in a chosen column past which there is a warning
 _ENTROPIES = ("resolution", "relevance", "noise")
 _CHOICES = ("selected", "most conserved", "least conserved", "random", "selected after shuffling")
 
@@ -38,36 +39,74 @@ def select_variables(
     *,
     restarts: int = 8,
     steps: int | None = None,
+    max_gaps: float | None = None,
+    reference: str | int | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
     """The `columns`, counted from 0, of the subset of largest `relevance`, and its `resolution` and `noise`.
 
-    `table` is an array or data frame of labels, or a list of equally long strings. The search is `exhaustive` if
-    that costs less than annealing `restarts` times for `steps` swaps. `chosen` is each column's share of the
-    restarts' winners, or of the `restarts` best subsets, and `agreement` the number of them that tie with the best.
+    The search is `exhaustive` if that costs less than annealing. `chosen` is each column's share of the restarts'
+    winners, or of the `restarts` best subsets, and `agreement` the number of them that tie with the best. `gaps` is
+    each column's share of gaps, which are "-", ".", empty cells and NaN. A gap counts as a letter, so columns that
+    are mostly gaps can win by their pattern alone; a warning says if one does.
 
+    Parameters
+    ----------
+    table
+        An array or data frame of labels, or a list of equally long strings. Pass continuous columns through
+        `discretise`.
+    size
+        The number of columns to choose.
+    restarts, steps
+        The number of annealing runs, and of swaps in each.
+    max_gaps
+        Columns with a larger share of gaps are left out.
+    reference
+        The name or the position of a row. `sites` then numbers the chosen columns, and `site` all columns, by that
+        row's letters: from 1, or from 418 if its name ends as in "/418-503". They are NaN where it has a gap.
+    rng, workers
+        A seed, and the threads to use.
+
+    Examples
+    --------
     >>> select_variables(["aab", "aab", "abb", "aba"], 2).columns.values
     array([1, 2])
     """
-    codes, names = _encode(table)
-    size, restarts = _checked_size(size, len(codes)), checks.integer("restarts", restarts, high=MAX_RESTARTS)
+    given = _checked_columns(table)
+    usable, sites = given.usable(max_gaps), None if reference is None else given.sites_in(reference)
+    codes, restarts = given.codes[usable], checks.integer("restarts", restarts, high=MAX_RESTARTS)
+    size = _checked_size(size, len(codes), max_gaps)
     steps = (
         _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=MAX_STEPS)
     )
     subsets, exhaustive = _best_subsets(letters_of(codes), size, restarts, steps, seed_of(rng), workers)
     profiles = [Profile.from_labels(codes[subset].T) for subset in subsets]  # without hashing
     scores = np.round([profile.relevance for profile in profiles], _TIED_DIGITS)
-    best = profiles[scores.argmax()]
-    result = {
-        "columns": ("member", subsets[scores.argmax()], {"long_name": "positions, counted from 0"}),
+    best, subsets, gaps = profiles[scores.argmax()], usable[subsets], given.gap_shares
+    chosen = subsets[scores.argmax()]
+    result: dict[str, Any] = {
+        "columns": ("member", chosen, {"long_name": "positions, counted from 0"}),
         **{name: getattr(best, name) for name in ("resolution", "relevance", "noise", "n")},
-        "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(codes)) / len(subsets)),
+        "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(gaps)) / len(subsets)),
+        "gaps": ("column", gaps),
         "exhaustive": exhaustive,
         "candidates": len(subsets),
         "agreement": np.count_nonzero(scores == scores.max()),
     }
-    return described(xr.Dataset(result, {"column": np.arange(len(codes)), "column_name": ("column", names)}))
+    if sites is not None:
+        result |= {"sites": ("member", sites[chosen]), "site": ("column", sites), "reference": str(reference)}
+    if max_gaps is None and (gaps[chosen] > GAPPY).any():
+        warnings.warn(gaps_of(gaps[chosen]) + " max_gaps = 0.2", ReliabilityWarning, stacklevel=2)
+    coordinates = {"column": np.arange(len(gaps)), "column_name": ("column", given.names)}
+    return described(xr.Dataset(result, coordinates))
+
+
+def gaps_of(shares: Any) -> str:
+    return (
+        f"{np.sum(shares > GAPPY)} of the chosen columns are over {GAPPY:.0%} gaps, up to {shares.max():.0%}, "
+        "and may owe their relevance to those; leave such columns out, as with"
+    )
 
 
 def compare_subsets(
@@ -75,6 +114,7 @@ def compare_subsets(
     sizes: ArrayLike,
     *,
     known: ArrayLike | None = None,
+    max_gaps: float | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
@@ -82,9 +122,11 @@ def compare_subsets(
 
     The choices are the selected columns, the most and least conserved ones, random ones, and those selected after
     each column is shuffled. The searches are short ones; `known` columns stand in for the search of their size.
+    All choices are among the columns that `max_gaps` leaves.
     """
-    codes, seed = _encode(table)[0], seed_of(rng)
-    sizes = sorted({_checked_size(size, len(codes)) for size in checks.axis("sizes", sizes)})
+    given, seed = _checked_columns(table), seed_of(rng)
+    codes = given.codes[given.usable(max_gaps)]
+    sizes = sorted({_checked_size(size, len(codes), max_gaps) for size in checks.axis("sizes", sizes)})
     shuffled = generator(seed, "shuffled").permuted(codes, axis=1)
     by_entropy = np.argsort([Profile.from_labels(column).resolution for column in codes], kind="stable")
 
@@ -99,7 +141,7 @@ def compare_subsets(
         random = generator(seed, f"random/{size}")
         tables = (
             [
-                codes[np.asarray(known)]
+                given.codes[np.asarray(known)]
                 if known is not None and np.size(known) == size
                 else selected(codes, size)
             ],
@@ -124,30 +166,21 @@ def compare_subsets(
     return described(xr.Dataset(result, {"choice": list(_CHOICES), "size": sizes}))
 
 
-def _encode(table: Any) -> tuple[Integers, list[str]]:
-    """Codes of shape (column, row), and the columns' names."""
-    if isinstance(table, Mapping):
-        raise InputError("the table must have rows and columns, got a mapping; make it a pandas.DataFrame")
-    if not isinstance(table, pd.DataFrame | np.ndarray) or table.ndim == 1:
-        rows = list(table)
-        if not all(hasattr(row, "__len__") for row in rows):
-            raise InputError("the table must have rows and columns")
-        if ragged := [index for index, row in enumerate(rows) if len(row) != len(rows[0])]:
-            raise InputError(
-                f"row {ragged[0]} has {len(rows[ragged[0]])} columns, but row 0 has {len(rows[0])}"
-            )
-        table = pd.DataFrame(list(map(list, rows)))
-    if table.ndim != 2 or not table.size:
-        raise InputError(f"the table must have rows and columns, got shape {table.shape}")
-    checks.integer("the number of rows", len(table), high=MAX_ROWS)
-    columns = list(table.items() if isinstance(table, pd.DataFrame) else enumerate(checks.native(table).T))
-    codes = np.array([pd.factorize(column, use_na_sentinel=False)[0] for _, column in columns])
-    return codes, [str(name) for name, _ in columns]
+def _checked_columns(table: Any) -> Columns:
+    given = columns_of(table)
+    if given.continuous:
+        message = (
+            f"{len(given.continuous)} column(s), such as {given.names[given.continuous[0]]!r}, look continuous, "
+            "but each distinct number counts as a label; cut them into bins with analysis.discretise or --discretise"
+        )
+        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+    return given
 
 
-def _checked_size(size: int, n_columns: int) -> int:
+def _checked_size(size: int, n_columns: int, max_gaps: float | None) -> int:
     if (size := checks.integer("size", size)) > n_columns:
-        raise InputError(f"size = {size} is more than the table's {n_columns} columns")
+        which = "" if max_gaps is None else f" with at most {max_gaps:.0%} gaps"
+        raise InputError(f"size = {size} is more than the table's {n_columns} columns{which}")
     return size
 
 

@@ -3,13 +3,13 @@
 import math
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from mcrel.analysis.time_bins import Grid, area, entropies_by_scale, grid_of
+from mcrel.analysis.trains import Trains, checked_epochs, in_seconds, spike_trains, without_gaps
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
@@ -19,6 +19,20 @@ from mcrel.base.threads import parallel_map, stop_if_abandoned
 
 MAX_BASE_BINS, MAX_NULL_DRAWS = 10**13, 10**6
 _BASE_N = {"units": "base N, the number of spikes"}
+# These decide a warning. So many units that are all silent for so many of their usual intervals, and in all for this
+# share of the time, were probably not being recorded.
+_FEWEST_UNITS, _LONG_SILENCE, _SILENT_SHARE = 3, 30, 0.05
+_ROUNDING = 1e-12
+
+
+class _Timed(NamedTuple):
+    """The spikes that count, on the clock of the grid."""
+
+    grid: Grid
+    trains: dict[Any, Floats]
+    n_dropped: list[int]
+    stretches: list[float]  # each unit's own time over the grid's
+    attributes: dict[str, float]
 
 
 def multiscale_relevance(
@@ -27,53 +41,38 @@ def multiscale_relevance(
     start: float = 0.0,
     stop: float | None = None,
     bin_width: float = 0.01,
+    epochs: Any = None,
     workers: int | None = None,
 ) -> xr.Dataset:
     """`msr`, the `best_time_scale`, and the curve of `resolution` and `relevance` over `n_bins`, in base N.
 
-    `times` is one train, in any order. A recording adds the dimension `unit`, and shares one `stop`, by default
-    its last spike: give a list or mapping of trains, or a data frame of two columns, (unit, time). Spikes outside
-    start..stop are counted in `n_dropped`. A unit left with fewer than two gets NaN, and a `note` that says so.
+    Spikes that are left out are counted in `n_dropped`. A unit with fewer than two gets NaN, and a `note` that says so.
 
+    Parameters
+    ----------
+    times
+        One train in seconds, in any order. A recording adds the dimension `unit`: give a list or mapping of trains,
+        or a data frame of two columns, (unit, time). Objects of pynapple, neo, SpikeInterface and pynwb are taken
+        too.
+    start, stop
+        All units share them. By default `stop` is the last spike, or the end of the last epoch.
+    bin_width
+        The finest bin, in seconds.
+    epochs
+        Rows of (start, stop) in which the units were recorded, or a mapping from each unit to its own. The time
+        between them is cut out. By default they are the `obs_intervals` of pynwb's units, or a `time_support` of
+        pynapple with gaps.
+    workers
+        Threads to use; by default all CPUs.
+
+    Examples
+    --------
     >>> multiscale_relevance([0.1, 0.12, 0.13, 2.0, 7.5, 7.51], stop=10).msr.round(3).item()
     0.307
     """
-    trains, is_recording = spike_trains(times)
-    grid = _grid(trains, start, stop, bin_width)
-    inside = [
-        train[train.searchsorted(grid.start) : train.searchsorted(grid.stop, "right")]
-        for train in trains.values()
-    ]
-    blank = np.full((2, len(grid.n_bins)), math.nan)
-    curves = np.array(
-        parallel_map(lambda kept: entropies_by_scale(kept, grid) if len(kept) > 1 else blank, inside, workers)
-    )
-    n_spikes, scales = np.array(list(map(len, inside))), (grid.stop - grid.start) / grid.n_bins
-    n_dropped = np.array(list(map(len, trains.values()))) - n_spikes
-    notes = ["" if count > 1 else f"{count} of the 2 spikes needed" for count in n_spikes]
-    if n_dropped.any():
-        message = f"{n_dropped.sum():,} spikes outside {grid.start:g}..{grid.stop:g} are left out"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
-    if any(notes):
-        message = f"MSR is NaN for {np.count_nonzero(n_spikes < 2)} unit(s) with fewer than two spikes"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
-    result = xr.Dataset(
-        {
-            "msr": ("unit", [area(curve) for curve in curves]),
-            "best_time_scale": (
-                "unit",
-                np.where(n_spikes > 1, scales[curves.sum(axis=1).argmax(axis=1)], math.nan),
-            ),
-            "n_spikes": ("unit", n_spikes),
-            "n_dropped": ("unit", n_dropped),
-            "note": ("unit", notes),
-            "resolution": (("unit", "n_bins"), curves[:, 0], _BASE_N),
-            "relevance": (("unit", "n_bins"), curves[:, 1], _BASE_N),
-        },
-        {"unit": list(trains), "n_bins": grid.n_bins, "time_scale": ("n_bins", scales)},
-        {"start": grid.start, "stop": grid.stop, "bin_width": bin_width},
-    )
-    return described(result if is_recording else result.isel(unit=0, drop=True))
+    trains = spike_trains(times)
+    result = _measured(_timed(trains, start, stop, bin_width, epochs), workers)
+    return described(result if trains.is_recording else result.isel(unit=0, drop=True))
 
 
 def rank_units(
@@ -82,79 +81,157 @@ def rank_units(
     start: float = 0.0,
     stop: float | None = None,
     bin_width: float = 0.01,
+    epochs: Any = None,
+    null: str = "uniform",
     null_draws: int = 20,
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
-    """`multiscale_relevance` of a recording, highest first, beside a null that has no structure in time.
+    """`multiscale_relevance` of a recording, highest first, beside a null with as many spikes.
 
-    MSR falls with the number of spikes. `null_msr` and `null_sd` are those of `null_draws` trains with the unit's
-    number of spikes at uniform times, and `excess` is msr - null_msr.
+    `null_msr` and `null_sd` are the mean and the spread of the null's MSR. `excess` is msr - null_msr, `z` is that over
+    the spread, and `p_value` is the chance that a null train has at least the unit's MSR.
+
+    Parameters
+    ----------
+    times, start, stop, bin_width, epochs, workers
+        As for `multiscale_relevance`.
+    null
+        "uniform" puts the spikes at random times, so that bursts, drift and any gap outside `epochs` all beat it.
+        "intervals" shuffles the unit's own intervals, so that only a pattern in their order beats it.
+    null_draws
+        The number of null trains for each unit. The least p-value is one over this plus one.
+    rng
+        A seed.
+
+    Examples
+    --------
+    >>> train = np.random.default_rng(0).uniform(0, 600, 3000)
+    >>> epochs = [(start, start + 2) for start in range(0, 600, 6)]
+    >>> abs(rank_units([train[train % 6 < 2]], epochs=epochs, rng=0).z.item()) < 3
+    True
     """
     null_draws, seed = checks.integer("null_draws", null_draws, low=2, high=MAX_NULL_DRAWS), seed_of(rng)
-    result = multiscale_relevance(
-        spike_trains(times)[0], start=start, stop=stop, bin_width=bin_width, workers=workers
-    )
-    grid = grid_of(result.start, result.stop, bin_width)
+    is_uniform = checks.choice("null", null, ("uniform", "intervals")) == "uniform"
+    timed = _timed(spike_trains(times), start, stop, bin_width, epochs)
+    result, grid = _measured(timed, workers), timed.grid
+    if is_uniform and "observed_time" not in timed.attributes:
+        _warn_of_gaps(timed)
 
-    def null(count: int) -> tuple[float, float]:
-        if count < 2:
-            return math.nan, math.nan
-        random, areas = generator(seed, f"null/{count}"), []
+    def null_areas(train: Floats) -> list[float]:
+        if len(train) < 2:
+            return [math.nan] * null_draws
+        random, areas = generator(seed, f"null/{len(train)}"), []
         for _ in range(null_draws):
             stop_if_abandoned()
-            areas.append(
-                area(entropies_by_scale(np.sort(random.uniform(grid.start, grid.stop, count)), grid))
-            )
-        return float(np.mean(areas)), float(np.std(areas, ddof=1))
+            if is_uniform:
+                drawn = np.sort(random.uniform(grid.start, grid.stop, len(train)))
+            else:
+                drawn = np.minimum(
+                    np.cumsum(np.append(train[0], random.permutation(np.diff(train)))), train[-1]
+                )
+            areas.append(area(entropies_by_scale(drawn, grid)))
+        return areas
 
-    mean, sd = np.array(parallel_map(null, result.n_spikes.values.tolist(), workers)).T
-    result = result.assign(
-        null_msr=("unit", mean), null_sd=("unit", sd), excess=("unit", result.msr.values - mean)
+    areas, msr = np.array(parallel_map(null_areas, timed.trains.values(), workers)), result.msr.values
+    mean, sd = areas.mean(axis=1), areas.std(axis=1, ddof=1)
+    as_high = np.where(np.isnan(msr), math.nan, (areas >= msr[:, None] - _ROUNDING).sum(axis=1))
+    columns = {
+        "null_msr": mean,
+        "null_sd": sd,
+        "excess": msr - mean,
+        "z": (msr - mean) / np.where(sd > _ROUNDING, sd, math.nan),
+        "p_value": (1 + as_high) / (1 + null_draws),
+    }
+    result = result.assign({name: ("unit", values) for name, values in columns.items()}).assign_attrs(
+        null=null
     )
-    return described(result.isel(unit=np.argsort(-result.msr.values, kind="stable")))
+    return described(result.isel(unit=np.argsort(-msr, kind="stable")))
 
 
-def spike_trains(times: Any) -> tuple[dict[Any, Floats], bool]:
-    """Sorted trains by unit, and whether `times` is a recording and not a single train."""
-    if isinstance(times, pd.DataFrame):
-        if times.shape[1] not in (1, 2):
-            raise InputError(
-                f"a data frame of spikes needs two columns, (unit, time), got {list(times.columns)}"
-            )
-        named = [at for at, name in enumerate(times.columns) if "time" in str(name).lower()]
-        at = named[0] if len(named) == 1 else times.shape[1] - 1
-        column = times.iloc[:, at]
-        times = (
-            column if times.shape[1] == 1 else dict(list(column.groupby(times.iloc[:, 1 - at], dropna=False)))
-        )
-    elif isinstance(times, list | tuple) and len(times) and np.ndim(times[0]):
-        times = dict(enumerate(times))
-    trains = {}
-    for unit, given in times.items() if isinstance(times, Mapping) else [(0, times)]:
-        if getattr(getattr(given, "dtype", None), "kind", "") == "m":
-            given = np.asarray(given) / np.timedelta64(1, "s")
-        train = checks.numbers(f"the spike times of unit {unit}", given)
-        if train.ndim != 1:
-            raise InputError(
-                f"spike times must be one-dimensional, got shape {train.shape}; a recording is a list of trains"
-            )
-        trains[str(unit) if isinstance(unit, tuple) else unit] = (
-            np.require(train, requirements=("C", "W")) if (train[1:] >= train[:-1]).all() else np.sort(train)
-        )
-    if not trains:
-        raise InputError("the recording has no units")
-    return trains, isinstance(times, Mapping)
+def _measured(timed: _Timed, workers: int | None) -> xr.Dataset:
+    grid, trains = timed.grid, timed.trains.values()
+    blank = np.full((2, len(grid.n_bins)), math.nan)
+    curves = np.array(
+        parallel_map(lambda kept: entropies_by_scale(kept, grid) if len(kept) > 1 else blank, trains, workers)
+    )
+    n_spikes, scales = np.array(list(map(len, trains))), (grid.stop - grid.start) / grid.n_bins
+    notes = ["" if count > 1 else f"{count} of the 2 spikes needed" for count in n_spikes]
+    if dropped := sum(timed.n_dropped):
+        where = "the epochs" if "observed_time" in timed.attributes else f"{grid.start:g}..{grid.stop:g}"
+        warnings.warn(f"{dropped:,} spikes outside {where} are left out", ReliabilityWarning, stacklevel=3)
+    if any(notes):
+        message = f"MSR is NaN for {np.count_nonzero(n_spikes < 2)} unit(s) with fewer than two spikes"
+        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+    best_scales = scales[curves.sum(axis=1).argmax(axis=1)] * timed.stretches
+    return xr.Dataset(
+        {
+            "msr": ("unit", [area(curve) for curve in curves]),
+            "best_time_scale": ("unit", np.where(n_spikes > 1, best_scales, math.nan)),
+            "n_spikes": ("unit", n_spikes),
+            "n_dropped": ("unit", timed.n_dropped),
+            "note": ("unit", notes),
+            "resolution": (("unit", "n_bins"), curves[:, 0], _BASE_N),
+            "relevance": (("unit", "n_bins"), curves[:, 1], _BASE_N),
+        },
+        {"unit": list(timed.trains), "n_bins": grid.n_bins, "time_scale": ("n_bins", scales)},
+        timed.attributes,
+    )
 
 
-def _grid(trains: dict[Any, Floats], start: float, stop: float | None, bin_width: float) -> Grid:
-    start, bin_width = checks.real("start", start), checks.real("bin_width", bin_width, positive=True)
+def _timed(given: Trains, start: float, stop: float | None, bin_width: float, epochs: Any) -> _Timed:
+    trains, epochs = given.by_unit, given.epochs if epochs is None else epochs
+    start = checks.real("start", in_seconds(start))
+    bin_width = checks.real("bin_width", in_seconds(bin_width), positive=True)
+    observed = {} if epochs is None else _epochs_by_unit(epochs, trains)
     if stop is None:
-        stop = max([start + bin_width, *(train[-1] for train in trains.values() if len(train))])
-    if checks.real("stop", stop) <= start:
+        ends = [rows[-1, 1] for rows in observed.values()] or [
+            train[-1] for train in trains.values() if len(train)
+        ]
+        stop = max([start + bin_width, *ends])
+    if (stop := checks.real("stop", in_seconds(stop))) <= start:
         raise InputError(f"stop = {stop:g} is not after start = {start:g}")
     if max(abs(start), abs(stop)) / bin_width > MAX_BASE_BINS:
         raise InputError(
             f"times up to {stop:g} in bins of {bin_width:g} are past the limit of {MAX_BASE_BINS:.0e} bins"
         )
-    return grid_of(start, float(stop), bin_width)
+    kept = {
+        unit: train[train.searchsorted(start) : train.searchsorted(stop, "right")]
+        for unit, train in trains.items()
+    }
+    grid, stretches = grid_of(start, stop, bin_width), [1.0] * len(kept)
+    attributes = {"start": start, "stop": stop, "bin_width": bin_width}
+    if observed:  # units that were recorded for less long are stretched, so that all share one grid
+        observed = {unit: rows.clip(start, stop) for unit, rows in observed.items()}
+        durations = np.array([np.diff(rows).sum() for rows in observed.values()])
+        if not (longest := float(durations.max())):
+            raise InputError(f"no epoch lies between start = {start:g} and stop = {stop:g}")
+        grid, stretches = grid_of(0.0, longest, bin_width), (durations / longest).tolist()
+        for (unit, rows), stretch in zip(observed.items(), stretches, strict=True):
+            kept[unit] = (
+                np.minimum(without_gaps(kept[unit], rows) / stretch, longest) if stretch else np.empty(0)
+            )
+        attributes["observed_time"] = longest
+    return _Timed(grid, kept, [len(trains[unit]) - len(kept[unit]) for unit in trains], stretches, attributes)
+
+
+def _epochs_by_unit(epochs: Any, trains: dict[Any, Floats]) -> dict[Any, Floats]:
+    if not isinstance(epochs, Mapping):
+        return dict.fromkeys(trains, checked_epochs(epochs))
+    if missing := [unit for unit in trains if unit not in epochs]:
+        raise InputError(f"there are no epochs for unit {missing[0]!r}")
+    return {unit: checked_epochs(epochs[unit] if len(epochs[unit]) else (0, 0)) for unit in trains}
+
+
+def _warn_of_gaps(timed: _Timed) -> None:
+    grid, trains = timed.grid, list(timed.trains.values())
+    if len(trains) < _FEWEST_UNITS:
+        return
+    silences = np.diff(np.sort(np.concatenate([[grid.start, grid.stop], *trains])))
+    share = silences[silences > _LONG_SILENCE * silences.mean()].sum() / silences.sum()
+    if share > _SILENT_SHARE:
+        message = (
+            f"all units are silent together for {share:.0%} of the time, which alone beats the uniform null; "
+            "if they were not recorded then, give their epochs, or a start and a stop"
+        )
+        warnings.warn(message, ReliabilityWarning, stacklevel=3)

@@ -11,7 +11,7 @@ from mcrel.base.errors import InputError
 from mcrel.base.states import Arrays
 from mcrel.base.work import Work
 from mcrel.machines import DBN
-from mcrel.machines.experiment import BY_LAYER, COST_BETAS, COST_BIN, COST_BINS, CURVES
+from mcrel.machines.experiment import BY_GAMMA, BY_LAYER, COST_BETAS, COST_BIN, COST_BINS, CURVES
 from mcrel.machines.training import trained_network
 
 FLAGS = ("saturated", "zero")
@@ -65,14 +65,14 @@ def trained(work: Work, network: str | None, epochs: int | None, repeat: int) ->
 def _measured(
     state: Arrays, depth: int, gamma: list[float], beta: list[float] | None
 ) -> dict[str, xr.Dataset]:
-    """What the final `state` of one experiment holds. If it is empty, all is NaN."""
+    """What the final `state` of one experiment holds. What it lacks is NaN: all, or the control of release 0.1.0."""
 
     def variable(name: str, **sizes: int) -> tuple[list[str], Any]:
-        return list(sizes), state[name] if state else np.full(list(sizes.values()), np.nan)
+        return list(sizes), state[name] if name in state else np.full(list(sizes.values()), np.nan)
 
     layers = {"layer": np.arange(1, depth + 1)}
     measured = xr.Dataset({name: variable(name, layer=depth) for name in BY_LAYER}, layers | {"gamma": gamma})
-    measured["delta_over_critical"] = variable("delta_over_critical", layer=depth, gamma=len(gamma))
+    measured.update({name: variable(name, layer=depth, gamma=len(gamma)) for name in BY_GAMMA})
     tables = [state[f"profile/{at}"] if state else np.zeros((2, 0)) for at in range(depth)]
     padded = np.full((2, depth, max(1, *(table.shape[1] for table in tables))), np.nan)
     for at, table in enumerate(tables):

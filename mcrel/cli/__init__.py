@@ -10,7 +10,7 @@ import click
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.cli import cluster, example, export, fit, measure, merge, msr, plot, run, select, show
+from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
 
@@ -24,6 +24,7 @@ BAD_INPUT = 2
         export.export,
         merge.merge,
         measure.measure,
+        compare.compare,
         msr.msr,
         select.select,
         cluster.cluster,

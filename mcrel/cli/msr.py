@@ -24,8 +24,26 @@ if TYPE_CHECKING:
 @click.option(
     "--null-draws", type=int, default=20, show_default=True, help="Random trains for each unit's null."
 )
+@click.option(
+    "--null",
+    type=click.Choice(["uniform", "intervals"]),
+    default="uniform",
+    show_default=True,
+    help="Random times, or the unit's own intervals shuffled.",
+)
+@click.option(
+    "--epochs",
+    type=options.PATH,
+    help="Rows of (start, stop) of the recording.  [default: NWB's obs_intervals]",
+)
 @click.option("--positions", type=options.PATH, help="Rows of (time, x, y), for spatial information.")
 @click.option("--space-bins", type=int, default=20, show_default=True, help="Bins along each axis of space.")
+@click.option(
+    "--extent", metavar="LOW,HIGH", help="Of space, for all axes or for each.  [default: without glitches]"
+)
+@click.option(
+    "--period", metavar="TURN", help="If the positions are angles, such as 360; or one for each axis."
+)
 @options.seed
 @options.workers
 @options.analysis
@@ -34,26 +52,55 @@ def msr(
     sample_rate: float | None,
     positions: Path | None,
     space_bins: int,
+    extent: str | None,
+    period: str | None,
+    epochs: Path | None,
     seed: int,
     reading: "TableOptions",
     outputs: Outputs,
     **settings: Any,
 ) -> None:
     """Rank neurons by multiscale relevance: text, .npy, .npz, NWB, or a Kilosort or phy folder."""
+    import xarray as xr
+
     from mcrel import analysis, readers
+    from mcrel.analysis.trains import checked_epochs, is_within
+    from mcrel.base import checks
+    from mcrel.readers.spikes import is_nwb
 
     trains, description = readers.read_spikes(file, reading, sample_rate=sample_rate)
     outputs.note(file, description)
+    observed = None
+    if epochs or is_nwb(file):
+        observed, description = readers.read_epochs(epochs or file)
+        if observed is not None:
+            outputs.note(epochs or file, description)
+    space: dict[str, Any] = {
+        name: checks.numbers(f"--{name}", text.split(","))
+        for name, text in (("extent", extent), ("period", period))
+        if text
+    }
     if positions:
         track, description = readers.read_positions(positions)
         outputs.note(positions, description)
-    ranked = analysis.rank_units(trains, rng=seed, **settings)
+    ranked = analysis.rank_units(trains, epochs=observed, rng=seed, **settings)
     if positions:
-        inside = {
-            unit: times[(times >= ranked.start) & (times <= ranked.stop)] for unit, times in trains.items()
-        }
-        track = (
-            track[(track[:, 0] >= ranked.start) & (track[:, 0] <= ranked.stop)] if track.ndim == 2 else track
-        )
-        ranked = ranked.assign(analysis.spatial_information(inside, track, bins=space_bins))
+        ends = ranked.start, ranked.stop
+        found = []
+        for units, rows in _units_by_epochs(trains, observed):
+            rows = checked_epochs(ends if rows is None else rows).clip(*ends)
+            inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in units}
+            tracked = track[is_within(track[:, 0], rows)] if track.ndim == 2 else track
+            found.append(analysis.spatial_information(inside, tracked, bins=space_bins, rng=seed, **space))
+        ranked = ranked.assign(xr.concat(found, "unit")).assign_attrs(found[0].attrs)
     outputs.deliver("msr", ranked)
+
+
+def _units_by_epochs(trains: dict[str, Any], epochs: Any) -> list[tuple[list[str], Any]]:
+    if not isinstance(epochs, dict):
+        return [(list(trains), epochs)]
+    groups: dict[bytes, list[str]] = {}
+    for unit in trains:
+        if len(epochs[unit]):
+            groups.setdefault(epochs[unit].tobytes(), []).append(unit)
+    return [(units, epochs[units[0]]) for units in groups.values()]

@@ -31,12 +31,13 @@ class Outputs:
         if self.output:
             check_writable(self.output, overwrite=self.overwrite)
             self.figure = self.figure or self.output.with_suffix(".png")
-            if self.output.resolve() in (self.file.resolve(), self.figure.resolve()):
-                raise InputError(
-                    f"{self.output} cannot hold the result; give it another name that ends in .h5"
-                )
+            self.check_not_replacing(self.file, self.figure)
         if self.figure:
             check_image_path(self.figure, overwrite=self.overwrite)
+
+    def check_not_replacing(self, *paths: Path) -> None:
+        if self.output and self.output.resolve() in map(Path.resolve, paths):
+            raise InputError(f"{self.output} cannot hold the result; give it another name that ends in .h5")
 
     def note(self, path: Path, description: str) -> None:
         self._read.append(f"{path}: {description}")

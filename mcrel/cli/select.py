@@ -1,7 +1,7 @@
 """`mcrel select`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 @click.option("--restarts", type=int, default=8, show_default=True, help="Independent annealing runs.")
 @click.option("--steps", type=int, help="Swaps in each.  [default: 40 for each possible swap]")
 @click.option("--compare", metavar="N,N", help="Sizes at which to compare with other choices, or none.")
+@click.option(
+    "--max-gaps", type=float, metavar="SHARE", help="Leave out columns with more gaps, such as 0.2."
+)
+@click.option("--reference", metavar="NAME", help="Also number the sites as in this sequence.")
+@click.option("--discretise", is_flag=True, help="Cut continuous columns into bins first.")
 @options.seed
 @options.workers
 @options.analysis
@@ -26,6 +31,9 @@ def select(
     restarts: int,
     steps: int | None,
     compare: str | None,
+    max_gaps: float | None,
+    reference: str | None,
+    discretise: bool,
     seed: int,
     workers: int | None,
     reading: "TableOptions",
@@ -33,18 +41,23 @@ def select(
 ) -> None:
     """Choose the most relevant columns of a FASTA or Stockholm alignment, or of a table. They count from 0."""
     from mcrel import analysis, readers
+    from mcrel.analysis.columns import columns_of
+    from mcrel.analysis.representations import discretised_for_selection
     from mcrel.base import checks
 
-    table, description = readers.read_variables(file, reading)
+    table, description = readers.read_variables(file, reading, letters=True)
     outputs.note(file, description)
-    sizes = [min(max(round(size * share), 1), table.shape[1]) for share in (0.2, 0.5, 1, 1.5, 2)]
+    table = discretised_for_selection(table, size, seed) if discretise else table
+    usable = len(columns_of(table).usable(max_gaps))
+    sizes = [min(max(round(size * share), 1), usable) for share in (0.2, 0.5, 1, 1.5, 2)]
     if compare not in (None, "none"):
         listed = checks.counts("--compare", str(compare).split(","))
-        sizes = [checks.integer("--compare", value, high=table.shape[1]) for value in listed]
-    best = analysis.select_variables(table, size, restarts=restarts, steps=steps, rng=seed, workers=workers)
+        sizes = [checks.integer("--compare", value, high=usable) for value in listed]
+    shared: dict[str, Any] = {"max_gaps": max_gaps, "rng": seed, "workers": workers}
+    best = analysis.select_variables(
+        table, size, restarts=restarts, steps=steps, reference=reference, **shared
+    )
     more = {}
     if compare != "none":
-        more["comparison"] = analysis.compare_subsets(
-            table, sizes, known=best["columns"], rng=seed, workers=workers
-        )
+        more["comparison"] = analysis.compare_subsets(table, sizes, known=best["columns"], **shared)
     outputs.deliver("select", best, **more)

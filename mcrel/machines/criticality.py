@@ -12,17 +12,24 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import check_units
 from mcrel.profile import Profile
 from mcrel.rem.averages import is_saturated, matching_delta
 from mcrel.rem.model import Model
 
+CONTROLLED = ("resolution", "relevance", "delta_over_critical")
 
-def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2)) -> xr.Dataset:
+
+def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2), *, rng: Seed = 0) -> xr.Dataset:
     """`delta_over_critical` over (layer, gamma), from the binary activations of any network: one array a layer.
 
     It also gives each layer's `units`, `resolution`, `relevance` and share of `singletons`. A fit means little
     where the entropy is `saturated` at the logarithm of the number of rows, and is infinite where it is `zero`.
+
+    The fit sees only the entropy, which independent units can match. So each figure has a control, such as
+    `shuffled_delta_over_critical`, for the same activations with each unit shuffled over the rows on its own, by the
+    seed `rng`. Only a difference from that control says anything about how the units work together.
 
     >>> fit_layers([np.eye(8).repeat(10, axis=0)], 1).delta_over_critical.round(3).item()
     1.54
@@ -31,8 +38,9 @@ def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2)) -> x
     arrays = [check_units("each layer of activations", layer) for layer in layers]
     if not arrays or any(((array != 0) & (array != 1)).any() for array in arrays):
         raise InputError("activations must be one or more arrays of 0 and 1; threshold them first")
-    profiles = [Profile.from_labels(array.astype(bool)) for array in arrays]
-    fits = fit_profiles(profiles, [array.shape[1] for array in arrays], checks.axis("gamma", gamma))
+    fits = fit_with_control(
+        [array.astype(bool) for array in arrays], checks.axis("gamma", gamma), seed_of(rng)
+    )[1]
     for flag in ("saturated", "zero"):
         if flagged := fits.layer.values[fits[flag]].tolist():
             message = f"the entropy of layers {flagged} is {flag}, so their fits mean little"
@@ -40,7 +48,21 @@ def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2)) -> x
     return fits
 
 
-def fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Floats) -> xr.Dataset:
+def fit_with_control(layers: Sequence[Any], gammas: Floats, seed: int) -> tuple[list[Profile], xr.Dataset]:
+    """The profiles of these binary activations, and their fits beside those of the shuffled units."""
+    random, units = generator(seed, "shuffled units"), [layer.shape[1] for layer in layers]
+    profiles = [Profile.from_labels(layer) for layer in layers]
+    control = _fit_profiles(
+        [Profile.from_labels(random.permuted(layer, axis=0)) for layer in layers], units, gammas
+    )
+    fits = _fit_profiles(profiles, units, gammas)
+    for name in CONTROLLED:
+        title = {"long_name": f"{control[name].long_name}, with each unit shuffled on its own"}
+        fits[f"shuffled_{name}"] = control[name].assign_attrs(title)
+    return profiles, fits
+
+
+def _fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Floats) -> xr.Dataset:
     def ratio(profile: Profile, model: Model) -> float:
         return matching_delta(model, profile.resolution) / model.critical_delta
 

@@ -8,10 +8,19 @@ from mcrel.base.checks import Floats
 from mcrel.base.states import Arrays
 from mcrel.base.sweep import Point
 from mcrel.machines.boltzmann import DBN, RBM
-from mcrel.machines.criticality import fit_profiles
+from mcrel.machines.criticality import fit_with_control
 from mcrel.machines.training import Training
 
-BY_LAYER = ("resolution", "relevance", "singletons", "saturated", "zero")
+BY_LAYER = (
+    "resolution",
+    "relevance",
+    "singletons",
+    "saturated",
+    "zero",
+    "shuffled_resolution",
+    "shuffled_relevance",
+)
+BY_GAMMA = ("delta_over_critical", "shuffled_delta_over_critical")
 CURVES = ("resolution", "relevance", "specific_heat")
 COST_BETAS = (1.0, 1.2)
 COST_BINS, COST_BIN = 120, 0.5  # nats
@@ -39,9 +48,9 @@ class Experiment(Training):
         )
 
     def conclude(self, network: DBN) -> Arrays:
-        profiles = network.clamped(self.data())
-        fits = fit_profiles(profiles, self.layers, self._measurements.gamma)
-        found = {name: fits[name].values.astype(float) for name in (*BY_LAYER, "delta_over_critical")}
+        activations = network.activations(self.data())
+        profiles, fits = fit_with_control(activations, self._measurements.gamma, self._point["repeat"])
+        found = {name: fits[name].values.astype(float) for name in (*BY_LAYER, *BY_GAMMA)}
         found |= {
             f"profile/{depth}": np.array([profile.k, profile.m]) for depth, profile in enumerate(profiles)
         }

@@ -7,7 +7,8 @@ from mcrel.partitions.envelope import frontier
 from mcrel.partitions.estimated_map import estimate_density
 from mcrel.partitions.knapsack import most_relevant
 from mcrel.partitions.listing import profiles, table
-from mcrel.partitions.placement import Exponent, Placement, exponent, place
+from mcrel.partitions.placement import Placement, place
+from mcrel.partitions.power_law import Exponent, exponent
 
 __all__ = [
     "Counts",

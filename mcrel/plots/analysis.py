@@ -6,7 +6,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from scipy.special import softmax
 
+from mcrel.partitions.curves import count_groups
 from mcrel.plots import style
 from mcrel.plots.plane import draw_backdrop
 from mcrel.profile import MAX_GENERATED_SIZE
@@ -23,18 +25,44 @@ def measure(tree: xr.DataTree) -> Figure:
     entries.append(
         (plane.plot(found.resolution, found.relevance, **style.points(0, markersize=9))[0], "the sample")
     )
-    law.plot(found.k, found.m, **style.points(0))
-    if found.mu.notnull():
-        k, m = found.k[found.k >= found.k_min], found.m[found.k >= found.k_min]
-        fitted = m[0].item() * (k / k[0].item()) ** (-1 - found.mu)
-        doubt = "" if found.is_power_law else " (rejected)"
-        entries.append(
-            (law.plot(k, fitted, **style.line(1))[0], f"power law, μ = {float(found.mu):.2f}{doubt}")
+    mu, k_min = (found.get(f"tail_{name}", found[name]) for name in ("mu", "k_min"))
+    k, at_least = found.k.values, np.cumsum(found.m.values[::-1])[::-1]
+    law.plot(k, at_least, **style.points(0))
+    if mu.notnull():
+        edges, middles = count_groups(int(k_min), int(found.n))
+        shares = np.cumsum(softmax(np.log(np.diff(edges)) - (1 + float(mu)) * np.log(middles))[::-1])[::-1]
+        is_shown, verdict = edges[:-1] <= k[-1], f": {found.verdict.item()}" if "verdict" in found else ""
+        (line,) = law.plot(
+            edges[:-1][is_shown], at_least[k >= int(k_min)][0] * shares[is_shown], **style.line(1)
         )
+        entries.append((line, f"fit from k = {int(k_min)}, μ = {float(mu):.2f}{verdict}"))
     plane.set(xlabel=f"resolution H[s] ({found.unit.item()})", ylabel=f"relevance H[k] ({found.unit.item()})")
-    law.set(xlabel="count k", ylabel="states seen k times, m_k", xscale="log", yscale="log")
-    law.set_ylim(0.5, 2 * float(found.m.max()))
+    law.set(xlabel="count k", ylabel="states seen at least k times", xscale="log", yscale="log")
+    law.set_ylim(0.5, 2 * float(at_least[0]))
     style.legend_below(result, entries)
+    return result
+
+
+def rarefaction(tree: xr.DataTree) -> Figure:
+    found = tree["summary"].to_dataset()
+    result, (curves, plane) = style.panels(2, width=5.2)
+    size, names = int(found.n.max()), found.get("file", found["sample"]).values
+    entries: list[tuple[Any, str]] = []
+    for index, name in enumerate(names):
+        sample, look = found.isel(sample=index), index if len(names) <= len(style.COLOURS) else 0
+        curves.plot(sample.curve_size, sample.curve_relevance, **style.line(look, linewidth=1, alpha=0.7))
+        errors = sample.relevance_error, sample.resolution_error
+        dots = plane.errorbar(
+            sample.resolution, sample.relevance, *errors, **style.points(look, elinewidth=0.5)
+        )
+        if look == index:
+            entries.append(
+                (dots, style.literal(name) if len(names) <= len(style.COLOURS) else f"{len(names)} samples")
+            )
+    entries.append((curves.axvline(size, color=style.GREY, linewidth=0.8), f"the common size, {size:,}"))
+    curves.set(xlabel="points drawn without replacement", ylabel=style.RELEVANCE, xscale="log")
+    plane.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
+    style.legend_below(result, entries + draw_backdrop(plane, size))
     return result
 
 
@@ -60,8 +88,11 @@ def msr(tree: xr.DataTree) -> Figure:
         xscale="log" if units.unit.size > 1 else "linear",
     )
     if "spatial_information" in units:
-        axes[2].plot(units.msr, units.spatial_information, **style.points(0))
-        axes[2].set(xlabel="multiscale relevance", ylabel="spatial information (bits a spike)")
+        axes[2].plot(
+            units.msr, units.get("corrected_information", units.spatial_information), **style.points(0)
+        )
+        label = "corrected " * ("corrected_information" in units) + "spatial information (bits a spike)"
+        axes[2].set(xlabel="multiscale relevance", ylabel=label)
         axes[2].locator_params("x", nbins=5)
     style.legend_below(result, [*entries, (null, "count-matched null ± sd")])
     return result
@@ -102,6 +133,13 @@ def cluster(tree: xr.DataTree) -> Figure:
         )
         sums.plot(curve.best_n_clusters, curve.peak, **style.points(index, markersize=6))
         entries.append((line, name))
+        if "null_peak" in curve:
+            null = curve.null_resolution + curve.null_relevance
+            (faint,) = sums.plot(
+                curve.n_clusters, null, **style.line(index, linewidth=3, alpha=0.25, linestyle="-")
+            )
+    if "null_peak" in summary:
+        entries.append((faint, "pale: points without structure"))
     plane.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
     sums.set(xlabel="number of clusters K", ylabel="H[s] + H[k] (nats); marks are the peaks")
     style.legend_below(result, entries + draw_backdrop(plane, summary.sizes["n_clusters"]))

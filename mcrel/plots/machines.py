@@ -14,6 +14,7 @@ from mcrel.plots.plane import draw_backdrop
 
 Entries = list[tuple[Any, str]]
 _MOST_GAMMAS = 3
+_CONTROL: dict[str, Any] = {"linewidth": 3, "alpha": 0.3}
 
 
 class _Series(NamedTuple):
@@ -58,6 +59,9 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
         by_layer[0].errorbar(layers.units, layers.resolution, layers.resolution_error, **look)
         for panel, gamma in zip(by_layer[1:], gammas, strict=True):
             _draw_fits(panel, layers.units, layers.sel(gamma=gamma), look)
+            if one.is_last and "shuffled_resolution" in layers:
+                control = layers.shuffled_delta_over_critical.sel(gamma=gamma).where(layers.zero == 0)
+                panel.plot(layers.units, control, color=look["color"], **_CONTROL)
     ceiling = by_layer[0].axhline(
         np.log(float(summary.n_images)), color=style.GREY, linewidth=0.8, linestyle="-."
     )
@@ -93,6 +97,8 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
         bottom.legend(frameon=False)
     hollow = Line2D([], [], **style.points(0, color="black", markerfacecolor="white", markersize=5))
     keys = [(hollow, "saturated: the fit means little"), (ceiling, "ln(number of images)")]
+    if "shuffled_resolution" in summary:
+        keys.append((Line2D([], [], color="black", **_CONTROL), "pale: each unit shuffled on its own"))
     return result, keys + _draw_plane(by_epoch[0], summary, series)
 
 

@@ -3,8 +3,8 @@
 from mcrel.readers.arrays import read_array
 from mcrel.readers.images import read_images
 from mcrel.readers.options import TableOptions
-from mcrel.readers.samples import Sample, read_counts, read_labels, read_words
-from mcrel.readers.spikes import Recording, read_positions, read_spikes
+from mcrel.readers.samples import Sample, read_count_table, read_counts, read_labels, read_words
+from mcrel.readers.spikes import Recording, read_epochs, read_positions, read_spikes
 from mcrel.readers.spin_files import read_binary, read_edges, read_terms
 from mcrel.readers.table import Table, read_table
 from mcrel.readers.variables import read_points, read_variables
@@ -16,8 +16,10 @@ __all__ = [
     "TableOptions",
     "read_array",
     "read_binary",
+    "read_count_table",
     "read_counts",
     "read_edges",
+    "read_epochs",
     "read_images",
     "read_labels",
     "read_points",

@@ -1,7 +1,9 @@
 """A file of counts, labels or words as a Profile."""
 
 import unicodedata
+import warnings
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +12,8 @@ import pandas as pd
 import regex
 
 from mcrel.base.checks import LARGEST_EXACT_INTEGER, Floats
-from mcrel.base.errors import InputError, naming
+from mcrel.base.errors import InputError, ReliabilityWarning, naming
+from mcrel.base.table_hints import look_like_counts, names_the_samples
 from mcrel.profile import Profile
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
@@ -35,7 +38,63 @@ def read_labels(path: FilePath, options: TableOptions = DETECT) -> Sample:
     labels = table.codes[:, 0] if len(table.names) == 1 else table.codes
     n_empty = np.count_nonzero(table.codes == 0)
     note = f"; an empty cell is a label ({n_empty:,} found)" if n_empty else ""
+    if _may_be_counts(table):
+        message = f"{path} looks like counts, but was read as labels; give --counts, or --table for one sample a row"
+        warnings.warn(message, ReliabilityWarning, stacklevel=2)
     return Sample(Profile.from_labels(labels), table.description + note)
+
+
+def _may_be_counts(table: Table) -> bool:
+    if len(table.codes) == 1:
+        return len(table.names) > 1 and all(cell.isdecimal() for cell in table.cells[0, 1:])
+    if len(table.names) > 1 or not all(
+        cell.isdecimal() for cell in table.texts[table.codes[:SAMPLE_ROWS, 0]]
+    ):
+        return False
+    return look_like_counts(np.asarray(pd.to_numeric(table.texts, errors="coerce"))[table.codes[:, 0]])
+
+
+def read_count_table(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.DataFrame, str]:
+    """Counts with a sample a row and a state a column, as `analysis.measure_table` takes them.
+
+    Parameters
+    ----------
+    path
+        A table. Its first column names the samples if it holds text, if it counts up by one, or if its header is a word
+        such as plot, site or sample.
+    options
+        What is not to be detected.
+
+    Examples
+    --------
+    >>> read_count_table("plots.csv")[0].shape  # doctest: +SKIP
+    (50, 225)
+    """
+    table = read_table(path, options, keeps_index=True)
+    first = pd.Series(table.texts[table.codes[:, 0]])
+    is_named = len(table.names) > 1 and (table.has_index or names_the_samples(table.names[0], first))
+    table_of_counts = replace(table, names=table.names[is_named:], codes=table.codes[:, is_named:])
+    counts = np.column_stack(
+        [table_of_counts.column(at, whole=True) for at in range(len(table_of_counts.names))]
+    )
+    with naming(path):
+        for column, values in enumerate(counts.T):
+            _check_counts(table_of_counts, column, values)
+        for labels, totals, line in (
+            (table_of_counts.names, counts.sum(axis=0), "column"),
+            (first, counts.sum(axis=1), "row"),
+        ):
+            if (last := list(labels)[-1]).lower().rstrip(":") in TOTAL_NAMES and 2 * totals[
+                -1
+            ] == totals.sum():
+                raise InputError(f"the last {line}, {shown(last)}, sums the others; remove it")
+    note = "; its first column names the samples" if is_named else "; the samples are numbered from 0"
+    frame = pd.DataFrame(
+        counts.astype(np.int64),
+        first if is_named else pd.Index(list(range(len(first)))),
+        table_of_counts.names,
+    )
+    return frame, table.description + note
 
 
 def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:

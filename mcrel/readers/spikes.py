@@ -1,6 +1,8 @@
 """Spike times and positions, from text, NumPy files, NWB, and Kilosort or phy folders."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,7 +51,7 @@ def read_spikes(
         sample_rate = _sample_rate(path / "params.py") if sample_rate is None else sample_rate
     elif path.suffix.lower() == ".npz":
         trains, how = _from_npz(path)
-    elif path.suffix.lower() in _NWB_ENDINGS:
+    elif is_nwb(path):
         trains, how = _from_nwb(path), "NWB units, by id"
     elif path.suffix.lower() == ".npy":
         trains, how = _from_npy(path)
@@ -64,6 +66,33 @@ def read_spikes(
     return Recording(
         trains, f"{how}; {counted}, {f'in samples at {rate:g} Hz' if sample_rate else 'in seconds'}"
     )
+
+
+def read_epochs(path: FilePath) -> tuple[Any, str]:
+    """The times at which units were recorded, as `analysis.rank_units` takes them, and a line that describes them.
+
+    Parameters
+    ----------
+    path
+        A table or .npy file with rows of (start, stop) in seconds. An NWB file gives the `obs_intervals` of each of its
+        units, or None if it has none.
+
+    Examples
+    --------
+    >>> read_epochs("trials.csv")[0].shape  # doctest: +SKIP
+    (40, 2)
+    """
+    if not is_nwb(path):
+        return read_array(path)
+    with naming(path), _opened_nwb(Path(path)) as file:
+        if "units/obs_intervals" not in file:
+            return None, "no obs_intervals"
+        parts = (file[f"units/{name}"][:] for name in ("id", "obs_intervals", "obs_intervals_index"))
+        return _by_ends(*parts), "epochs from each unit's obs_intervals"
+
+
+def is_nwb(path: FilePath) -> bool:
+    return Path(path).suffix.lower() in _NWB_ENDINGS
 
 
 def read_positions(path: FilePath) -> tuple[Floats, str]:
@@ -127,15 +156,18 @@ def _sample_rate(params: Path) -> float:
     return float(found[-1])
 
 
+@contextmanager
+def _opened_nwb(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except (OSError, KeyError) as error:
+        raise InputError(f"this is not an NWB file with spike times in /units: {error}") from None
+
+
 def _from_nwb(path: Path) -> Trains:
-    with naming(path):
-        try:
-            with h5py.File(path, "r", locking=False) as file:
-                return _by_ends(
-                    *(file[f"units/{name}"][:] for name in ("id", "spike_times", "spike_times_index"))
-                )
-        except (OSError, KeyError) as error:
-            raise InputError(f"this is not an NWB file with spike times in /units: {error}") from None
+    with naming(path), _opened_nwb(path) as file:
+        return _by_ends(*(file[f"units/{name}"][:] for name in ("id", "spike_times", "spike_times_index")))
 
 
 def _from_npz(path: Path) -> tuple[Trains, str]:

@@ -1,6 +1,8 @@
 """Files about spins: the terms of a model, and rows of binary data."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,28 +17,44 @@ from mcrel.readers.text import FilePath, open_text, shown
 
 # If anything but a comma parts two numbers, a comma is a decimal mark.
 _PARTED_OTHERWISE = re.compile(r";|\d\s+[-+\d]")
-_WORDS = {"true": "1", "false": "0", "+": "1", "-": "-1"}
+_COMMENT = re.compile(r"^\s*#.*|#\s.*")  # but not a spreadsheet's #N/A
+_WORDS, _SIGNS = {"true": "1", "false": "0"}, {"+": "1", "-": "-1"}
+_NAME_OF_STRENGTH = re.compile(r"J|(?i:weight|coupling|strength|j_?ij)")
 
 Term = tuple[list[float], float]
 
 
 def read_terms(path: FilePath, options: TableOptions = DETECT) -> tuple[dict[int, Term], str]:
-    """By line number, the variables and last J. Text after # and a first line of words are skipped."""
+    """By line number, the variables and last J. Comments after # and a first line of words are skipped."""
     with naming(path), open_text(path, options.encoding) as file:
         options.check_unused("a file of terms", but=("encoding", "skip_rows"))
-        lines = list(enumerate((line.partition("#")[0].replace('"', "") for line in file), 1))[
-            options.skip_rows :
-        ]
-        marks = r"[;\s]+" if any(_PARTED_OTHERWISE.search(line) for _, line in lines) else r"[,\s]+"
+        numbered = islice(enumerate(file, 1), options.skip_rows, None)
+        lines = {number: _COMMENT.sub("", line).replace('"', "").strip() for number, line in numbered}
+        marks = r"[;\s]+" if any(map(_PARTED_OTHERWISE.search, lines.values())) else r"[,\s]+"
         rows = {
-            number: cells for number, line in lines if (cells := list(filter(None, re.split(marks, line))))
+            number: cells
+            for number, line in lines.items()
+            if (cells := list(filter(None, re.split(marks, line))))
         }
         has_header = bool(rows) and not any(map(looks_numeric, rows[min(rows)]))
         header = f"; header on line {min(rows)}" if has_header else ""
+        if has_header:
+            _check_strength_is_last(rows[min(rows)], "move it there")
+            is_padded = lines[min(rows)].endswith((",", ";"))
+            if not is_padded and (cut := [number for number in rows if lines[number].endswith((",", ";"))]):
+                raise InputError(f"line {cut[0]} has nothing in the last column, which must hold J")
         terms = {number: _term(number, rows[number]) for number in list(rows)[has_header:]}
         if not terms:
             raise InputError("there are no terms")
     return terms, f"{len(terms):,} terms{header}"
+
+
+def _check_strength_is_last(names: Sequence[str], advice: str) -> None:
+    named = [
+        name for name in names if _NAME_OF_STRENGTH.fullmatch(name) and not (name == "J" and "I" in names)
+    ]
+    if named and names[-1] not in named:
+        raise InputError(f"the column {shown(named[0])} must be the last; {advice}")
 
 
 def _term(line: int, cells: list[str]) -> Term:
@@ -56,6 +74,8 @@ def read_edges(path: FilePath, options: TableOptions = DETECT) -> tuple[dict[int
             f"{path}: edges need the columns i, j and J, or i and j, but there are {len(table.names)}; "
             f"{override('columns')}"
         )
+    with naming(path):
+        _check_strength_is_last(table.names, override("columns"))
     rows = zip(table.lines.tolist(), table.numbers().tolist(), strict=True)
     return {line: (row[:2], (*row, 1.0)[2]) for line, row in rows}, table.description
 
@@ -82,5 +102,6 @@ def read_binary(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, st
         return table.locate(row, min(column, len(table.names) - 1))
 
     with naming(path):
-        texts = [_WORDS.get(text.lower(), text) for text in distinct.tolist()]
+        meanings = _SIGNS if set(distinct) <= set(_SIGNS) else _WORDS
+        texts = [meanings.get(text.lower(), text) for text in distinct.tolist()]
         return parse_numbers(texts, table.decimal, whole=True, locate=locate)[codes], description

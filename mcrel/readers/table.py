@@ -40,6 +40,7 @@ class Table:
     description: str
     delimiter: str = ""
     has_title: bool = False
+    has_index: bool = False  # as its first column, if that was asked for
 
     @property
     def cells(self) -> NDArray[Any]:
@@ -53,6 +54,11 @@ class Table:
         """
         with naming(self.path):
             return np.column_stack([self._numbers(at, whole) for at in _positions(self.names, columns)])
+
+    def column(self, position: int, *, whole: bool = False) -> Floats:
+        """As `numbers`, for one column whose name may be a number or may be shared."""
+        with naming(self.path):
+            return self._numbers(position, whole)
 
     @property
     def may_be_decimals(self) -> bool:
@@ -85,10 +91,13 @@ class Table:
         return parse_numbers(self.texts[distinct], self.decimal, whole=whole, locate=locate)[inverse]
 
 
-def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool = False) -> Table:
+def read_table(
+    path: FilePath, options: TableOptions = DETECT, *, labels: bool = False, keeps_index: bool = False
+) -> Table:
     """The chosen columns of a file, or all but an unnamed index.
 
-    With `labels`, a file of one column has no header unless told, and single spaces may be part of a cell.
+    With `labels`, a file of one column has no header unless told, and single spaces may be part of a cell. With
+    `keeps_index`, an unnamed index is the first column.
     """
     with naming(path):
         with open_text(path, options.encoding) as file:
@@ -106,6 +115,8 @@ def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool =
         header = layout.header or [""] * layout.width
         used = [at for at, name in enumerate(header) if name or codes[:, at].any()]
         n_index = _index_columns([header[at] for at in used]) if layout.header else 0
+        has_index = keeps_index and n_index > 0 and options.columns is None
+        n_index -= has_index
         data = used[n_index:]
         names = [header[at] or str(position) for position, at in enumerate(data)]
         chosen = _positions(names, options.columns)
@@ -139,6 +150,7 @@ def read_table(path: FilePath, options: TableOptions = DETECT, *, labels: bool =
         "; ".join(parts),
         dialect.delimiter,
         layout.title_rows > 0,
+        has_index,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcrel.base.errors import InputError, naming
+from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
 from mcrel.readers.arrays import read_array
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
@@ -20,11 +21,18 @@ _DELIMITERS = set(",;\t")  # below a line such as ">50,age", they show it to be 
 _STOCKHOLM = "# STOCKHOLM"
 
 
-def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.DataFrame, str]:
-    """Codes for the letters of a FASTA or Stockholm alignment, or for the cells of a table.
+def read_variables(
+    path: FilePath, options: TableOptions = DETECT, *, letters: bool = False
+) -> tuple[pd.DataFrame, str]:
+    """The letters of a FASTA or Stockholm alignment, or the cells of a table, with a column for each variable.
 
     In an alignment case is ignored, and `.` is the gap `-`. A single column of equally long words, such as
     0110, has one variable for each character.
+
+    By default the frame holds whole numbers. The code of a letter is its Unicode number, so that A is 65 and a gap
+    45. The codes of a table's cells say only which cells are equal. The frame's `attrs` tell `select_variables` the
+    codes of gaps and the sequences' names. With `letters` it holds the text itself, and the sequences' names are its
+    index.
     """
     if Path(path).suffix.lower() == ".npy":
         array, description = read_array(path, options)
@@ -42,13 +50,16 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
             or _FASTA_ENDINGS & set(Path(path).suffixes)
         ):
             options.check_unused("an alignment", but=("encoding", "skip_rows"))
-            return _alignment(lines[start:], sum(map(bool, lines[:start])))
+            return _alignment(lines[start:], sum(map(bool, lines[:start])), letters)
     table = read_table(path, options, labels=True)
     if len(table.names) > 1:
-        return pd.DataFrame(table.codes, columns=table.names), table.description
+        frame = pd.DataFrame(table.cells if letters else table.codes, columns=table.names)
+        if not letters:
+            frame.attrs[GAP_CODES] = tuple(np.flatnonzero(np.isin(table.texts, GAP_LETTERS)).tolist())
+        return frame, table.description
     with naming(path):
         words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
-        return _characters(words), f"{table.description}; one variable for each character"
+        return _characters(words, letters), f"{table.description}; one variable for each character"
 
 
 def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndarray, str]:
@@ -74,14 +85,18 @@ def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndar
     ).numbers(), table.description + note
 
 
-def _alignment(lines: list[str], skipped: int) -> tuple[pd.DataFrame, str]:
+def _alignment(lines: list[str], skipped: int, letters: bool) -> tuple[pd.DataFrame, str]:
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
     kind = "FASTA" if lines[0].startswith(">") else "Stockholm"
     records = list(SimpleFastaParser(filter(None, lines))) if kind == "FASTA" else _stockholm_records(lines)
     frame = _characters(
-        [(f"the sequence {shown(name)}", text.upper().replace(".", "-")) for name, text in records]
+        [(f"the sequence {shown(name)}", text.upper().replace(".", "-")) for name, text in records], letters
     )
+    if letters:
+        frame.index = pd.Index([name for name, _ in records], name="sequence")
+    else:
+        frame.attrs[ROW_NAMES] = "\n".join(name for name, _ in records)
     note = f"; skipped {skipped} line(s) above it" if skipped else ""
     return frame, f"{kind} alignment of {len(frame):,} sequences and {frame.shape[1]:,} columns{note}"
 
@@ -96,11 +111,16 @@ def _stockholm_records(lines: list[str]) -> list[tuple[str, str]]:
     return [(name, "".join(parts)) for name, parts in pieces.items()]
 
 
-def _characters(words: list[tuple[str, str]]) -> pd.DataFrame:
+def _characters(words: list[tuple[str, str]], letters: bool) -> pd.DataFrame:
     length = mode([len(word) for _, word in words] or [0])
     for name, word in words:
         if len(word) != length:
             raise InputError(f"{name} has {len(word)} letters, but most have {length}")
     if not length:
         raise InputError("there are no sequences")
-    return pd.DataFrame(np.array([word for _, word in words]).view(np.uint32).reshape(-1, length))
+    frame = pd.DataFrame(
+        np.array([word for _, word in words]).view("U1" if letters else np.uint32).reshape(-1, length)
+    )
+    if not letters:
+        frame.attrs[GAP_CODES] = tuple(map(ord, "".join(GAP_LETTERS)))
+    return frame

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Beside the kinds of card, those that a command or a function writes.
-OTHER_KINDS = ("spectrum", "measure", "msr", "select", "cluster", "fit")
+OTHER_KINDS = ("spectrum", "measure", "measure_table", "compare", "msr", "select", "cluster", "fit")
 _MARKS = ("NOT CONVERGED", "OFF EXACT", "SHORT OF TARGET", "TOO COARSE")
 
 

@@ -24,7 +24,7 @@ _DOUBTS = {
 def report(tree: xr.DataTree, brief: bool) -> Report:
     summary = tree["summary"].to_dataset()
     rows = summary.drop_dims("gamma").to_dataframe(("network", "epochs", "layer")).reset_index()
-    fits = summary[["delta_over_critical", "delta_over_critical_error"]]
+    fits = summary[[name for name in summary if "delta_over_critical" in str(name)]]
     for gamma in summary.gamma.values:
         for name, values in fits.sel(gamma=gamma).items():
             rows[f"{gamma:g} {name}"] = values.transpose("network", "epochs", "layer").values.ravel()
@@ -32,10 +32,18 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     if brief:
         rows = rows[rows.epochs == rows.groupby("network").epochs.transform("max")]
     columns = {"resolution": "H[s]", "relevance": "H[k]"}
-    columns |= {f"{gamma:g} delta_over_critical": f"Δ/Δ*, γ = {gamma:g}" for gamma in summary.gamma.values}
+    has_control = "shuffled_resolution" in rows and rows.shuffled_resolution.notnull().any()
+    for place, gamma in enumerate(summary.gamma.values):
+        columns[f"{gamma:g} delta_over_critical"] = f"Δ/Δ*, γ = {gamma:g}"
+        if has_control and not place:
+            columns[f"{gamma:g} shuffled_delta_over_critical"] = "its control"
     layers = _table(rows.assign(units=rows.units.astype(int)), ["network", "epochs", "units"], columns)
     layers[""] = [" ".join(flag.upper() for flag in _DOUBTS if row[flag]) for _, row in rows.iterrows()]
     tables, findings = [layers], [doubt for flag, doubt in _DOUBTS.items() if rows[flag].any()]
+    if has_control:
+        findings.append(
+            "The control shuffles each unit on its own. A fit that equals it shows only how often units fire."
+        )
     if "gap" in rows:
         tops = rows.groupby(["network", "epochs"], sort=False).tail(1)
         tables.append(_table(tops, ["network", "epochs"], {"resolution": "clamped H[s]"} | _HEAT_COLUMNS))

@@ -1,42 +1,81 @@
-"""The results of `mcrel measure`."""
+"""The results of `mcrel measure`. Those of release 0.1.0 have no errors, no test and no chosen tail."""
 
 import math
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from mcrel.partitions.power_law import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
-from mcrel.reports.formats import fixed, with_error
+from mcrel.reports.formats import fixed, number, with_error
+
+SIGNIFICANCE = 0.05
+_VERDICTS = {
+    POWER_LAW: "The tail is consistent with a power law, and beats an exponential and a Poisson tail.",
+    NO_POWER_LAW: "The tail is not a power law, so μ only describes it and its error is too small.",
+    CANNOT_TELL: "We cannot tell whether the tail is a power law: it is too short, or a light tail fits as well.",
+}
 
 
 def report(tree: xr.DataTree, brief: bool) -> Report:
-    found = {
-        name: variable.item() for name, variable in tree["summary"].data_vars.items() if not variable.ndim
-    }
+    summary = tree["summary"].to_dataset()
+    found = {str(name): variable.item() for name, variable in summary.data_vars.items() if not variable.ndim}
     unit, bound = found["unit"], "frontier" if found["frontier_is_exact"] else "relaxed upper bound"
+
+    def measured(name: str) -> str:
+        error = found.get(f"{name}_error", math.nan)
+        return fixed(found[name], 6) + ("" if math.isnan(error) else f" ± {error:.2g}")
+
     rows = {
         "n": f"{found['n']:,}",
         "states seen": f"{found['n_observed']:,}",
-        f"resolution H[s] ({unit})": fixed(found["resolution"], 6),
-        f"relevance H[k] ({unit})": fixed(found["relevance"], 6),
+        f"resolution H[s] ({unit})": measured("resolution"),
+        f"relevance H[k] ({unit})": measured("relevance"),
         f"noise ({unit})": fixed(found["noise"], 6),
         "most parameters supported": fixed(found["max_parameters"], 2),
-        f"exponent μ, for k ≥ {found['k_min']}": with_error(found["mu"], found["mu_error"]),
-        "μ from a straight line (biased)": fixed(found["mu_line"], 3),
-        "relevance without structure": with_error(found["structureless"], found["structureless_error"]),
+        "relevance without structure ± its spread": with_error(
+            found["structureless"], found.get("structureless_sd", math.nan)
+        ),
         f"relevance on the {bound}": fixed(found["frontier"], 6),
     }
+    if "verdict" in found:
+        rows |= _tail_rows(found, summary)
+    if found["k_min"] != found.get("tail_k_min"):
+        rows[f"exponent μ, for k ≥ {found['k_min']}"] = with_error(found["mu"], found["mu_error"])
+    rows["μ from a straight line (biased)"] = fixed(found["mu_line"], 3)
+    return Report(
+        [pd.DataFrame({"quantity": list(rows), "value": list(rows.values())})], _findings(found, bound)
+    )
+
+
+def _tail_rows(found: dict[str, Any], summary: xr.Dataset) -> dict[str, str]:
+    tail = f"exponent μ of the tail, k ≥ {found['tail_k_min']} ({found['tail_states']:,} states)"
+    rows = {
+        tail: with_error(found["tail_mu"], found["tail_mu_error"]),
+        "p-value of that power law": number(found["tail_p_value"], 2),
+    }
+    for rival, ratio, p_value in zip(
+        summary.rival.values, summary.rival_log_ratio.values, summary.rival_p_value.values, strict=True
+    ):
+        rows[f"its log likelihood over the {rival}"] = f"{ratio:+.1f} (p = {p_value:.2g})"
+    return rows
+
+
+def _findings(found: dict[str, Any], bound: str) -> list[str]:
     findings = []
+    if not math.isnan(p_value := found.get("p_value", math.nan)):
+        verdict = "is" if p_value <= SIGNIFICANCE else "cannot be shown to be"
+        findings.append(
+            f"The sample {verdict} more relevant than uniform draws of its resolution (p = {p_value:.2g})."
+        )
     if not math.isnan(found["position"]):
+        error = f" ± {found['position_error']:.1%}" if "position_error" in found else ""
         findings.append(
-            f"At its resolution, the sample is {found['position']:.0%} of the way from no structure to the {bound}."
+            f"At its resolution, it is {found['position']:.1%}{error} of the way from no structure to the {bound}."
         )
-    if not math.isnan(found["mu"]) and not found["is_power_law"]:
-        findings.append(
-            "These counts reject a power law, so μ only describes them and its error is too small; try --k-min."
-        )
-    return Report([pd.DataFrame({"quantity": list(rows), "value": list(rows.values())})], findings)
+    return [*findings, _VERDICTS[found["verdict"]]] if "verdict" in found else findings
 
 
 FIGURE = drawn_by("analysis", "measure")

@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from mcrel.analysis.selection import GAPPY, gaps_of
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed
@@ -12,11 +13,17 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     best = tree["summary"].to_dataset()
     columns, rows = (
         best["columns"].values.tolist(),
-        best.chosen.to_dataframe().query("chosen > 0").reset_index(),
+        best.drop_dims("member").to_dataframe().query("chosen > 0").reset_index(),
     )
     table = {
         "column (from 0)": rows.column,
         "name": rows.column_name,
+        **(
+            {f"site in {best.reference.item()}": [fixed(site, 0) for site in rows.site]}
+            if "site" in rows
+            else {}
+        ),
+        **({"gaps": [f"{share:.0%}" for share in rows.gaps]} if "gaps" in rows and rows.gaps.any() else {}),
         f"chosen in the {int(best.candidates)} best": [f"{share:.0%}" for share in rows.chosen],
         "": ["selected" if column in columns else "" for column in rows.column],
     }
@@ -35,6 +42,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         f"resolution {float(best.resolution):.6f}, noise {float(best.noise):.6f}.",
         "Every subset was tried." if best.exhaustive else search,
     ]
+    if "gaps" in best and (best.gaps[columns] > GAPPY).any():
+        findings.append(f"GAPS: {gaps_of(best.gaps.values[columns])} --max-gaps 0.2.")
     return Report(tables, findings)
 
 

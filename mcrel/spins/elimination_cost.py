@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,10 +32,6 @@ class Route(NamedTuple):
     @property
     def total_seconds(self) -> float:
         return float(self.seconds.sum())
-
-
-def machine_memory() -> float:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
 
 
 def needs_logs(terms: Terms) -> bool:

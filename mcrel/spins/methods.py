@@ -9,6 +9,7 @@ import numpy as np
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError
+from mcrel.base.memory import machine_memory
 from mcrel.base.recipe import Recipe
 from mcrel.base.tasks import Task
 from mcrel.spectrum import Spectrum
@@ -16,7 +17,7 @@ from mcrel.spins.blocks import Blocks, block_levels, find_blocks
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.dense_terms import dense_recipe
 from mcrel.spins.elimination import Elimination, elimination_recipe
-from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, Route, cheapest_route, machine_memory
+from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, Route, cheapest_route
 from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
 from mcrel.spins.levels import in_one_step
 from mcrel.spins.ordering import WIDEST

@@ -96,3 +96,14 @@ def test_fits_are_flagged_where_they_mean_little():
 def test_bad_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_the_control_tells_units_that_work_together_from_coins():
+    rng = np.random.default_rng(0)
+    coins, patterns = (
+        rng.random((5000, 25)) < 0.08,
+        (rng.random((60, 25)) < 0.08)[rng.integers(60, size=5000)],
+    )
+    fits = fit_layers([coins, patterns], 1)
+    ratios = (fits.delta_over_critical / fits.shuffled_delta_over_critical).values.ravel()
+    assert abs(ratios[0] - 1) < 0.02 and ratios[1] > 1.1

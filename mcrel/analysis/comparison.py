@@ -1,0 +1,169 @@
+"""Several samples at a common size. H[k] grows with n, so samples of unlike sizes cannot be compared as they are."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import stdtr
+
+from mcrel import partitions
+from mcrel.analysis.measurement import placed, profile_of, tail_fields
+from mcrel.analysis.resampling import MAX_RAREFIED, at_size, rarefied
+from mcrel.base import checks
+from mcrel.base.datasets import described
+from mcrel.base.errors import InputError, ReliabilityWarning, naming
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.base.table_hints import names_the_samples
+from mcrel.base.threads import parallel_map
+from mcrel.profile import Profile
+
+MAX_SAMPLES, MAX_STATES = 10**5, 10**8
+_SIZES_OF_CURVE, _SMALLEST_OF_CURVE = 10, 10
+_DEGREES_OF_FREEDOM = (
+    10  # correctness: a bootstrap's spread is itself uncertain, which calibration shows to be about so
+)
+
+
+def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.Dataset:
+    """The fields of `measure` over `sample`, each rarefied to a common size.
+
+    The entropies are means over draws without replacement. `observed_n`, `observed_resolution` and `observed_relevance`
+    are those of the whole sample, and so is the fit of its tail. `curve_relevance` and `curve_resolution` are the means
+    at each `curve_size`, up to the sample's own. A sample that is smaller than `size` gets NaN, and a warning.
+
+    Parameters
+    ----------
+    table
+        Counts with a sample a row and a state a column: an array, or a data frame whose index or first column names the
+        samples. A mapping from names to Profiles will also do.
+    size
+        By default, that of the smallest sample.
+    rng
+        A seed.
+
+    Examples
+    --------
+    >>> plots = measure_table([[40, 20, 10, 5, 5], [9, 9, 9, 9, 0]], rng=0)
+    >>> plots.n.values, plots.relevance.round(1).values
+    (array([36, 36]), array([1.2, 0. ]))
+    """
+    profiles, seed = _profiles_of(table), seed_of(rng)
+    sizes = np.array([profile.n for profile in profiles.values()])
+    size = (
+        int(sizes.min())
+        if size is None
+        else checks.integer("size", size, high=int(sizes.max()), advice="no sample is larger")
+    )
+    if (sizes < size).any():
+        message = f"{np.count_nonzero(sizes < size)} sample(s) have fewer than {size:,} points, and get NaN"
+        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+
+    def row(name: Any) -> dict[str, Any]:
+        profile, random = profiles[name], generator(seed, f"sample/{name}")
+        found = {f"observed_{key}": getattr(profile, key) for key in ("n", "resolution", "relevance")}
+        found |= {"n": size} | tail_fields(partitions.exponent(profile, k_min="auto", rng=seed))
+        if profile.n >= size:
+            means, errors = at_size(profile, size, random)
+            found |= {"resolution": means[0], "noise": means[0] - means[1], "n_observed": means[2]}
+            found |= placed(size, means, errors, seed_of(random))
+            del found["frontier_is_exact"]
+        return found
+
+    rows = pd.DataFrame(parallel_map(row, profiles, 1))
+    result = xr.Dataset({name: ("sample", np.array(column.tolist())) for name, column in rows.items()})
+    return described(result.assign_coords(sample=list(profiles)).assign(_curves(profiles, seed)))
+
+
+def compare(a: Profile | Iterable[Any], b: Profile | Iterable[Any], *, rng: Seed = 0) -> xr.Dataset:
+    """The `difference` in relevance, a minus b, at the size `n` of the smaller, with `difference_error` and `p_value`.
+
+    The p-value is the chance of so large a difference, of either sign, if both samples came from populations that are
+    equally relevant at that size. Both entropies of each, and their curves, are over `sample` as in `measure_table`.
+
+    Parameters
+    ----------
+    a, b
+        Profiles, or labels. The observations must be independent.
+    rng
+        A seed.
+
+    Examples
+    --------
+    >>> found = compare(Profile.zipf(5000), Profile.uniform(2000, 800, rng=0))
+    >>> found.n.item(), found.difference.item() > 0, found.p_value.item() < 0.01
+    (2000, True, True)
+    """
+    profiles, seed = _checked({"a": profile_of(a), "b": profile_of(b)}), seed_of(rng)
+    size = min(profile.n for profile in profiles.values())
+    means, errors = np.transpose(
+        [at_size(profile, size, generator(seed, f"sample/{name}")) for name, profile in profiles.items()],
+        (1, 2, 0),
+    )
+    # A small sample's bootstrap often understates its scatter, so the larger of the two scatters stands for both.
+    shares = np.array([size / profile.n for profile in profiles.values()])
+    difference, error = means[1, 0] - means[1, 1], math.sqrt(max(errors[1] ** 2 / shares) * shares.sum())
+    found: dict[str, Any] = {
+        "n": size,
+        "difference": difference,
+        "difference_error": error,
+        "p_value": 2 * stdtr(_DEGREES_OF_FREEDOM, -abs(difference) / error) if error else 1.0,
+        "observed_n": ("sample", [profile.n for profile in profiles.values()]),
+    }
+    for part, name in enumerate(("resolution", "relevance")):
+        found |= {name: ("sample", means[part]), f"{name}_error": ("sample", errors[part])}
+    return described(xr.Dataset(found | _curves(profiles, seed), {"sample": list(profiles)}))
+
+
+def _curves(profiles: Mapping[Any, Profile], seed: int) -> dict[str, Any]:
+    def curve(name: Any) -> list[tuple[float, ...]]:
+        profile, random = profiles[name], generator(seed, f"curve/{name}")
+        sizes = (
+            np.geomspace(min(_SMALLEST_OF_CURVE, profile.n), profile.n, _SIZES_OF_CURVE).round().astype(int)
+        )
+        return [
+            (size, *rarefied(profile, size, random, is_rough=True).mean(axis=0)[:2])
+            for size in sizes.tolist()
+        ]
+
+    columns = np.transpose(parallel_map(curve, profiles, 1), (2, 0, 1))
+    names = "curve_size", "curve_resolution", "curve_relevance"
+    return {name: (("sample", "step"), values) for name, values in zip(names, columns, strict=True)}
+
+
+def _profiles_of(table: Any) -> dict[Any, Profile]:
+    if isinstance(table, Mapping):
+        if not table or not all(isinstance(profile, Profile) for profile in table.values()):
+            raise InputError("a mapping must hold Profiles; make columns of counts a pandas.DataFrame")
+        return _checked(dict(table))
+    is_unnamed = (
+        isinstance(table, pd.DataFrame) and isinstance(table.index, pd.RangeIndex) and table.shape[1] > 1
+    )
+    if (
+        is_unnamed
+        and isinstance(first := table.columns[0], str)
+        and names_the_samples(first, table.iloc[:, 0])
+    ):
+        table = table.set_index(first)
+    counts = checks.numbers("the counts", table.toarray() if hasattr(table, "toarray") else table)
+    if counts.ndim != 2 or not counts.size:
+        raise InputError(f"the table must have a sample a row and a state a column, got shape {counts.shape}")
+    names = table.index.to_flat_index() if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(counts))
+    if names.has_duplicates:
+        raise InputError(f"two samples are called {names[names.duplicated()][0]!r}")
+    profiles = {}
+    for name, row in zip(names.tolist(), counts, strict=True):
+        with naming(f"sample {name!r}"):
+            profiles[str(name) if isinstance(name, tuple) else name] = Profile.from_counts(row)
+    return _checked(profiles)
+
+
+def _checked(profiles: dict[Any, Profile]) -> dict[Any, Profile]:
+    checks.integer("the number of samples", len(profiles), high=MAX_SAMPLES)
+    for name, profile in profiles.items():
+        checks.integer(f"the size of sample {name!r}", profile.n, high=MAX_RAREFIED)
+        checks.integer(f"the number of states of sample {name!r}", profile.n_observed, high=MAX_STATES)
+    return profiles

@@ -1,0 +1,74 @@
+"""Selection by relevance as a scikit-learn transformer. Only this file needs scikit-learn."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mcrel.analysis.representations import discretised_for_selection
+from mcrel.analysis.selection import select_variables
+from mcrel.base import checks
+from mcrel.base.streams import seed_of
+
+
+class RelevanceSelector(SelectorMixin, BaseEstimator):
+    """Keep the columns whose rows are most relevant, as `select_variables` finds them. It needs no target.
+
+    Continuous columns are discretised by relevance for the search, and are passed on as they were. After `fit`,
+    `columns_` has the positions that are kept, and `relevance_` and `resolution_` their entropies.
+
+    Parameters
+    ----------
+    size
+        The number of columns to keep. A narrower table is kept whole.
+    restarts, steps, max_gaps
+        As for `select_variables`.
+    random_state
+        A seed.
+
+    Examples
+    --------
+    >>> rows = [list(word) for word in ("aab", "aab", "abb", "aba")]
+    >>> RelevanceSelector(2).fit(rows).get_support()
+    array([False,  True,  True])
+    """
+
+    def __init__(
+        self,
+        size: int = 10,
+        *,
+        restarts: int = 8,
+        steps: int | None = None,
+        max_gaps: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.size, self.restarts, self.steps = size, restarts, steps
+        self.max_gaps, self.random_state = max_gaps, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`X` has a row for each observation, and `y` is ignored."""
+        table = pd.DataFrame(validate_data(self, X, dtype=None, ensure_all_finite="allow-nan"))
+        table.attrs = getattr(X, "attrs", {})
+        size, state = min(checks.integer("size", self.size), table.shape[1]), self.random_state
+        seed = seed_of(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
+        options: dict[str, Any] = {"restarts": self.restarts, "steps": self.steps, "max_gaps": self.max_gaps}
+        best = select_variables(discretised_for_selection(table, size, seed), size, rng=seed, **options)
+        self.columns_, self.relevance_, self.resolution_ = (
+            best["columns"].values,
+            float(best.relevance),
+            float(best.resolution),
+        )
+        return self
+
+    def _get_support_mask(self) -> Any:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.columns_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

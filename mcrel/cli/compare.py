@@ -1,0 +1,30 @@
+"""`mcrel compare`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mcrel.cli import options
+from mcrel.cli.measure import kind_of_sample, read_sample
+from mcrel.cli.outputs import Outputs
+
+if TYPE_CHECKING:
+    from mcrel.readers import TableOptions
+
+
+@click.command()
+@kind_of_sample
+@options.seed
+@options.analysis
+@click.argument("other", type=options.PATH)
+def compare(
+    file: Path, other: Path, counts: bool, words: bool, seed: int, reading: "TableOptions", outputs: Outputs
+) -> None:
+    """Test whether two samples differ in relevance, at a common size. They are read as by measure."""
+    from mcrel import analysis
+
+    outputs.check_not_replacing(other)
+    profiles = [read_sample(path, counts, words, reading, outputs) for path in (file, other)]
+    found = analysis.compare(*profiles, rng=seed)
+    outputs.deliver("compare", found.assign(file=("sample", [str(file), str(other)])))

@@ -1,0 +1,110 @@
+"""Intervals of 95% cover at least 88% of the time, and tests at 5% reject at most 8% of true nulls."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from mcrel import Profile, ReliabilityWarning, analysis
+from mcrel.analysis import resampling
+from mcrel.analysis.measurement import placed
+
+POPULATIONS = {
+    "zipf": 1 / np.arange(1, 3001),
+    "steep": 1 / np.arange(1, 301) ** 2.0,
+    "geometric": 0.95 ** np.arange(200),
+    "sparse uniform": np.ones(2000),
+    "dense uniform": np.ones(30),
+}
+SIZES = [300, pytest.param(3000, marks=pytest.mark.slow)]
+
+
+def drawn(population, n, rng):
+    return Profile.from_counts(rng.multinomial(n, POPULATIONS[population] / POPULATIONS[population].sum()))
+
+
+@pytest.mark.parametrize("n", SIZES)
+@pytest.mark.parametrize("population", POPULATIONS)
+def test_the_errors_of_the_entropies_cover(population, n):
+    rng = np.random.default_rng(0)
+    truth = np.mean(
+        [(one.resolution, one.relevance) for one in (drawn(population, n, rng) for _ in range(1000))], axis=0
+    )
+    found = np.array(
+        [resampling.at_size(drawn(population, n * (1 + trial % 2), rng), n, rng) for trial in range(150)]
+    )
+    coverage = (abs(found[:, 0, :2] - truth) <= 1.96 * found[:, 1, :2]).mean(axis=0)
+    assert (coverage >= 0.88).all(), coverage
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("population", POPULATIONS)
+def test_position_covers_and_chance_is_seldom_significant(population):
+    rng = np.random.default_rng(0)
+    found = [
+        placed(600, *resampling.at_size(drawn(population, 600, rng), 600, rng), trial) for trial in range(200)
+    ]
+    position, error, p_value = np.array(
+        [(one["position"], one["position_error"], one["p_value"]) for one in found]
+    ).T
+    assert np.mean(abs(position - np.nanmean(position)) > 1.96 * error) <= 0.12
+    if "uniform" in population:
+        assert np.mean(p_value <= 0.05) <= 0.08
+    elif population != "steep":  # on as few states as that has in effect, uniform draws seldom tie either
+        assert np.mean(p_value <= 0.05) > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", [(300, 300), (200, 2000)])
+@pytest.mark.parametrize("population", POPULATIONS)
+def test_two_samples_of_one_population_seldom_differ(population, sizes, monkeypatch):
+    monkeypatch.setattr("mcrel.analysis.comparison._curves", lambda *_: {})
+    rng = np.random.default_rng(0)
+    p_values = [
+        analysis.compare(*(drawn(population, n, rng) for n in sizes), rng=rng).p_value for _ in range(200)
+    ]
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.08
+
+
+def test_both_ways_to_bootstrap_agree(monkeypatch):
+    profile, rng = Profile.zipf(3000), np.random.default_rng(0)
+    by_state = resampling.bootstrapped(profile, 2000, rng)
+    monkeypatch.setattr(resampling, "_STATES_A_LEVEL", 1)
+    by_level = resampling.bootstrapped(profile, 2000, rng)
+    assert (abs(by_state.mean(0) - by_level.mean(0)) < 4 * by_state.std(0) * (2 / len(by_state)) ** 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("train", "options"),
+    [
+        (lambda rng: rng.uniform(0, 300, 400), {}),
+        (
+            lambda rng: (t := rng.uniform(0, 300, 900))[t % 6 < 2],
+            {"epochs": np.arange(0, 300, 6)[:, None] + [0, 2]},
+        ),
+        (lambda rng: (t := rng.uniform(0, 300, 900))[t % 6 < 2], {"null": "intervals"}),
+        (lambda rng: np.cumsum(rng.gamma(0.3, 2, 400)), {"null": "intervals"}),
+    ],
+    ids=["poisson", "gaps and epochs", "gaps and intervals", "bursts and intervals"],
+)
+def test_the_nulls_of_msr_are_seldom_beaten(train, options):
+    rng = np.random.default_rng(0)
+    found = [
+        analysis.rank_units([train(rng)], null_draws=19, rng=rng, workers=1, **options).p_value.item()
+        for _ in range(300)
+    ]
+    assert np.mean(np.array(found) <= 0.05) <= 0.08
+
+
+def test_spikes_that_ignore_the_place_have_no_corrected_information():
+    rng, clock = np.random.default_rng(0), np.arange(0, 200, 0.05)
+    track = np.column_stack([clock, np.cumsum(rng.normal(0, 0.02, (len(clock), 2)), axis=0) % 1])
+    bursts = [np.add.outer(rng.uniform(0, 199, 20), rng.uniform(0, 0.5, 5)).ravel() for _ in range(400)]
+    with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
+        found = analysis.spatial_information(bursts, track)
+    assert (found.spatial_p_value <= 0.05).mean() <= 0.08
+    assert (
+        abs(found.corrected_information.mean())
+        < 4 * found.corrected_information.std() / 20
+        < found.spatial_information.mean() / 10
+    )

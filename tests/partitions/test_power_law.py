@@ -1,0 +1,111 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+from scipy.special import log_softmax, softmax
+
+from mcrel import InputError, Profile, partitions, readers
+from mcrel.base.streams import stream
+from mcrel.partitions import tail_search
+from tests.common import assert_follows, real_data
+
+
+def plain_tail(counts, low):
+    """μ and the distance, from the law of every count."""
+    k, seen = np.arange(low, counts.sum() + 1), counts[counts >= low]
+    alpha = optimize.brentq(lambda a: softmax(-a * np.log(k)) @ np.log(k) - np.log(seen).mean(), -50, 500)
+    law = np.cumsum(softmax(-alpha * np.log(k)))
+    return alpha - 1, np.abs(law - np.sort(seen).searchsorted(k, "right") / len(seen)).max()
+
+
+@given(st.integers(0, 10**6), st.sampled_from([2.0, 2.6]), st.integers(0, 3))
+def test_the_search_equals_a_plain_one(seed, alpha, offset):
+    counts = np.minimum(np.random.default_rng(seed).zipf(alpha, 300), 2000) + offset
+    lows = [low for low in np.unique(counts)[:-1] if np.sum(counts >= low) >= tail_search.FEWEST_STATES]
+    plain = {low: plain_tail(counts, low) for low in lows}
+    found = partitions.exponent(Profile.from_counts(counts), k_min="auto")
+    assert plain[found.k_min][1] < min(distance for _, distance in plain.values()) + 1e-4
+    assert found.mu == pytest.approx(plain[found.k_min][0], abs=1e-6)
+
+
+def test_synthetic_counts_follow_the_body_and_the_law():
+    k, m, words = np.array([1.0, 2, 3, 9]), np.array([30, 10, 50, 10]), stream(0, "")
+    drawn = [tail_search.synthetic(k, m, 400.0, tail_search.Tail(2, 3, 1.4, 0.0), words) for _ in range(400)]
+    law = dict(zip(range(3, 401), 0.6 * softmax(-1.4 * np.log(np.arange(3, 401))), strict=True))
+    assert_follows(np.concatenate([np.repeat(k, m.astype(int)) for k, m in drawn]), law | {1: 0.3, 2: 0.1})
+
+
+def test_the_rivals_are_at_their_best():
+    counts = np.ceil(np.random.default_rng(0).lognormal(2, 0.8, 500)).astype(int)
+    found, seen, k = (
+        partitions.exponent(Profile.from_counts(counts), k_min=4),
+        counts[counts >= 4],
+        np.arange(4, counts.sum() + 1),
+    )
+    laws = {
+        "exponential": lambda x: -x[0] * k / 20,
+        "poisson": lambda x: stats.poisson.logpmf(k, np.exp(x[0])),
+        "lognormal": lambda x: x[0] * np.log(k) - x[1] * np.log(k) ** 2,
+    }
+    own = log_softmax(-(1 + found.mu) * np.log(k))[seen - 4].sum()
+    for name, law in laws.items():
+        best = optimize.minimize(
+            lambda x, law=law: -log_softmax(law(x))[seen - 4].sum(), [2, 1], method="Nelder-Mead"
+        )
+        assert found.rivals[name].log_ratio == pytest.approx(own + best.fun, abs=0.05)
+    assert found.verdict == "not a power law"
+
+
+def test_moby_dick():
+    found = partitions.exponent(
+        readers.read_counts(real_data("moby_dick_word_counts.txt")).profile, k_min="auto"
+    )
+    assert (found.k_min, found.is_power_law) == (7, True) and found.mu == pytest.approx(0.953, abs=0.001)
+    assert found.rivals["lognormal"].p_value > 0.1
+
+
+@pytest.mark.parametrize("n", [10**3, 10**5, 10**7])
+def test_zipfs_law_is_a_power_law(n):
+    assert partitions.exponent(Profile.zipf(n), k_min="auto").is_power_law
+
+
+@pytest.mark.parametrize(("alpha", "states", "k_min"), [(1.5, 300, "auto"), (2, 100, 1), (3, 1000, "auto")])
+def test_true_power_laws_are_seldom_rejected(alpha, states, k_min):
+    rng = np.random.default_rng(0)
+    fits = [
+        partitions.exponent(Profile.from_counts(rng.zipf(alpha, states)), k_min=k_min, rng=rng)
+        for _ in range(400)
+    ]
+    assert np.mean([fit.p_value <= 0.05 for fit in fits]) <= 0.08
+    assert np.mean([fit.is_power_law for fit in fits]) > 0.7
+
+
+@pytest.mark.parametrize("k_min", [1, "auto"])
+def test_light_tails_are_seldom_called_power_laws(k_min):
+    rng = np.random.default_rng(0)
+    for draw in (
+        lambda: Profile.uniform(450, 2250, rng=rng),
+        lambda: Profile.uniform(5000, 500, rng=rng),
+        lambda: Profile.from_counts(rng.geometric(0.3, 3000)),
+        lambda: Profile.from_counts(rng.geometric(0.2, 40)),
+        lambda: Profile.from_counts(rng.geometric(0.02, 100)),
+    ):
+        assert sum(partitions.exponent(draw(), k_min=k_min).is_power_law for _ in range(40)) <= 4
+
+
+@pytest.mark.parametrize(
+    "counts", [[1], [5, 5], [1, 2], [1, 10**15], [10**12, 10**12 + 1] * 9, [1] * 99 + [10**6]]
+)
+def test_a_short_range_cannot_tell(counts):
+    for k_min in (1, 3, "auto"):
+        assert not partitions.exponent(Profile.from_counts(counts), k_min=k_min).is_power_law
+
+
+def test_an_exponent_is_still_three_numbers():
+    found = pickle.loads(pickle.dumps(partitions.exponent(Profile.zipf(10**5), k_min="auto")))
+    assert (*found, found.k_min) == (found.mu, found.error, True, 17)
+    with pytest.raises(InputError, match="auto"):
+        partitions.exponent(Profile.zipf(9), k_min="best")
