@@ -35,7 +35,7 @@ def figures() -> Iterator[Figure]:
     yield Figure("their geometric mean", geometric_mean(ratios), 20)
 
     def estimate():
-        return partitions.estimate_density(100, bins=20, rng=0)
+        return partitions.estimate_density(100, bins=20, replicas=24, rng=0)
 
     enumerated, estimated = seconds_in_turn(lambda: partitions.density(100, bins=20), estimate)
     yield Figure.ratio("estimated map of n = 100, times enumeration", enumerated, estimated, 1)

@@ -1,6 +1,7 @@
 """The exponent of a profile's tail, and whether that tail is a power law at all."""
 
 import math
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -104,13 +105,17 @@ def _likeliest(k: Integers, m: Integers, tail: Tail, n: int) -> tuple[float, flo
     edges, middles = count_groups(tail.low, n)
     log_k, log_width, mean_log = np.log(middles), np.log(np.diff(edges)), m @ np.log(k) / m.sum()
 
+    @cache  # the root finder asks again for its two ends, and for its result
+    def law_of(mu: float) -> Floats:
+        return softmax(log_width - (1 + mu) * log_k)
+
     def excess(mu: float) -> float:
-        return float(softmax(log_width - (1 + mu) * log_k) @ log_k - mean_log)
+        return float(law_of(mu) @ log_k - mean_log)
 
     ends = tail.alpha - 1 - _NEARBY, tail.alpha - 1 + _NEARBY
     ends = ends if excess(ends[0]) > 0 > excess(ends[1]) else (-_LARGEST_MU, _LARGEST_MU)
     mu = brentq(excess, *ends, maxiter=_MOST_STEPS)
-    law = softmax(log_width - (1 + mu) * log_k)
+    law = law_of(mu)
     top = law.argmax()
     logs = math.log(law[top]) - log_width[top] - (1 + mu) * (np.log(k) - log_k[top])
     return mu, 1 / math.sqrt(m.sum() * law @ (log_k - mean_log) ** 2), logs

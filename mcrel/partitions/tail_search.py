@@ -23,8 +23,9 @@ _NEWTON_STEPS, _NUDGE, _SETTLED = (
     1e-2,
 )  # the last two are shares of α; a step leaves about its square
 _CONTINUOUS_A_POWER = 30  # from so many times α on, a count is drawn as a rounded real number
+_FIRST_LOOKS = 2  # at levels in the middle of a tail, where a bad fit shows soonest; it bears only on speed
 # The bootstrap stops once so many samples have fitted as badly as the data (Besag and Clifford 1991).
-_ENOUGH_WORSE, _MOST_SAMPLES = 30, 999
+_ENOUGH_WORSE, _MOST_SAMPLES = 20, 999
 
 
 class Tail(NamedTuple):
@@ -71,42 +72,46 @@ def _fitted_alpha(low: float, n: float, mean_log: float) -> float:
 
 
 @inline
-def _distance(
-    k: Floats, m: Floats, states: float, low: float, n: float, alpha: float, enough: float
-) -> float:
-    """It gives up once that is `enough`."""
-    whole, left, distance = _mass_from(low, n, low, alpha), states, 0.0
-    for level in range(len(k)):
+def _distance(k: Floats, at_least: Floats, low: float, n: float, alpha: float, enough: float) -> float:
+    """`at_least` has the states from each level on, and then 0. It gives up once the distance is `enough`."""
+    whole, distance = _mass_from(low, n, low, alpha), 0.0
+    for turn in range(-_FIRST_LOOKS, len(k)):
+        level = turn if turn >= 0 else len(k) >> -turn
         beyond = _mass_from(k[level] + 1, n, low, alpha) / whole
-        distance = max(distance, abs(beyond + (k[level] / low) ** -alpha / whole - left / states))
-        left -= m[level]
-        distance = max(distance, abs(beyond - left / states))
+        distance = max(distance, abs(beyond - at_least[level + 1] / at_least[0]))
+        if distance < enough:
+            distance = max(
+                distance, abs(beyond + (k[level] / low) ** -alpha / whole - at_least[level] / at_least[0])
+            )
         if distance >= enough:
             break
     return distance
 
 
-@hot_kernel
+@kernel
 def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> Tail:
     """Of the rising counts `k`, from `low` on, or if that is 0 from the count with the least distance.
 
     With a finite `to_beat` it gives the first tail that beats it. `first` is -1 if there is none.
     """
-    best, states, logs = Tail(-1, 0, math.nan, to_beat), 0.0, 0.0
-    for level in range(len(k)):
-        states, logs = states + m[level], logs + m[level] * math.log(k[level])
+    best, at_least, logs = Tail(-1, 0, math.nan, to_beat), np.zeros(len(k) + 1), np.zeros(len(k) + 1)
+    for level in range(len(k) - 1, -1, -1):
+        at_least[level], logs[level] = (
+            at_least[level + 1] + m[level],
+            logs[level + 1] + m[level] * math.log(k[level]),
+        )
     for first in range(len(k) - 1):
+        states = at_least[first]
         start = float(low) if low else k[first]
         if not low and first and (states < FEWEST_STATES or 2 * states * best.distance <= 1):
             break  # its last step alone would be too high
         if k[first] >= low:
-            alpha = _fitted_alpha(start, n, logs / states - math.log(start))
-            distance = _distance(k[first:], m[first:], states, start, n, alpha, best.distance)
+            alpha = _fitted_alpha(start, n, logs[first] / states - math.log(start))
+            distance = _distance(k[first:], at_least[first:], start, n, alpha, best.distance)
             if distance < best.distance:
                 best = Tail(first, int(start), alpha, distance)
             if low or (best.first >= 0 and to_beat < math.inf):
                 break
-        states, logs = states - m[first], logs - m[first] * math.log(k[first])
     return best
 
 
