@@ -17,6 +17,7 @@ from mcrel.store.rows import RowLayout
 
 GROUP = "checkpoint"
 STATES = "states"
+MAX_ARRAY_BYTES = 2**32 - 1  # of one array of a state, which is the limit of MessagePack
 
 Shard = tuple[int, int]  # the Ith of N, counting from 1
 

@@ -30,6 +30,10 @@ class Route(NamedTuple):
     memory: float  # in bytes; an upper bound
 
     @property
+    def table_bytes(self) -> float:
+        return self.memory / _TABLES_AT_ONCE
+
+    @property
     def total_seconds(self) -> float:
         return float(self.seconds.sum())
 

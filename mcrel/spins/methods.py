@@ -30,7 +30,7 @@ _SECONDS_A_STATE_OF_PAIRS, _SECONDS_A_STATE_OF_TERMS, _SECONDS_A_COMBINATION = 2
 _QUICK_SECONDS, _MEMORY_IF_AVOIDABLE = 0.1, 2e9
 # Correctness: rounding real couplings to a grid moves a state's energy by at most about this share of a bin (rms).
 _ROUNDING_IN_BINS = 0.1
-_LONG_SECONDS = 60  # from which the cost is told
+_LONG_SECONDS = 1  # from which the cost is told
 _ADVICE = 'use spins.estimate, or method = "estimate" in a card'
 
 

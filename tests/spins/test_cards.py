@@ -102,6 +102,12 @@ def test_the_cost_is_told_first(shell):
     assert "GB for each model" in kinds.job_from_file(Path("card.toml")).forecast(2)
 
 
+def test_a_table_that_no_checkpoint_could_hold_is_refused(shell, monkeypatch):
+    monkeypatch.setattr("mcrel.spins.methods.machine_memory", lambda: 1e12)
+    write(models={"a": GLASS | {"side": 23, "periodic": False}})
+    shell.refuses("run card.toml", "a checkpoint of this model", "from Python")
+
+
 def test_realisations_grow_and_give_means_with_errors(shell):
     models = {
         "glass": GLASS,

@@ -12,8 +12,10 @@ from mcrel.cards.axes import Range
 from mcrel.cards.files import FILE_KEYS, FileSection
 from mcrel.cards.sections import check_keys
 from mcrel.cards.tables import with_axes
+from mcrel.jobs.ledger import MAX_ARRAY_BYTES
 from mcrel.spectrum import Spectrum
 from mcrel.spins.catalogue import MODELS
+from mcrel.spins.elimination import Elimination
 from mcrel.spins.flat_histogram import DEFAULT_REPLICAS, estimate_recipe
 from mcrel.spins.methods import exact_recipe
 from mcrel.spins.terms import read_model
@@ -108,4 +110,10 @@ def recipe_of(section: ModelSection, name: str, couplings: Any, effort: Effort) 
         )
     if section.replicas is not None:
         raise InputError('method "exact" does not take the key replicas')
-    return exact_recipe(model, section.energy_bin, name, prefers_sums=effort.prefers_sums)
+    recipe = exact_recipe(model, section.energy_bin, name, prefers_sums=effort.prefers_sums)
+    if isinstance(task := recipe.tasks[0], Elimination) and task.route.table_bytes > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"a checkpoint of this model could take {task.route.table_bytes / 1e9:.2g} GB, past the limit of "
+            f'{MAX_ARRAY_BYTES / 1e9:.2g}; solve it from Python, or use method = "estimate"'
+        )
+    return recipe
