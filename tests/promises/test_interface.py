@@ -1,6 +1,7 @@
 """A program written against any release keeps working."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,18 @@ def test_names_arguments_and_defaults_are_still_there(released, today):
             assert required == [], name
 
 
+def with_arguments_in_order(flags):
+    """An argument is listed by its place among all parameters, but users see only its place among the arguments."""
+    numbered, seen = {}, Counter()
+    for flag, about in flags.items():
+        command, word = flag.split()[:2]
+        seen[command] += word == "argument"
+        numbered[f"{command} argument {seen[command]}" if word == "argument" else flag] = about
+    return numbered
+
+
 def test_flags_are_still_there(released, today):
+    released, today = ({"flags": with_arguments_in_order(side["flags"])} for side in (released, today))
     for flag, (default, required, choices) in released["flags"].items():
         assert today["flags"][flag][:2] == [default, required], flag
         assert set(choices) <= set(today["flags"][flag][2]), flag

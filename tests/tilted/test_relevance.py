@@ -34,7 +34,7 @@ TINY = pytest.mark.parametrize(
         (SEVERAL_CLASSES, -0.3, 0.4),
         (tilted.Predictive(Profile.from_counts([1, 1]), n_states=7, prior=0.3, n=5), 0.7, -0.3),
         (tilted.NML(6, 6), 0.5, 0.05),
-        (SEVERAL_CLASSES, 0.2, -0.6),
+        (SEVERAL_CLASSES, 0.3, -0.3),
     ],
 )
 
