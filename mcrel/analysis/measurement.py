@@ -85,9 +85,8 @@ def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
     """The fields of a Placement, with errors and the test. `means` and `errors` are as `at_size` gives them."""
     found, null = place_point(n, means[0], means[1], seed)
     position_error = math.nan
-    if not math.isnan(
-        found.position
-    ):  # the resolution's error moves the frontier, and the null's moves the floor
+    if not math.isnan(found.position):
+        # The resolution's error moves the frontier, and the null's moves the floor.
         shifts = errors[1], found.position * found.frontier_mu * errors[0], found.structureless_error
         position_error = math.hypot(*shifts) / (found.frontier - found.structureless)
     return found._asdict() | {

@@ -51,10 +51,8 @@ def place(profile: Profile, *, rng: Seed = 0) -> Placement:
 def place_point(n: int, resolution: float, relevance: float, seed: int) -> tuple[Placement, Floats]:
     """And the relevances of the uniform samples."""
     top, mu = frontier_at(n, resolution)
-    top, null = (
-        max(top, relevance),
-        _structureless_relevances(n, resolution, seed),
-    )  # the first against rounding
+    top = max(top, relevance)  # against rounding
+    null = _structureless_relevances(n, resolution, seed)
     floor, error = float(null.mean()), float(null.std(ddof=1)) / math.sqrt(len(null))
     are_apart = top - floor > max(_LEAST_GAP_IN_ERRORS * error, _LEAST_GAP)
     position = (relevance - floor) / (top - floor) if are_apart else math.nan

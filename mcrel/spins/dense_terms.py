@@ -5,7 +5,7 @@ then gives the levels of all states of the lower spins.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,16 @@ from mcrel.base.checks import Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
-from mcrel.base.tasks import Task
 from mcrel.base.walsh import walsh_transform
 from mcrel.spectrum import Spectrum
-from mcrel.spins.enumeration import FRACTION_BITS, Counted, check_levels, counted_spectrum, ranges_of_tasks
+from mcrel.spins.enumeration import (
+    FRACTION_BITS,
+    Counted,
+    Counting,
+    check_levels,
+    counted_spectrum,
+    ranges_of_tasks,
+)
 from mcrel.spins.levels import Ladder
 from mcrel.spins.terms import Terms
 
@@ -35,29 +41,14 @@ class _Sum(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Transforms(Task[Counted]):
+class _Transforms(Counting):
     """One iteration is one state of the upper spins."""
 
-    parameters: dict[str, Any]
     total: _Sum
-    levels: int
-    first: int
-    stop: int
 
     @property
     def key(self) -> str:
         return f"transforms/{self.parameters['model']}/{self.first}-{self.stop}"
-
-    @property
-    def about(self) -> dict[str, Any]:
-        return {"role": "states"} | self.parameters
-
-    @property
-    def length(self) -> int:
-        return self.stop - self.first
-
-    def start(self) -> Counted:
-        return Counted(np.array(self.first), np.zeros(self.levels, np.int64))
 
     def step(self, state: Counted, budget: int) -> tuple[Counted, Arrays]:
         counts, first = state.counts.copy(), int(state.round)
@@ -83,7 +74,7 @@ def dense_recipe(terms: Terms, energy_bin: float | None, name: str) -> Recipe[Sp
     parameters = {"model": name, "copies": 1 + is_mirrored, "ladder": list(ladder), "energy_bin": energy_bin}
     total = _Sum(masks, weights, constant, shift, lower)
     ranges = ranges_of_tasks(2 ** (free - lower), levels)
-    return Recipe([_Transforms(parameters, total, levels, *ends) for ends in ranges], counted_spectrum)
+    return Recipe([_Transforms(parameters, levels, *ends, total) for ends in ranges], counted_spectrum)
 
 
 @inline

@@ -61,20 +61,13 @@ class Counted(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Passes(Task[Counted]):
-    """One iteration is one pass over all states of the tabulated spins."""
+class Counting(Task[Counted]):
+    """Counts by level the states of one range of iterations. `counted_spectrum` adds up such tasks."""
 
     parameters: dict[str, Any]
-    form: _Form
-    fold: _Fold
+    levels: int
     first: int
     stop: int
-
-    first_budget = 2**15
-
-    @property
-    def key(self) -> str:
-        return f"states/{self.parameters['model']}/{self.first}-{self.stop}"
 
     @property
     def about(self) -> dict[str, Any]:
@@ -85,7 +78,21 @@ class _Passes(Task[Counted]):
         return self.stop - self.first
 
     def start(self) -> Counted:
-        return Counted(np.array(self.first), np.zeros(self.fold.levels, np.int64))
+        return Counted(np.array(self.first), np.zeros(self.levels, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class _Passes(Counting):
+    """One iteration is one pass over all states of the tabulated spins."""
+
+    form: _Form
+    fold: _Fold
+
+    first_budget = 2**15
+
+    @property
+    def key(self) -> str:
+        return f"states/{self.parameters['model']}/{self.first}-{self.stop}"
 
     def step(self, state: Counted, budget: int) -> tuple[Counted, Arrays]:
         counts, stop = state.counts.copy(), int(state.round) + budget
@@ -108,7 +115,7 @@ def enumeration_recipe(couplings: Couplings, energy_bin: float | None, name: str
     )
     ranges = ranges_of_tasks(2 ** max(len(form.linear) - _TABULATED, 0), fold.levels)
     parameters = {"model": name, "copies": copies, "ladder": list(ladder), "energy_bin": energy_bin}
-    return Recipe([_Passes(parameters, form, fold, *ends) for ends in ranges], counted_spectrum)
+    return Recipe([_Passes(parameters, fold.levels, *ends, form, fold) for ends in ranges], counted_spectrum)
 
 
 def check_levels(total_strength: float, unit: float, energy_bin: float | None) -> None:
