@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "InputError",
@@ -16,6 +16,7 @@ __all__ = [
     "load_spectrum",
     "machines",
     "partitions",
+    "plot",
     "readers",
     "rem",
     "run",
@@ -33,12 +34,14 @@ _HOMES = {
     "load_machine": "results",
     "load_spectrum": "results",
     "save_spectrum": "results",
+    "plot": "plotting",
     "run": "running",
 }
 
 if TYPE_CHECKING:
     from mcrel import analysis, machines, partitions, readers, rem, spins, tilted
     from mcrel.base.errors import InputError, ReliabilityWarning
+    from mcrel.plotting import plot
     from mcrel.profile import Profile
     from mcrel.results import load, load_machine, load_spectrum, save_spectrum
     from mcrel.running import run

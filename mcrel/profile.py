@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable, Mapping, ValuesView
 from typing import Any, Self
 
@@ -28,6 +27,31 @@ class Profile:
 
     Equal values of `k` are merged and zeros are ignored, so `k` is increasing and `m` positive.
 
+    Parameters
+    ----------
+    k
+        The counts, which are whole numbers.
+    m
+        The number of states that have each count.
+
+    Attributes
+    ----------
+    n
+        The number of points.
+    n_observed
+        The number of states seen.
+    resolution
+        H[s], the entropy of the states' frequencies.
+    relevance
+        H[k], the entropy of the count of a random point's state.
+    noise
+        Their difference.
+    max_parameters
+        The most parameters that the sample can support (Eq. 20).
+
+    Examples
+    --------
+    >>> from mcrel import Profile
     >>> profile = Profile.from_labels("abracadabra")
     >>> profile
     Profile(k=[1, 2, 5], m=[2, 2, 1])
@@ -54,7 +78,24 @@ class Profile:
 
     @classmethod
     def from_counts(cls, counts: ArrayLike | Mapping[Any, int] | ValuesView[int]) -> Self:
-        """From the number of times each state was seen: a list, or a mapping such as a `Counter`."""
+        """From the number of times each state was seen: a list, or a mapping such as a `Counter`.
+
+        Parameters
+        ----------
+        counts
+            Whole numbers, one for each state. Zeros are ignored.
+
+        Returns
+        -------
+        Profile
+            The sample.
+
+        Examples
+        --------
+        >>> from mcrel import Profile
+        >>> Profile.from_counts([5, 2, 2, 0])
+        Profile(k=[2, 5], m=[2, 1])
+        """
         values = counts.values() if isinstance(counts, Mapping) else counts
         listed = list(values) if isinstance(values, ValuesView) else values
         return cls(*np.unique(checks.counts("counts", listed), return_counts=True))
@@ -63,13 +104,50 @@ class Profile:
     def from_labels(cls, labels: Iterable[Any]) -> Self:
         """From the observations themselves. A row of a two-dimensional array or data frame is one state.
 
-        Missing values (NaN) are all one label.
+        Missing values (NaN) are all one label. Text is compared in the Unicode normal form NFC.
+
+        Parameters
+        ----------
+        labels
+            A list, an array, a data frame, or a text whose characters are the labels.
+
+        Returns
+        -------
+        Profile
+            The sample.
+
+        Examples
+        --------
+        >>> from mcrel import Profile
+        >>> Profile.from_labels(["oak", "ash", "oak"])
+        Profile(k=[1, 2], m=[1, 1])
         """
         return cls.from_counts(_count_labels(labels))
 
     @classmethod
     def zipf(cls, n: int) -> Self:
-        """Counts floor(C/r) for r = 1..C, with the largest C that fits in `n`, and the rest as singletons."""
+        """Counts floor(C/r) for r = 1..C, with the largest C that fits in `n`, and the rest as singletons.
+
+        Parameters
+        ----------
+        n
+            The number of points in the sample.
+
+        Returns
+        -------
+        Profile
+            A sample that follows Zipf's law, without randomness.
+
+        Notes
+        -----
+        n is at most 10^9.
+
+        Examples
+        --------
+        >>> from mcrel import Profile
+        >>> Profile.zipf(20)
+        Profile(k=[1, 2, 4, 8], m=[4, 2, 1, 1])
+        """
         return cls.power_law(n, 1)
 
     @classmethod
@@ -79,6 +157,25 @@ class Profile:
         The state of rank r is seen floor(C r^(-1/mu)) times, with the largest whole C that fits in `n`. The points
         left over are singletons.
 
+        Parameters
+        ----------
+        n
+            The number of points in the sample.
+        mu
+            The exponent, which is positive.
+
+        Returns
+        -------
+        Profile
+            The sample.
+
+        Notes
+        -----
+        n is at most 10^9.
+
+        Examples
+        --------
+        >>> from mcrel import Profile
         >>> Profile.power_law(20, 2)
         Profile(k=[1, 2, 3], m=[15, 1, 1])
         """
@@ -90,7 +187,32 @@ class Profile:
 
     @classmethod
     def uniform(cls, n: int, n_states: int, *, rng: Seed = None) -> Self:
-        """`n` independent draws from `n_states` equally likely states."""
+        """`n` independent draws from `n_states` equally likely states.
+
+        Parameters
+        ----------
+        n
+            The number of points in the sample.
+        n_states
+            The number of states.
+        rng
+            A seed, or anything else that `numpy.random.default_rng` takes.
+
+        Returns
+        -------
+        Profile
+            The sample.
+
+        Notes
+        -----
+        n is at most 10^9.
+
+        Examples
+        --------
+        >>> from mcrel import Profile
+        >>> Profile.uniform(1000, 3, rng=0).n_observed
+        3
+        """
         n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
         n_states = checks.integer("n_states", n_states, high=MAX_GENERATED_STATES)
         return cls(*uniform_occupancy(n, n_states, generator(seed_of(rng), "uniform sample")))
@@ -187,14 +309,15 @@ def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[
     Poisson counts with any total are uniform draws of that total. So draw a table that falls a little
     short, and add the missing points one at a time.
     """
-    from scipy.stats import poisson
+    from scipy.special import gammaln, xlogy
 
     if n_states <= _MOST_LISTED_STATES:
         return np.unique(rng.multinomial(n, np.full(n_states, 1 / n_states)), return_counts=True)
     mean = max(n - _SHORTFALL * math.sqrt(n), 0) / n_states
     k = np.arange(int(mean + _REACH_IN_SPREADS * math.sqrt(mean) + _FURTHER_REACH))
+    chances = _normalised(np.exp(xlogy(k, mean) - gammaln(k + 1) - mean)[::-1])
     # From the top down: what is left over at the end is the commonest count when states are many.
-    while (m := rng.multinomial(n_states, _normalised(poisson.pmf(k[::-1], mean)))[::-1]) @ k > n:
+    while (m := rng.multinomial(n_states, chances)[::-1]) @ k > n:
         pass
     m = np.append(m, np.zeros(_FURTHER_REACH, np.int64))
     missing = n - m[: len(k)] @ k
@@ -213,6 +336,8 @@ def _normalised(weights: NDArray[Any]) -> NDArray[Any]:
 def _count_labels(labels: Iterable[Any]) -> ArrayLike:
     import pandas as pd
 
+    from mcrel.base.labels import label_codes, row_keys
+
     if not isinstance(labels, Iterable):
         raise InputError(f"labels must be a sequence, got {labels!r}")
     if isinstance(labels, Mapping):
@@ -222,7 +347,7 @@ def _count_labels(labels: Iterable[Any]) -> ArrayLike:
     if not hasattr(labels, "ndim"):
         # NumPy would turn a list that holds both 1 and "1" into one label.
         listed = [tuple(label) if isinstance(label, list | np.ndarray) else label for label in labels]
-        return pd.Series(listed, dtype=object).value_counts(dropna=False).to_numpy()
+        return np.bincount(label_codes(pd.Series(listed, dtype=object))[0])
     array = checks.native(labels)
     if array.ndim not in (1, 2):
         raise InputError(f"labels must have one or two dimensions, got shape {array.shape}")
@@ -231,11 +356,10 @@ def _count_labels(labels: Iterable[Any]) -> ArrayLike:
     if array.ndim == 2:
         if isinstance(labels, pd.DataFrame) or array.dtype.kind not in "biu":
             columns = labels.items() if isinstance(labels, pd.DataFrame) else enumerate(array.T)
-            array = np.column_stack([pd.factorize(column)[0] for _, column in columns])
-        rows = np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}").ravel()
-        return list(Counter(rows.tolist()).values())
+            array = np.column_stack([label_codes(column)[0] for _, column in columns])
+        return np.unique(row_keys(array), return_counts=True)[1]
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= len(array):
         return np.bincount(array.astype(np.intp, copy=False))
     if array.dtype.kind in "iuSV":
         return np.unique(array, return_counts=True)[1]
-    return pd.Series(array, copy=False).value_counts(dropna=False, sort=False).to_numpy()
+    return np.bincount(label_codes(pd.Series(array, copy=False))[0])

@@ -1,7 +1,10 @@
 """The Boltzmann law over a list of energy levels: its averages, and the β at which one of them peaks."""
 
+import heapq
 import math
 from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +15,8 @@ from mcrel.base.peaks import highest_peak
 
 # In the search for a peak, levels this unlikely are left out. That bears only on speed.
 _NEGLIGIBLE = -80.0
+# So does this: of many levels, whole blocks are left out where a bound shows that all of them underflow.
+_BLOCK, _FEWEST_BLOCKS, _SLACK = 256, 32, 1e-9
 # The rest bears on correctness.
 _UNDERFLOW = -740.0
 # β ΔE is first felt at about the first of these nats. Past the second, only the ground state is left.
@@ -21,6 +26,8 @@ _SCALES_PER_E_FOLD = 3
 _STEP = 0.25
 # Binning few levels makes the relevance jump with β. Its teeth need steps of this share of a bin, within limits.
 _STEP_IN_BINS, _LEAST_STEP, _FEW_LEVELS = 0.1, 0.01, 2000
+# From so many levels on, an interval whose ends explain its fall in energy is taken to hide no peak of the variance.
+_VERY_MANY_LEVELS = 10**5
 
 
 class Averages(NamedTuple):
@@ -53,22 +60,64 @@ class _Node(NamedTuple):
     stop: int
 
 
-class Levels(NamedTuple):
+def _divergence(hot: _Node, cold: _Node) -> float:
+    return (cold.beta - hot.beta) * (hot.averages.mean_energy - cold.averages.mean_energy)
+
+
+def _unexplained(hot: _Node, cold: _Node) -> float:
+    """The part of the divergence that the variances at the ends do not account for, as d⟨E⟩/dβ = -Var E."""
+    variance = (hot.averages.energy_var + cold.averages.energy_var) / 2
+    return abs(_divergence(hot, cold) - (cold.beta - hot.beta) ** 2 * variance)
+
+
+def _most_relevance(hot: _Node, cold: _Node) -> float:
+    """Between two β: the entropy of an even law over all levels that matter there."""
+    return math.log(max(hot.stop, cold.stop) - min(hot.first, cold.first))
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
     """Rising energies. A log degeneracy of -inf stands for a level that is absent."""
 
     energy: Floats
     log_degeneracy: Floats
 
     def law(self, beta: float) -> Law:
-        energy, log_degeneracy = self
+        near = self._within_reach(beta)
+        energy, log_degeneracy = self.energy[near], self.log_degeneracy[near]
         # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
         with np.errstate(over="ignore"):
-            ground = energy[np.isfinite(log_degeneracy)][0 if beta >= 0 else -1]
-            top = int(np.argmax(log_degeneracy - np.abs(beta * (energy - ground))))
+            top = int(np.argmax(log_degeneracy - np.abs(beta * (energy - self._ground(beta)))))
             logs = log_degeneracy - log_degeneracy[top] - beta * (energy - energy[top])
         levels = np.flatnonzero(logs > _UNDERFLOW)
         log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
-        return Law(levels, logs[levels] - log_total, log_degeneracy[top] - beta * energy[top] + log_total)
+        log_z = log_degeneracy[top] - beta * energy[top] + log_total
+        return Law(near.start + levels, logs[levels] - log_total, log_z)
+
+    def _ground(self, beta: float) -> float:
+        return self._extremes[0 if beta >= 0 else 1]
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        present = np.isfinite(self.log_degeneracy)
+        return self.energy[[present.argmax(), -1 - present[::-1].argmax()]]
+
+    @cached_property
+    def _blocks(self) -> tuple[Floats, Floats]:
+        """The first and last energy of each, and its largest log degeneracy."""
+        starts = np.arange(0, len(self.energy), _BLOCK)
+        ends = self.energy[np.array([starts, np.minimum(starts + _BLOCK, len(self.energy)) - 1])]
+        return ends, np.maximum.reduceat(self.log_degeneracy, starts)
+
+    def _within_reach(self, beta: float) -> slice:
+        if len(self.energy) < _FEWEST_BLOCKS * _BLOCK:
+            return slice(0, None)
+        ends, most = self._blocks
+        with np.errstate(over="ignore"):
+            costs = np.maximum(beta * (ends - self._ground(beta)), 0)
+        least_top = np.max(most - costs.max(axis=0))
+        blocks = np.flatnonzero(most - costs.min(axis=0) >= least_top + _UNDERFLOW - _SLACK * abs(most.max()))
+        return slice(blocks[0] * _BLOCK, (blocks[-1] + 1) * _BLOCK)
 
     def averages(self, beta: float, bin_width: float | None = None) -> Averages:
         return self._averages(self.law(beta), beta, bin_width)
@@ -87,7 +136,8 @@ class Levels(NamedTuple):
         """The β ≥ 0 at which one of the `Averages` is largest.
 
         A peak can hide only between two β whose laws differ. Δβ Δ⟨E⟩ is their symmetric Kullback-Leibler
-        divergence, and bounds that of all laws between them, so intervals are halved until it is small.
+        divergence, and bounds that of all laws between them, so intervals are halved until it is small. Those
+        that cannot hold the peak are spared, as a large model would have tens of thousands.
         """
         step = _STEP
         if bin_width and len(self.energy) <= _FEW_LEVELS:
@@ -98,13 +148,23 @@ class Levels(NamedTuple):
             # Cooling moves probability downwards only, so no other level can matter in between.
             return self._node(beta, bin_width, min(hot.first, cold.first), max(hot.stop, cold.stop))
 
-        waiting = list(pairwise(nodes))
-        while waiting:
-            hot, cold = waiting.pop()
-            divergence = (cold.beta - hot.beta) * (hot.averages.mean_energy - cold.averages.mean_energy)
-            if divergence > step**2 and hot.beta < (middle := (hot.beta + cold.beta) / 2) < cold.beta:
-                nodes.append(between(hot, cold, middle))
-                waiting += [(hot, nodes[-1]), (nodes[-1], cold)]
+        of_relevance, best = quantity == "relevance", max(node.averages.relevance for node in nodes)
+        trusts_smoothness = not of_relevance and len(self.energy) >= _VERY_MANY_LEVELS
+        waiting = sorted((-_most_relevance(hot, cold), hot, cold) for hot, cold in pairwise(nodes))
+        while waiting and not (of_relevance and -waiting[0][0] < best):
+            _, hot, cold = heapq.heappop(waiting)
+            if (
+                _divergence(hot, cold) > step**2
+                and hot.beta < (beta := (hot.beta + cold.beta) / 2) < cold.beta
+            ):
+                nodes.append(middle := between(hot, cold, beta))
+                best, halves = max(best, middle.averages.relevance), ((hot, middle), (middle, cold))
+                if not (
+                    trusts_smoothness
+                    and all(_unexplained(*pair) < step**2 for pair in ((hot, cold), *halves))
+                ):
+                    for half in halves:
+                        heapq.heappush(waiting, (-_most_relevance(*half), *half))
         nodes.sort(key=lambda node: node.beta)
         grid = [node.beta for node in nodes]
 
@@ -116,7 +176,8 @@ class Levels(NamedTuple):
         return highest_peak(np.array(grid), np.array(heights), height)
 
     def _node(self, beta: float, bin_width: float | None, first: int, stop: int) -> _Node:
-        part = Levels(self.energy[first:stop], self.log_degeneracy[first:stop])
+        is_whole = stop - first == len(self.energy)
+        part = self if is_whole else Levels(self.energy[first:stop], self.log_degeneracy[first:stop])
         law = part.law(beta)
         likely = first + law.levels[law.log_probability > _NEGLIGIBLE]
         return _Node(beta, part._averages(law, beta, bin_width), int(likely[0]), int(likely[-1]) + 1)

@@ -11,6 +11,7 @@ class _Compiling(threading.local):
     since = seconds = 0.0
 
 
+has_compiled = threading.Event()  # in this process, as opposed to loading compiled code
 _compiling = _Compiling()
 _first_use = threading.Lock()
 
@@ -38,4 +39,13 @@ def _listen() -> None:
             if not _compiling.depth:
                 _compiling.seconds += time.perf_counter() - _compiling.since
 
+    class Witness(numba.core.event.Listener):
+        def on_start(self, event: Any) -> None:
+            if event.data["dispatcher"].__module__.startswith("mcrel"):
+                has_compiled.set()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
     numba.core.event.register("numba:compiler_lock", Stopwatch())
+    numba.core.event.register("numba:compile", Witness())

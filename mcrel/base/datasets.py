@@ -26,6 +26,7 @@ _NATS = {
     "gap": "coding cost of the second likeliest state minus that of the likeliest",
     "cost": "coding cost -ln p(h)",
     "level_entropy": "differential entropy of z",
+    "divergence": "divergence of the clamped states from the fitted law",
 }
 _NUMBERS = {
     "beta": "β",

@@ -5,21 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
+from mcrel.base import mixing
 from mcrel.base.checks import Floats
 
 RHAT_LIMIT = 1.01
 LEAST_ESS = 400
 # These bear on correctness.
-_LEAST_DRAWS = 4  # of a chain; ArviZ needs two in each half
+_LEAST_DRAWS = 4  # of a chain; each half needs two
 # A series that leaves its median fewer times than this may be owed so many more events.
 _FEW_EVENTS, _EVENTS_OWED = 50, 4
-_BLOM_OFFSET = 3 / 8  # of normal scores
 _ROUNDING_VARIANCE = 1e-24
 # These bear on memory and speed: the draws held at once, and generous seconds for a call, a held draw and any draw.
 _MOST_IN_MEMORY = 2**19
-_SECONDS_A_CALL, _SECONDS_A_HELD_DRAW, _SECONDS_A_DRAW = 3e-3, 1.5e-6, 2e-8
+_SECONDS_A_CALL, _SECONDS_A_HELD_DRAW, _SECONDS_A_DRAW = 2e-3, 6e-7, 2e-8
 
 ChainReader = Callable[[int, int], Floats]
 """Gives draws start..stop of one chain."""
@@ -43,8 +42,6 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
     Past half a million draws in all, the error comes from batch means, and bulk ESS and R-hat from evenly
     spaced draws. That ESS is a lower bound.
     """
-    from arviz_stats.base import array_stats
-
     if draws == 0:
         return Estimate(math.nan, math.nan, math.nan, math.nan)
     spacing = -(-draws * len(chains) // _MOST_IN_MEMORY)
@@ -53,15 +50,14 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
     if extremes.min() == extremes.max():
         return Estimate(float(extremes.min()), math.nan, math.nan, math.nan, constant=True)
     mean = float(totals.sum() / (draws * len(chains)))
-    if spaced.shape[1] < _LEAST_DRAWS:
+    if spaced.shape[1] < _LEAST_DRAWS or math.isnan(mean):
         return Estimate(mean, math.nan, math.nan, math.nan)
     with np.errstate(all="ignore"):
-        halves = np.delete(spaced, [spaced.shape[1] // 2] * (spaced.shape[1] % 2), axis=1)
-        bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
-        ess, rhat = float(array_stats.ess(bulk, method="mean")), math.nan
+        bulk, folded = mixing.normal_scores(mixing.halved(spaced))
+        ess, rhat = mixing.effective_size(bulk), math.nan
         if len(chains) > 1:
             # Folding a series of two values about its median can leave a constant, whose R-hat is NaN.
-            rhat = float(np.fmax(*(array_stats.rhat(scores, method="split") for scores in (bulk, folded))))
+            rhat = float(np.fmax(mixing.rhat(bulk), mixing.rhat(folded)))
     return Estimate(mean, _error_of_mean(batches), ess, rhat)
 
 
@@ -86,22 +82,13 @@ def estimate_variance(chains: Sequence[ChainReader], draws: int, mean: Estimate)
 
 
 def _error_of_mean(batches: Floats) -> float:
-    from arviz_stats.base import array_stats
-
     with np.errstate(all="ignore"):
-        error = float(array_stats.mcse(batches, method="mean"))
-    events = int(np.count_nonzero(batches != np.median(batches)))
+        error = float(batches.std(ddof=1) / np.sqrt(mixing.effective_size(mixing.halved(batches))))
+    # If the events are few, the median of the first values is already that of all.
+    first = np.sort(batches.ravel()[: 2 * _FEW_EVENTS + 1])
+    events = int(np.count_nonzero(batches != (first[(len(first) - 1) // 2] + first[len(first) // 2]) / 2))
     # A handful of events understates their rate as often as not.
     return error * math.sqrt(1 + _EVENTS_OWED / max(events, 1)) if events < _FEW_EVENTS else error
-
-
-def _normal_scores(values: Floats) -> Floats:
-    """ArviZ's rank normalisation, which would itself take most of the time of a summary, and be done twice."""
-    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(ties) - (ties - 1) / 2
-    return ndtri((ranks - _BLOM_OFFSET) / (values.size + 1 - 2 * _BLOM_OFFSET))[position].reshape(
-        values.shape
-    )
 
 
 def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Floats, float, Floats]:
@@ -112,7 +99,7 @@ def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Float
         values = chain(start, min(start + block, draws))
         whole = values[: len(values) // spacing * spacing].reshape(-1, spacing)
         spaced.append(whole[:, -1].copy())
-        batches.append(whole.mean(axis=1))
+        batches.append(whole.mean(axis=1) if spacing > 1 else spaced[-1].astype(float))
         total += float(values.sum())
         extremes += [values.min(), values.max()]
     return np.concatenate(spaced), np.concatenate(batches), total, np.array([min(extremes), max(extremes)])
@@ -121,7 +108,8 @@ def _reduce(chain: ChainReader, draws: int, spacing: int) -> tuple[Floats, Float
 def classic_rhat(draws: Floats) -> Floats:
     """Gelman and Rubin's ratio over the last two axes, (chain, draw). It is cheap, and catches stuck chains."""
     with np.errstate(all="ignore"):
-        between, within = draws.mean(axis=-1).var(axis=-1, ddof=1), draws.var(axis=-1).mean(axis=-1)
+        between = draws.mean(axis=-1).var(axis=-1, ddof=1)
+        within = np.apply_along_axis(np.var, -1, draws).mean(axis=-1)  # one chain at a time, to spare memory
         return np.sqrt(1 + between / (within + _ROUNDING_VARIANCE))
 
 

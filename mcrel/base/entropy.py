@@ -11,6 +11,7 @@ _TABULATED = 2**14  # it bears only on speed
 # Correctness: from this base on, Stirling's series is exact to rounding, while a difference of ln Γ loses digits.
 _STIRLING_FROM = 1e4
 _X_LOG_X = np.arange(_TABULATED) * np.log(np.maximum(np.arange(_TABULATED), 1))
+_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(_TABULATED)])
 
 
 @inline
@@ -38,3 +39,12 @@ def log_rising(base: float, terms: float) -> float:
         return math.lgamma(base + terms) - math.lgamma(base)
     top = base + terms
     return (base - 0.5) * math.log1p(terms / base) + terms * (math.log(top) - 1 - 1 / (12 * base * top))
+
+
+@inline
+def log_ways(first: int, second: int) -> float:
+    """ln of the number of ways to split so many things into two sets of these sizes."""
+    if first + second < _TABULATED:
+        return _LOG_FACTORIALS[first + second] - _LOG_FACTORIALS[first] - _LOG_FACTORIALS[second]
+    fewer = min(first, second)
+    return log_rising(max(first, second) + 1.0, fewer) - math.lgamma(fewer + 1.0)

@@ -1,7 +1,10 @@
 """The one error and the one warning that users are meant to read."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_records: list[list[str]] = []
 
 
 class InputError(ValueError):
@@ -10,6 +13,30 @@ class InputError(ValueError):
 
 class ReliabilityWarning(UserWarning):
     """A result was computed but may not mean what it seems to."""
+
+
+def warn(message: str, stacklevel: int = 2) -> None:
+    """Give a `ReliabilityWarning`. It is recorded even if Python's filters hide it."""
+    for record in _records:
+        if message not in record:
+            record.append(message)
+    warnings.warn(message, ReliabilityWarning, stacklevel=stacklevel + 1)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """The messages of `warn` from within, so that they can be stored with a result."""
+    record: list[str] = []
+    _records.append(record)
+    try:
+        yield record
+    finally:
+        _records[:] = [other for other in _records if other is not record]
+
+
+def warnings_attribute(messages: list[str]) -> dict[str, str]:
+    """For the group /inputs of a result: one message a line."""
+    return {"warnings": "\n".join(" ".join(message.splitlines()) for message in messages)} if messages else {}
 
 
 @contextmanager

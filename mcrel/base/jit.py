@@ -1,11 +1,7 @@
-"""How kernels are compiled and where the compiled code is kept.
-
-This is the one place that uses Numba's private option `_nrt`, and its private setting `config.CACHE_DIR`.
-"""
+"""How kernels are compiled. This is the one place that uses Numba's private option `_nrt`."""
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,11 +9,20 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from mcrel.base.drafts import Kernel
+from mcrel.base.kernel_cache import PACKAGE, keep_in_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Shared = TypeVar("Shared")
 Carried = TypeVar("Carried")
 
-_PACKAGE = Path(__file__).parent.parent
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "forceinline": False,
+    "no_cfunc_wrapper": True,
+}
 _NO_REFERENCE_COUNTS = {"_nrt": False}
 _DIGITS_OF_FOLDER = 16
 _SIGNS_OF_KERNELS = (b"from mcrel.base.jit import", b"from numba")
@@ -25,7 +30,7 @@ _SIGNS_OF_KERNELS = (b"from mcrel.base.jit import", b"from numba")
 
 def kernel(function: Function) -> Function:
     """Compile a function that may allocate arrays."""
-    return _compile(function)
+    return _compile(function, _nrt=True, fastmath=False)
 
 
 def hot_kernel(function: Function) -> Function:
@@ -33,7 +38,7 @@ def hot_kernel(function: Function) -> Function:
 
     Counting is atomic, so threads that share an array would contend for its counter at every call.
     """
-    return _compile(function, **_NO_REFERENCE_COUNTS)
+    return _compile(function, **_NO_REFERENCE_COUNTS, fastmath=False)
 
 
 def vector_kernel(function: Function) -> Function:
@@ -42,13 +47,13 @@ def vector_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small helper that allocates nothing into each of its callers."""
+    """Compile a small helper that allocates nothing into each of its callers. It rounds as they do."""
     return _compile(function, **_NO_REFERENCE_COUNTS, forceinline=True)
 
 
 def inline_closure(function: Function) -> Function:
     """Like `inline`, for a function made inside another. It is kept only as part of its callers."""
-    return _compile(function, **_NO_REFERENCE_COUNTS, forceinline=True, cache=False)
+    return _compile(function, **_NO_REFERENCE_COUNTS, forceinline=True, is_kept=False)
 
 
 def in_turn(steps: Sequence[Callable[[Shared, Carried], Carried]]) -> Callable[[Shared, Carried], Carried]:
@@ -66,34 +71,17 @@ def in_turn(steps: Sequence[Callable[[Shared, Carried], Carried]]) -> Callable[[
 
 def kernel_files(subject: str) -> list[Path]:
     """Where the kernels of a subject may take their helpers and constants from. A test holds them to that."""
-    files = sorted({*(_PACKAGE / "base").rglob("*.py"), *(_PACKAGE / subject).rglob("*.py")})
+    files = sorted({*(PACKAGE / "base").rglob("*.py"), *(PACKAGE / subject).rglob("*.py")})
     return [file for file in files if any(sign in file.read_bytes() for sign in _SIGNS_OF_KERNELS)]
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    config, root = cast(Any, numba.config), _cache_root()
-    previous = config.CACHE_DIR
-    if root:
-        config.CACHE_DIR = str(root / _fingerprint(function.__module__.split(".")[1]))
-    try:
-        defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy", "cache": root is not None}
-        return cast(Function, numba.njit(**defaults | options)(function))
-    finally:
-        config.CACHE_DIR = previous
-
-
-@cache
-def _cache_root() -> Path | None:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache, f"{_PACKAGE}/__pycache__")):
-        root = Path(folder) / "mcrel"
-        try:
-            root.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root).close()
-        except OSError:
-            continue
-        return root
-    return None
+def _compile(function: Function, *, is_kept: bool = True, **options: Any) -> Function:
+    if cast(Any, numba.config).DISABLE_JIT:
+        return function
+    compiled = Kernel(function, targetoptions=_OPTIONS | options)
+    if is_kept:
+        keep_in_cache(compiled, _fingerprint(function.__module__.split(".")[1]))
+    return cast(Function, compiled)
 
 
 @cache

@@ -5,10 +5,10 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from mcrel.base import progress
-from mcrel.base.states import Arrays, arrays_of, join_rows
+from mcrel.base.states import Arrays, arrays_of
 from mcrel.base.tasks import SLICE_SECONDS, Plan, Sampling, Task, advance, by_point, goal_of
 from mcrel.base.threads import Pool, Result, parallel_map, stop_if_abandoned
 from mcrel.base.work import Work
@@ -34,7 +34,7 @@ class _UnderWay:
 
     def __init__(self, task: Task[Any], work: Work) -> None:
         self.task, self.record, self.state = task, work.records[task.key], None
-        self._work, self._budget, self._outputs = work, task.first_budget, list[Arrays]()
+        self._work, self._budget, self._rows = work, task.first_budget, Arrays()
 
     def advance_to(self, goal: int) -> None:
         key, record, work = self.task.key, self.record, self._work
@@ -42,13 +42,18 @@ class _UnderWay:
             stop_if_abandoned()
             stretch = advance(self.task, self.state, goal - record.done, self._budget, SLICE_SECONDS)
             self.state, self._budget = stretch.state, stretch.budget
-            self._outputs.append(stretch.rows)
+            self._append(stretch.rows)
             stretch.add_to(record)
-        rows = join_rows(self._outputs)
-        self._outputs = [rows]
         work.note(key, record, arrays_of(self.state).copy)
-        work.note_rows(key, range(record.rows), partial(_read_rows, rows))
-        work.columns = work.columns or list(rows)
+        work.hold_rows(key, self._rows)
+
+    def _append(self, rows: Arrays) -> None:
+        """Columns grow where they are, so that there is never a second copy. Nobody has a view of them meanwhile."""
+        for name, new in rows.items():
+            column = self._rows.get(name, np.empty(0, new.dtype))
+            column = self._rows[name] = column.astype(np.result_type(column, new), copy=False)
+            column.resize(self.record.rows + len(new), refcheck=False)
+            column[self.record.rows :] = new
 
 
 def _enter(tasks: Sequence[Task[Any]], work: Work) -> None:
@@ -78,7 +83,3 @@ def _after_rounds(plan: Plan[Any], decisions: list[Any], pool: Pool) -> Any:
         _enter(needed := plan.round(decision), found)
         pool.map(lambda task: _UnderWay(task, found).advance_to(task.length), needed)
     return plan.start_from(found)
-
-
-def _read_rows(rows: Arrays, column: str, start: int, stop: int) -> NDArray[Any]:
-    return rows[column][start:stop]

@@ -1,6 +1,7 @@
 """Random streams, keyed by a seed and by what the stream is for."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from numbers import Integral
 from typing import TypeAlias
@@ -36,3 +37,14 @@ def stream(seed: int, key: str) -> Stream:
 def generator(seed: int, key: str) -> np.random.Generator:
     """A NumPy generator, for work outside kernels."""
     return np.random.default_rng(stream(seed, key))
+
+
+def suspended(random: np.random.Generator) -> NDArray[np.bytes_]:
+    """A generator as part of a task's state."""
+    return np.array(json.dumps(random.bit_generator.state).encode())
+
+
+def resumed(state: NDArray[np.bytes_]) -> np.random.Generator:
+    random = np.random.default_rng(0)
+    random.bit_generator.state = json.loads(state.item())
+    return random

@@ -1,5 +1,7 @@
 """What both a file's reader and a Python call must tell about a user's table."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ GAP_LETTERS = ("-", ".", "")
 # These decide a warning. Counts are at least so many distinct numbers that leave this share of their range unused, and
 # either fall in order or are 0 this often.
 _DISTINCT_COUNTS, _UNUSED_SHARE, _SHARE_OF_ZEROS = 5, 0.2, 1 / 3
+_RARE = 0.05
 _FEWEST_NUMBERED = 4  # rows, from which a first column of 1, 2, 3, ... is taken for their names
 _NAMES_OF_SAMPLES = {
     "plot",
@@ -46,6 +49,11 @@ def look_like_counts(sample: Any) -> bool:
         return False
     distinct = len(pd.unique(values))
     return bool(_DISTINCT_COUNTS <= distinct <= (1 - _UNUSED_SHARE) * (values.max() + 1.0))
+
+
+def seldom_new(cells: Sequence[str]) -> bool:
+    """Good-Turing: the chance that a row of data holds a new value is the share of values seen once."""
+    return list(Counter(cells[1:]).values()).count(1) <= _RARE * len(cells)
 
 
 def names_the_samples(header: Any, column: pd.Series) -> bool:

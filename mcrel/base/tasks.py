@@ -5,9 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
+import numpy as np
+
 from mcrel.base import checks
 from mcrel.base.clock import working_seconds
-from mcrel.base.states import Arrays, State, filled, join_rows
+from mcrel.base.states import Arrays, State, copied, filled, join_rows
 from mcrel.base.work import Record, Work
 
 # A kernel cannot be interrupted, so it runs in slices short enough to answer a signal between them.
@@ -82,19 +84,11 @@ class Task(ABC, Generic[State]):
         return Record(self.version, self.about, self.length, self.weight)
 
 
-class Calculation(Task[Any]):
-    """A task of one step. `function` must pickle, and what it returns is the final state."""
+class Named(Task[State]):
+    """A task that is told what it is."""
 
-    def __init__(
-        self,
-        key: str,
-        about: dict[str, Any],
-        function: Callable[..., Any],
-        *arguments: Any,
-        weight: float = 1.0,
-    ) -> None:
-        self._key, self._about, self.weight = key, about, weight
-        self._function, self._arguments = function, arguments
+    def __init__(self, key: str, about: dict[str, Any], length: int, weight: float = 1.0) -> None:
+        self._key, self._about, self._length, self.weight = key, about, length, weight
 
     @property
     def key(self) -> str:
@@ -106,13 +100,75 @@ class Calculation(Task[Any]):
 
     @property
     def length(self) -> int:
-        return 1
+        return self._length
+
+
+class Calculation(Named[Any]):
+    """A task of one short step. `function` must pickle, and what it returns is the final state."""
+
+    def __init__(
+        self,
+        key: str,
+        about: dict[str, Any],
+        function: Callable[..., Any],
+        *arguments: Any,
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(key, about, 1, weight)
+        self._function, self._arguments = function, arguments
 
     def start(self) -> Arrays:
         return {}
 
     def step(self, state: Any, budget: int) -> tuple[Any, Arrays]:
         return self._function(*self._arguments), {}
+
+
+class Loop(Named[Arrays]):
+    """A calculation that can be cut between its turns. After the last, the state is just the result."""
+
+    @abstractmethod
+    def take_turns(self, state: Arrays, turns: range) -> None:
+        """Change the state in place."""
+
+    @abstractmethod
+    def result(self, state: Arrays) -> Any: ...
+
+    def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
+        state = copied(state)
+        first = int(state.get("turn", 0))
+        self.take_turns(state, range(first, first + budget))
+        state["turn"] = np.array(first + budget)
+        return self.result(state) if first + budget == self.length else state, {}
+
+    def restore(self, stored: Arrays) -> Arrays:
+        return stored
+
+
+class Tabulation(Loop):
+    """Turn i fills in `row_of(i)` in a table of this shape, and `finish` makes the result of that."""
+
+    def __init__(
+        self,
+        key: str,
+        about: dict[str, Any],
+        shape: tuple[int, int],
+        row_of: Callable[[int], Any],
+        finish: Callable[[Any], Any],
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(key, about, shape[0], weight)
+        self._shape, self._row_of, self._finish = shape, row_of, finish
+
+    def start(self) -> Arrays:
+        return {"table": np.zeros(self._shape)}
+
+    def take_turns(self, state: Arrays, turns: range) -> None:
+        for turn in turns:
+            state["table"][turn] = self._row_of(turn)
+
+    def result(self, state: Arrays) -> Any:
+        return self._finish(state["table"])
 
 
 class Sampling(Task[State]):
@@ -195,11 +251,14 @@ class Stretch(NamedTuple):
     seconds: float  # without compilation
     set_up_seconds: float  # the part of them that does not follow the iterations
     iterations_left: int | None
+    foreign_versions: str = ""  # see `Record`
 
     def add_to(self, record: Record) -> None:
         record.done += self.iterations
         record.rows += len(next(iter(self.rows.values()), ()))
         record.seconds += self.seconds
+        if self.foreign_versions and self.foreign_versions not in record.foreign_versions:
+            record.foreign_versions = [*record.foreign_versions, self.foreign_versions]
         if self.iterations_left is not None:
             record.needed = record.done + self.iterations_left
 

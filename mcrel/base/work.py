@@ -1,6 +1,7 @@
 """What tasks have done. Every result is made from this alone, so reading a run needs no card and no task."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -34,6 +35,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     target: float = 0.0  # the error at which its point stops, if there is one
     looked_at: int = 0  # the iteration of the last decision on that
     needed: int = 0  # iterations, as far as that can be told yet
+    foreign_versions: list[str] = []  # of libraries on workers that made steps, where they are not the run's
 
     @property
     def is_finished(self) -> bool:
@@ -69,7 +71,9 @@ class Work:
         self.records: dict[str, Record] = {}
         self.about: dict[str, Any] = {}  # of the whole job
         self.columns: list[str] = []  # the names of what a row holds
+        self.memo: Callable[[str, Callable[[], Arrays]], Arrays] | None = None
         self._states: dict[str, Callable[[], Arrays]] = {}
+        self._held: dict[str, Arrays] = {}
         self._pieces: dict[str, list[tuple[range, RowReader]]] = {}
 
     def note(self, key: str, record: Record, state: Callable[[], Arrays]) -> None:
@@ -82,6 +86,16 @@ class Work:
         if rows:
             earlier.append((rows, read))
 
+    def hold_rows(self, key: str, rows: Arrays) -> None:
+        """All the rows of a task, from memory."""
+        self._held[key], self.columns = rows, self.columns or list(rows)
+        self.note_rows(key, range(self.records[key].rows), lambda name, start, stop: rows[name][start:stop])
+
+    def move_rows(self, key: str, column: str, target: NDArray[Any]) -> None:
+        """Copy a column to the start of `target`. If it was held in memory, it is gone from here afterwards."""
+        target[: self.records[key].rows] = self.rows(key, column)
+        self._held.get(key, {}).pop(column, None)
+
     def adopt_further(self, other: "Work") -> None:
         """Take over each task that has come further in `other`."""
         for key, theirs in other.records.items():
@@ -89,6 +103,13 @@ class Work:
             if not ours or (theirs.done, len(theirs.decisions)) > (ours.done, len(ours.decisions)):
                 self.note(key, theirs, other._states.get(key, dict))
                 self._pieces[key] = other._pieces.get(key, [])
+
+    def remembered(self, name: str, make: Callable[[], Arrays]) -> Arrays:
+        """A piece of a result that depends on these tasks alone. A run that is cut short need not make it again."""
+        if not self.memo or not any(record.done for record in self.records.values()):
+            return make()
+        stage = msgspec.msgpack.encode(self.records)
+        return self.memo(f"{name}/{hashlib.sha256(stage).hexdigest()}", make)
 
     def with_records(self, records: dict[str, Record]) -> "Work":
         view = copy.copy(self)

@@ -1,21 +1,6 @@
 """Densities of states of Ising and Potts models, and Ising models fitted to data."""
 
-from mcrel.spins.exact import from_couplings, from_terms, potts
-from mcrel.spins.fitting import Fit, fit
-from mcrel.spins.flat_histogram import estimate
-from mcrel.spins.lattices import lattice, square_lattice
-from mcrel.spins.models import ferromagnet, nested, star
+import lazy_loader
 
-__all__ = [
-    "Fit",
-    "estimate",
-    "ferromagnet",
-    "fit",
-    "from_couplings",
-    "from_terms",
-    "lattice",
-    "nested",
-    "potts",
-    "square_lattice",
-    "star",
-]
+# The public names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

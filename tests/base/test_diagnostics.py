@@ -20,14 +20,17 @@ def test_error_of_a_correlated_series(draws):
     assert result.mixed
 
 
-@pytest.mark.parametrize("draws", [9, 500, 501])
+@pytest.mark.parametrize("memory", [-0.9, 0, 0.5, 0.995])
+@pytest.mark.parametrize("draws", [4, 6, 9, 12, 35, 500, 501])
 @pytest.mark.parametrize("decimals", [0, 10])
-def test_ess_and_rhat_are_those_of_arviz(draws, decimals):
+def test_ess_and_rhat_are_those_of_arviz(draws, decimals, memory):
     noise = np.random.default_rng(2).standard_t(3, (4, draws)) * [[1], [1], [1], [2]]
-    chains = lfilter([1], [1, -0.5], noise).round(decimals)
+    chains = lfilter([1], [1, -memory], noise).round(decimals)
     result = diagnose(chains)
     assert result.ess == pytest.approx(array_stats.ess(chains, method="bulk"), rel=1e-12)
     assert result.rhat == pytest.approx(array_stats.rhat(chains, method="rank"), rel=1e-12)
+    if np.count_nonzero(chains != np.median(chains)) >= 50:  # or else the error is widened on purpose
+        assert result.error == pytest.approx(array_stats.mcse(chains, method="mean"), rel=1e-12)
 
 
 def test_a_stuck_chain_is_not_mixed():

@@ -54,6 +54,30 @@ def test_editing_a_helper_leaves_no_stale_kernel_and_other_edits_compile_nothing
     assert output(python("-c", PROBE)).split()[0] != value
 
 
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_damaged_cache_costs_one_compilation(python, tmp_path, ending):
+    value = output(python("-c", PROBE)).split()[0]
+    for damage in (lambda data: b"", lambda data: data[:-300] + bytes(100) + data[-200:]):
+        for file in tmp_path.rglob(f"*.{ending}"):
+            file.write_bytes(damage(file.read_bytes()))
+        assert output(python("-c", PROBE)).split() == [value, "0"]
+    assert output(python("-c", PROBE)).split() == [value, "1"]
+
+
+def test_code_for_another_cpu_is_never_loaded(python, tmp_path):
+    """Both types took the same file name, and the other wrote last."""
+    value = output(python("-c", PROBE)).split()[0]
+    output(python("-c", "import os; os.environ['NUMBA_CPU_NAME'] = 'generic'; " + PROBE))
+    [theirs] = tmp_path.rglob("weights.log_weight-*.2.nbc")
+    theirs.replace(str(theirs).replace(".2.nbc", ".1.nbc"))
+    assert output(python("-c", PROBE)).split() == [value, "0"]
+
+
+def test_a_full_home_folder_costs_only_the_cache(python):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
+    assert output(python("-c", full + PROBE)).split()[1] == "0"
+
+
 def test_kernels_take_nothing_from_a_file_whose_edits_would_go_unnoticed():
     checked = 0
     for found in pkgutil.walk_packages(mcrel.__path__, "mcrel."):

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from mcrel.base import jit
+from mcrel.base import jit, kernel_cache
 from mcrel.base.entropy import x_log_x
 from mcrel.partitions.tally import tally
 
@@ -24,8 +24,20 @@ def test_numba_still_compiles_without_reference_counts():
 
 
 def test_numba_still_keeps_compiled_code_where_it_is_told():
-    wanted = jit._cache_root() / jit._fingerprint("base")
-    assert x_log_x.stats.cache_path.startswith(str(wanted)), "base/jit.py: Numba ignores config.CACHE_DIR"
+    wanted = kernel_cache.cache_root() / jit._fingerprint("base")
+    assert x_log_x.stats.cache_path.startswith(str(wanted)), (
+        "base/kernel_cache.py: Numba ignores config.CACHE_DIR"
+    )
+
+
+def test_numba_still_links_drafts_into_their_callers():
+    helper = jit._compile(lambda pair: pair[0] + pair[1], is_kept=False)
+    caller = jit._compile(lambda x: helper((1, x)) + helper((x, 2)), is_kept=False)
+    assert caller(3) == 9, "base/drafts.py: a draft is not run as it was written"
+    assert len(helper._drafts) == 1 and not helper.overloads, (
+        "base/drafts.py: Numba no longer asks for drafts"
+    )
+    assert helper((1.5, 2)) == 3.5
 
 
 def test_numba_still_takes_the_tally_as_it_is_generated():

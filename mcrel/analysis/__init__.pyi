@@ -1,0 +1,15 @@
+from .clustering import clustering_curve as clustering_curve
+from .clustering import compare_linkages as compare_linkages
+from .clustering import rank_clusterings as rank_clusterings
+from .comparison import compare as compare
+from .comparison import measure_table as measure_table
+from .estimators import RelevanceSelector as RelevanceSelector
+from .measurement import measure as measure
+from .representations import discretise as discretise
+from .representations import relevance_curve as relevance_curve
+from .representations import relevance_scorer as relevance_scorer
+from .selection import compare_subsets as compare_subsets
+from .selection import select_variables as select_variables
+from .spatial import spatial_information as spatial_information
+from .spikes import multiscale_relevance as multiscale_relevance
+from .spikes import rank_units as rank_units

@@ -1,0 +1,17 @@
+from .counting import Counts as Counts
+from .counting import LogCounts as LogCounts
+from .counting import counts as counts
+from .counting import log_counts as log_counts
+from .counting import number_of_partitions as number_of_partitions
+from .curves import poisson_estimate as poisson_estimate
+from .curves import structureless as structureless
+from .density_map import density as density
+from .envelope import frontier as frontier
+from .estimated_map import estimate_density as estimate_density
+from .knapsack import most_relevant as most_relevant
+from .listing import profiles as profiles
+from .listing import table as table
+from .placement import Placement as Placement
+from .placement import place as place
+from .power_law import Exponent as Exponent
+from .power_law import exponent as exponent

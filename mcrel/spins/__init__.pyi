@@ -1,0 +1,11 @@
+from .exact import from_couplings as from_couplings
+from .exact import from_terms as from_terms
+from .exact import potts as potts
+from .fitting import Fit as Fit
+from .fitting import fit as fit
+from .flat_histogram import estimate as estimate
+from .lattices import lattice as lattice
+from .lattices import square_lattice as square_lattice
+from .models import ferromagnet as ferromagnet
+from .models import nested as nested
+from .models import star as star

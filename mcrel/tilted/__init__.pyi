@@ -1,0 +1,17 @@
+from .chain.sampling import sample as sample
+from .chain.summary import summarize as summarize
+from .collapse import Transition as Transition
+from .drawn_profiles import observe as observe
+from .drawn_profiles import profiles as profiles
+from .ensembles import NML as NML
+from .ensembles import Dirichlet as Dirichlet
+from .ensembles import Multinomial as Multinomial
+from .ensembles import Predictive as Predictive
+from .ensembles import SpinNML as SpinNML
+from .solver.curve import exact as exact
+from .solver.curve import stochastic_complexity as stochastic_complexity
+from .solver.largest_count import largest_count_law as largest_count_law
+from .solver.transitions import rate_function as rate_function
+from .solver.transitions import transition as transition
+from .spin_samples import nml_spins as nml_spins
+from .tails.probability import tail as tail
