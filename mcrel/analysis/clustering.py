@@ -1,7 +1,6 @@
 """Clusterings judged by the profile of their cluster sizes (Figs. 4 and 5)."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described, stacked
 from mcrel.base.entropy import x_log_x
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.jit import kernel
 from mcrel.base.memory import machine_memory
 from mcrel.base.streams import Seed, generator, seed_of
@@ -36,10 +35,22 @@ LINKAGES = ("single", "complete", "average", "weighted", *_EUCLIDEAN_ONLY)
 
 
 def clustering_curve(linkage: ArrayLike) -> xr.Dataset:
-    """`resolution` and `relevance` over `n_clusters` for a SciPy linkage matrix.
+    """The resolution and relevance of a tree of clusters, at every cut.
 
-    `best_n_clusters` is where their sum, `peak`, is largest.
+    Parameters
+    ----------
+    linkage
+        A linkage matrix, as `scipy.cluster.hierarchy.linkage` gives it.
 
+    Returns
+    -------
+    xarray.Dataset
+        `resolution` and `relevance` over `n_clusters`. `best_n_clusters` is where their sum, `peak`, is largest.
+
+    Examples
+    --------
+    >>> from scipy.cluster import hierarchy
+    >>> from mcrel.analysis import clustering_curve
     >>> clustering_curve(hierarchy.linkage([[0], [1], [5], [20]])).best_n_clusters.item()
     3
     """
@@ -93,8 +104,18 @@ def compare_linkages(
     rng
         Their seed.
 
+    Returns
+    -------
+    xarray.Dataset
+        Those curves, ranks and labels over `method`, beside the curves of points without structure.
+
+    Notes
+    -----
+    There may be 30,000 points, which take 7.6 GB.
+
     Examples
     --------
+    >>> from mcrel.analysis import compare_linkages
     >>> found = compare_linkages([[0], [1], [5], [20]], n_clusters=2)
     >>> found.labels.sel(name="ward").values
     array([0, 0, 0, 1])
@@ -133,7 +154,7 @@ def compare_linkages(
         nulls = [curves_of(trees_of(_without_structure(points, random))) for _ in range(draws)]
     except InputError as error:  # as when a shuffled row is all zeros, and has no cosine
         nulls = []
-        warnings.warn(f"there is no null, since for its points {error}", ReliabilityWarning, stacklevel=2)
+        warn(f"there is no null, since for its points {error}")
     if nulls:
         null = xr.concat(nulls, "draw").mean("draw")
         found = found.assign({f"null_{name}": values.drop_attrs() for name, values in null.items()})
@@ -141,10 +162,27 @@ def compare_linkages(
 
 
 def rank_clusterings(labels: Mapping[str, Iterable[Any]] | pd.DataFrame) -> xr.Dataset:
-    """`n_clusters`, `resolution`, `relevance`, `infomax_rank` and `relemax_rank` of each `method`'s labels.
+    """Rank any clusterings of the same points, without knowing the truth.
 
     INFOMAX ranks by H[s], which is fair only at equal numbers of clusters; RELEMAX by H[s] + H[k]. Rank 1 is best.
     Every label is a cluster, also the -1 that some algorithms give to noise. Select one method with `.sel(name=...)`.
+
+    Parameters
+    ----------
+    labels
+        For each method's name, the cluster of each point.
+
+    Returns
+    -------
+    xarray.Dataset
+        `n_clusters`, `resolution`, `relevance`, `infomax_rank` and `relemax_rank` over `method`.
+
+    Examples
+    --------
+    >>> from mcrel import analysis
+    >>> ranked = analysis.rank_clusterings({"even": [0, 0, 1, 1], "broad": [0, 0, 1, 2]})
+    >>> ranked.relemax_rank.values
+    array([2, 1])
     """
     if not isinstance(labels, Mapping | pd.DataFrame) or not len(labels):
         raise InputError("labels must map the name of each clustering to its labels")
@@ -177,7 +215,7 @@ def _checked_points(points: ArrayLike, is_precomputed: bool) -> tuple[Floats, in
         return points if is_condensed else squareform(points, checks=False), n
     if is_matrix and n > 2:
         message = "these points look like a matrix of distances; if they are, set the metric to precomputed"
-        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     return points[:, None] if points.ndim == 1 else points, n
 
 

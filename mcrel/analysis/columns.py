@@ -12,6 +12,7 @@ from mcrel.analysis.subsets import MAX_ROWS
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
+from mcrel.base.labels import label_codes
 from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
 
 _RESIDUES = re.compile(r"/(\d+)-\d+(?:\s|$)")  # as in LAR_DROME/418-503
@@ -67,14 +68,12 @@ def columns_of(table: Any) -> Columns:
     frame = _frame_of(table)
     checks.integer("the number of rows", len(frame), high=MAX_ROWS)
     gaps, listed = frame.attrs.get(GAP_CODES, GAP_LETTERS), frame.attrs.get(ROW_NAMES, "").splitlines()
-    codes, letters = zip(
-        *(pd.factorize(column, use_na_sentinel=False) for _, column in frame.items()), strict=True
-    )
+    codes, letters = zip(*(label_codes(column) for _, column in frame.items()), strict=True)
     is_named = not pd.api.types.is_integer_dtype(frame.index)
     return Columns(
         np.array(codes),
         list(map(str, frame.columns)),
-        [np.asarray(distinct.isna() | distinct.astype(object).isin(gaps)) for distinct in letters],
+        [pd.isna(distinct) | pd.Series(distinct, dtype=object).isin(gaps).to_numpy() for distinct in letters],
         []
         if GAP_CODES in frame.attrs
         else [at for at, distinct in enumerate(letters) if is_continuous(distinct, len(frame))],

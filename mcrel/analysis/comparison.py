@@ -1,7 +1,6 @@
 """Several samples at a common size. H[k] grows with n, so samples of unlike sizes cannot be compared as they are."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +14,7 @@ from mcrel.analysis.measurement import placed, profile_of, tail_fields
 from mcrel.analysis.resampling import MAX_RAREFIED, at_size, rarefied
 from mcrel.base import checks
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning, naming
+from mcrel.base.errors import InputError, naming, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import names_the_samples
 from mcrel.base.threads import parallel_map
@@ -45,8 +44,18 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
     rng
         A seed.
 
+    Returns
+    -------
+    xarray.Dataset
+        Those fields over `sample`, and the rarefaction curves.
+
+    Notes
+    -----
+    There may be 10^5 samples, each of fewer than 10^9 points.
+
     Examples
     --------
+    >>> from mcrel.analysis import measure_table
     >>> plots = measure_table([[40, 20, 10, 5, 5], [9, 9, 9, 9, 0]], rng=0)
     >>> plots.n.values, plots.relevance.round(1).values
     (array([36, 36]), array([1.2, 0. ]))
@@ -60,7 +69,7 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
     )
     if (sizes < size).any():
         message = f"{np.count_nonzero(sizes < size)} sample(s) have fewer than {size:,} points, and get NaN"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+        warn(message)
 
     def row(name: Any) -> dict[str, Any]:
         profile, random = profiles[name], generator(seed, f"sample/{name}")
@@ -91,8 +100,19 @@ def compare(a: Profile | Iterable[Any], b: Profile | Iterable[Any], *, rng: Seed
     rng
         A seed.
 
+    Returns
+    -------
+    xarray.Dataset
+        `difference`, `difference_error` and `p_value`, and the fields of `measure_table` for the two samples.
+
+    Notes
+    -----
+    Each sample must have fewer than 10^9 points.
+
     Examples
     --------
+    >>> from mcrel import Profile
+    >>> from mcrel.analysis import compare
     >>> found = compare(Profile.zipf(5000), Profile.uniform(2000, 800, rng=0))
     >>> found.n.item(), found.difference.item() > 0, found.p_value.item() < 0.01
     (2000, True, True)

@@ -4,9 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "RelevanceSelector needs scikit-learn 1.6 or later: pip install scikit-learn"
+    ) from error
 
 from mcrel.analysis.representations import discretised_for_selection
 from mcrel.analysis.selection import select_variables

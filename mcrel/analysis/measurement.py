@@ -1,7 +1,6 @@
 """Everything that one sample's profile says."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,10 +12,11 @@ from mcrel.analysis.resampling import at_size
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
-from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.errors import warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
+from mcrel.partitions.power_law import line_through
 from mcrel.profile import MAX_GENERATED_SIZE, Profile
 
 _UNITS = {"nats": "nats", "bits": "bits", "n": "base n"}
@@ -49,8 +49,15 @@ def measure(
     rng
         The seed of the bootstraps and of the uniform samples.
 
+    Returns
+    -------
+    xarray.Dataset
+        The fields named above, and the profile as `m` over `k`.
+
     Examples
     --------
+    >>> from mcrel import Profile
+    >>> from mcrel.analysis import measure
     >>> measure(list("abracadabra"), unit="bits").resolution.round(4).item()
     2.0404
     >>> measure(Profile.zipf(2000)).p_value.item() < 0.01
@@ -58,10 +65,9 @@ def measure(
     """
     name, seed = _UNITS[checks.choice("unit", unit, _UNITS)], seed_of(rng)
     profile = profile_of(sample)
-    fit, line = (
-        partitions.exponent(profile, k_min=k_min, method=method, rng=seed)
-        for method in ("likelihood", "line")
-    )
+    fit = partitions.exponent(profile, k_min=k_min, rng=seed)
+    fitted = profile.k >= fit.k_min
+    mu_line = math.nan if math.isnan(fit.mu) else line_through(profile.k[fitted], profile.m[fitted])[0]
     tail = partitions.exponent(profile, k_min="auto", rng=seed) if k_min == 1 else fit
     values: dict[str, Any] = dict.fromkeys(
         (*partitions.Placement._fields, *_SPREADS, "p_value", "position_error"), math.nan
@@ -69,7 +75,7 @@ def measure(
     if profile.n <= MAX_GENERATED_SIZE:
         values = placed(profile.n, *at_size(profile, profile.n, generator(seed, "bootstrap")), seed)
     values |= {key: getattr(profile, key) for key in ("n", "n_observed", *_ENTROPIES[:3], "max_parameters")}
-    values |= {"mu": fit.mu, "mu_error": fit.error, "k_min": fit.k_min, "mu_line": line.mu, "unit": name}
+    values |= {"mu": fit.mu, "mu_error": fit.error, "k_min": fit.k_min, "mu_line": mu_line, "unit": name}
     values |= tail_fields(tail)
     for part, key in enumerate(("rival_log_ratio", "rival_p_value")):
         values[key] = "rival", np.array([comparison[part] for comparison in tail.rivals.values()])
@@ -119,5 +125,5 @@ def profile_of(sample: Profile | Iterable[Any]) -> Profile:
             "these numbers look like counts, but each was taken as the label of one observation; "
             "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     return profile

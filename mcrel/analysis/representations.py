@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ from mcrel.analysis.time_bins import area
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.profile import Profile
 
@@ -38,8 +37,14 @@ def relevance_curve(labelings: Mapping[Any, Iterable[Any]] | pd.DataFrame | Iter
         A mapping from names to labels, a data frame with a column for each, or a list, whose names count from 0. Labels
         are as `Profile.from_labels` takes them, and rows of labels are given back as numbers.
 
+    Returns
+    -------
+    xarray.Dataset
+        Those fields, with `most_relevant`, `best_tradeoff`, its `labels`, and `area`.
+
     Examples
     --------
+    >>> from mcrel.analysis import relevance_curve
     >>> words = "the then they there them this that to too two ten tea".split()
     >>> curve = relevance_curve({size: [word[:size] for word in words] for size in (1, 2, 3, 4)})
     >>> curve.most_relevant.item(), curve.best_tradeoff.item(), curve.labels.values[:3].tolist()
@@ -108,8 +113,15 @@ def discretise(
     rng
         The seed of those sets.
 
+    Returns
+    -------
+    xarray.Dataset
+        The `labels` of the best number of bins, and the entropies of each number that was tried.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.analysis import discretise
     >>> angles = np.random.default_rng(0).vonmises(np.pi, 4, size=(2000, 3))
     >>> found = discretise(angles, period=2 * np.pi)
     >>> found.labels.shape, 10 < found.best_n_bins.item() < 30
@@ -187,8 +199,15 @@ def relevance_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     y
         It is ignored.
 
+    Returns
+    -------
+    float
+        The relevance, in nats.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.analysis import relevance_scorer
     >>> from sklearn.cluster import KMeans
     >>> points = np.array([[0.0], [0.1], [0.2], [5.0]])
     >>> round(relevance_scorer(KMeans(2, random_state=0).fit(points), points), 4)
@@ -203,5 +222,5 @@ def relevance_scorer(estimator: Any, X: Any, y: Any = None) -> float:
         message = (
             "the estimator gives continuous values, each of which counts as a state; discretise them first"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+        warn(message)
     return Profile.from_labels(labels).relevance

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from mcrel.analysis.subsets import Annealing, Letters, letters_of, relevances
 from mcrel.base import checks
 from mcrel.base.checks import Integers
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map
@@ -68,8 +67,18 @@ def select_variables(
     rng, workers
         A seed, and the threads to use.
 
+    Returns
+    -------
+    xarray.Dataset
+        Those fields, how often each column was `chosen` among the best subsets, and their `gaps` and `sites`.
+
+    Notes
+    -----
+    The table may have 10^7 rows.
+
     Examples
     --------
+    >>> from mcrel.analysis import select_variables
     >>> select_variables(["aab", "aab", "abb", "aba"], 2).columns.values
     array([1, 2])
     """
@@ -97,7 +106,7 @@ def select_variables(
     if sites is not None:
         result |= {"sites": ("member", sites[chosen]), "site": ("column", sites), "reference": str(reference)}
     if max_gaps is None and (gaps[chosen] > GAPPY).any():
-        warnings.warn(gaps_of(gaps[chosen]) + " max_gaps = 0.2", ReliabilityWarning, stacklevel=2)
+        warn(gaps_of(gaps[chosen]) + " max_gaps = 0.2")
     coordinates = {"column": np.arange(len(gaps)), "column_name": ("column", given.names)}
     return described(xr.Dataset(result, coordinates))
 
@@ -118,11 +127,42 @@ def compare_subsets(
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
-    """`resolution`, `relevance` and `noise`, with `_error`s for random columns, over (`choice`, `size`).
+    """Set the most relevant columns against other ways to choose as many.
 
     The choices are the selected columns, the most and least conserved ones, random ones, and those selected after
     each column is shuffled. The searches are short ones; `known` columns stand in for the search of their size.
     All choices are among the columns that `max_gaps` leaves.
+
+    Parameters
+    ----------
+    table
+        As for `select_variables`.
+    sizes
+        The numbers of columns to choose.
+    known
+        Columns that a longer search has found.
+    max_gaps
+        Columns with a larger share of gaps are left out.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `relevance` and `noise` over (choice, size), with errors for the random columns.
+
+    Notes
+    -----
+    The table may have 10^7 rows.
+
+    Examples
+    --------
+    >>> from mcrel import analysis
+    >>> found = analysis.compare_subsets(["aab", "aab", "abb", "aba"], [2], rng=0)
+    >>> found.relevance.sel(choice="selected").round(3).item()
+    0.693
     """
     given, seed = _checked_columns(table), seed_of(rng)
     codes = given.codes[given.usable(max_gaps)]
@@ -173,7 +213,7 @@ def _checked_columns(table: Any) -> Columns:
             f"{len(given.continuous)} column(s), such as {given.names[given.continuous[0]]!r}, look continuous, "
             "but each distinct number counts as a label; cut them into bins with analysis.discretise or --discretise"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     return given
 
 

@@ -1,7 +1,6 @@
 """How much a spike says about where the animal is (Fig. 9A)."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from mcrel.analysis.trains import package_of, spike_trains, without_gaps
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map
 
@@ -33,7 +32,7 @@ def spatial_information(
     shuffles: int = 99,
     rng: Seed = 0,
 ) -> xr.Dataset:
-    """Skaggs' Σ_x p(x) (λ_x/λ) log2(λ_x/λ), in bits a spike, for a train or over the `unit`s of a recording.
+    """Skaggs' Σ_x p(x) (λ_x/λ) log2(λ_x/λ), in bits a spike, for a train or for each unit of a recording.
 
     `spatial_information` is biased upwards, the more so the fewer the spikes. `shuffled_information` and
     `shuffled_sd` are those of the same train shifted round in time. `corrected_information` is the difference, and
@@ -60,8 +59,15 @@ def spatial_information(
     rng
         Their seed.
 
+    Returns
+    -------
+    xarray.Dataset
+        The fields named above, over `unit` if a recording was given.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.analysis import spatial_information
     >>> clock = np.arange(0, 600, 0.02)
     >>> heading = np.cumsum(np.random.default_rng(0).normal(0, 5, len(clock)))  # in degrees, unwrapped
     >>> spikes = clock[heading % 360 < 90]
@@ -107,7 +113,7 @@ def spatial_information(
         message = (
             f"{int(untracked.sum()):,} spikes at untracked times are left out of the spatial information"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+        warn(message)
     columns = {
         "spatial_information": own,
         "shuffled_information": mean,
@@ -175,11 +181,7 @@ def _within_extent(
             if extent is not None
             else "far outside the rest; give an extent to keep them"
         )
-        warnings.warn(
-            f"{np.sum(~is_inside):,} position(s) are left out, which lie {where}",
-            ReliabilityWarning,
-            stacklevel=3,
-        )
+        warn(f"{np.sum(~is_inside):,} position(s) are left out, which lie {where}", stacklevel=3)
     if extent is None:
         ends = np.column_stack([place[is_inside].min(axis=0), place[is_inside].max(axis=0)])
     return (

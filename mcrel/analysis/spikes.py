@@ -1,7 +1,6 @@
 """Multiscale relevance: the area under a spike train's curve of H[k] against H[s] as the time bin varies."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from mcrel.analysis.trains import Trains, checked_epochs, in_seconds, spike_trai
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.threads import parallel_map, stop_if_abandoned
 
@@ -65,8 +64,18 @@ def multiscale_relevance(
     workers
         Threads to use; by default all CPUs.
 
+    Returns
+    -------
+    xarray.Dataset
+        Those fields, over `unit` if a recording was given.
+
+    Notes
+    -----
+    The time may be cut into 10^13 of the finest bins.
+
     Examples
     --------
+    >>> from mcrel.analysis import multiscale_relevance
     >>> multiscale_relevance([0.1, 0.12, 0.13, 2.0, 7.5, 7.51], stop=10).msr.round(3).item()
     0.307
     """
@@ -104,8 +113,19 @@ def rank_units(
     rng
         A seed.
 
+    Returns
+    -------
+    xarray.Dataset
+        Over `unit`: `msr`, `null_msr`, `null_sd`, `excess`, `z` and `p_value`, and the curves.
+
+    Notes
+    -----
+    The time may be cut into 10^13 of the finest bins.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.analysis import rank_units
     >>> train = np.random.default_rng(0).uniform(0, 600, 3000)
     >>> epochs = [(start, start + 2) for start in range(0, 600, 6)]
     >>> abs(rank_units([train[train % 6 < 2]], epochs=epochs, rng=0).z.item()) < 3
@@ -159,10 +179,10 @@ def _measured(timed: _Timed, workers: int | None) -> xr.Dataset:
     notes = ["" if count > 1 else f"{count} of the 2 spikes needed" for count in n_spikes]
     if dropped := sum(timed.n_dropped):
         where = "the epochs" if "observed_time" in timed.attributes else f"{grid.start:g}..{grid.stop:g}"
-        warnings.warn(f"{dropped:,} spikes outside {where} are left out", ReliabilityWarning, stacklevel=3)
+        warn(f"{dropped:,} spikes outside {where} are left out", stacklevel=3)
     if any(notes):
         message = f"MSR is NaN for {np.count_nonzero(n_spikes < 2)} unit(s) with fewer than two spikes"
-        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     best_scales = scales[curves.sum(axis=1).argmax(axis=1)] * timed.stretches
     return xr.Dataset(
         {
@@ -234,4 +254,4 @@ def _warn_of_gaps(timed: _Timed) -> None:
             f"all units are silent together for {share:.0%} of the time, which alone beats the uniform null; "
             "if they were not recorded then, give their epochs, or a start and a stop"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=3)
+        warn(message, stacklevel=3)

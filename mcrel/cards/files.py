@@ -15,6 +15,12 @@ class FileSection(Section, kw_only=True):
     encoding: str | None = None
     decimal: str | None = None
     quotes: bool | None = None
+    format: str | None = None
+    sheet: str | int | None = None
+    variable: str | None = None
+    transpose: bool | None = None
+    skip_footer: int | None = None
+    comment: str | None = None
 
     def table_options(self) -> TableOptions:
         return TableOptions(**{key: getattr(self, key) for key in FILE_KEYS if key != "path"})

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import naming_path
 
 
 class Sources:
@@ -20,7 +21,7 @@ class Sources:
         paths = [self._folder / place.expanduser() for place in (Path(name), *places)]
         if (path := next(filter(Path.is_file, paths), None)) is None:
             raise InputError(f"the file {paths[0]} does not exist{'; ' if advice else ''}{advice}")
-        with path.open("rb") as file:
+        with naming_path(path), path.open("rb") as file:
             self._digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return path
 

@@ -18,13 +18,11 @@ if TYPE_CHECKING:
 @options.seed
 @options.analysis
 @click.argument("other", type=options.PATH)
-def compare(
-    file: Path, other: Path, counts: bool, words: bool, seed: int, reading: "TableOptions", outputs: Outputs
-) -> None:
+def compare(file: Path, other: Path, kind: str, seed: int, reading: "TableOptions", outputs: Outputs) -> None:
     """Test whether two samples differ in relevance, at a common size. They are read as by measure."""
     from mcrel import analysis
 
     outputs.check_not_replacing(other)
-    profiles = [read_sample(path, counts, words, reading, outputs) for path in (file, other)]
+    profiles = [read_sample(path, kind, reading, outputs) for path in (file, other)]
     found = analysis.compare(*profiles, rng=seed)
     outputs.deliver("compare", found.assign(file=("sample", [str(file), str(other)])))

@@ -1,8 +1,9 @@
 """`mcrel measure`"""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,21 +16,36 @@ if TYPE_CHECKING:
     from mcrel.readers import TableOptions
 
 
+_KINDS = {
+    "counts": "FILE says how often each state was seen.",
+    "histogram": "FILE has rows of (k, m_k): m_k states were seen k times.",
+    "words": "FILE is prose, and its words are the observations.",
+    "characters": "FILE is prose, and its letters are the observations.",
+}
+_IMPLIED = {"histogram": "counts", "characters": "words"}
+
+
 def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
-    counts = click.option("--counts", is_flag=True, help="FILE says how often each state was seen.")
-    words = click.option("--words", is_flag=True, help="FILE is prose, and its words are the observations.")
-    return counts(words(command))
+    """Gives a command `kind`, which names a reader, in place of the flags."""
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        flags = [name for name in _KINDS if given.pop(name)]
+        kinds = [name for name in flags if name not in map(_IMPLIED.get, flags)]
+        if len(kinds) > 1:
+            raise InputError(f"give --{kinds[0]} or --{kinds[1]}, not both")
+        command(kind=kinds[0] if kinds else "labels", **given)
+
+    decorated: Callable[..., None] = gathered
+    for name, text in reversed(_KINDS.items()):
+        decorated = click.option(f"--{name}", is_flag=True, help=text)(decorated)
+    return decorated
 
 
-def read_sample(
-    file: Path, counts: bool, words: bool, reading: "TableOptions", outputs: Outputs
-) -> "Profile":
+def read_sample(file: Path, kind: str, reading: "TableOptions", outputs: Outputs) -> "Profile":
     from mcrel import readers
 
-    if counts and words:
-        raise InputError("give --counts or --words, not both")
-    read = readers.read_counts if counts else readers.read_words if words else readers.read_labels
-    sample = read(file, reading)
+    sample = getattr(readers, f"read_{kind}")(file, reading)
     outputs.note(file, sample.description)
     return sample.profile
 
@@ -58,8 +74,7 @@ def _count_or_auto(value: str | int) -> str | int:
 @options.analysis
 def measure(
     file: Path,
-    counts: bool,
-    words: bool,
+    kind: str,
     table: bool,
     size: int | None,
     unit: str,
@@ -72,13 +87,13 @@ def measure(
     from mcrel import analysis, readers
 
     if table:
-        if words or unit != "nats" or k_min not in (1, "auto"):
-            raise InputError("--table takes no --words, --unit or --k-min")
+        if kind not in ("labels", "counts") or unit != "nats" or k_min not in (1, "auto"):
+            raise InputError("--table takes no --histogram, --words, --characters, --unit or --k-min")
         samples, description = readers.read_count_table(file, reading)
         outputs.note(file, description)
         outputs.deliver("measure_table", analysis.measure_table(samples, size=size, rng=seed))
     elif size is not None:
         raise InputError("--size needs --table")
     else:
-        profile = read_sample(file, counts, words, reading, outputs)
+        profile = read_sample(file, kind, reading, outputs)
         outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, rng=seed))

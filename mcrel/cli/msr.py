@@ -12,15 +12,21 @@ if TYPE_CHECKING:
     from mcrel.readers import TableOptions
 
 
+_TIME_UNIT = click.Choice(["s", "ms", "us", "ns", "min"])
+
+
 @click.command()
 @click.option("--start", type=float, default=0.0, show_default=True, help="In seconds.")
 @click.option("--stop", type=float, help="[default: the recording's last spike]")
 @click.option(
     "--bin-width", type=float, default=0.01, show_default=True, help="The finest time bin, in seconds."
 )
+@click.option("--time-unit", type=_TIME_UNIT, help="Of the spike times in FILE.  [default: s]")
+@click.option("--sample-rate", type=float, metavar="HZ", help="The spike times are numbers of samples.")
 @click.option(
-    "--sample-rate", type=float, metavar="HZ", help="The times are numbers of samples; 1000 for ms."
+    "--units", type=click.Choice(["columns", "lines", "arrays"]), help="Each of these in FILE is one unit."
 )
+@click.option("--segment", type=int, metavar="N", help="Of a SpikeInterface sorting, counting from 0.")
 @click.option(
     "--null-draws", type=int, default=20, show_default=True, help="Random trains for each unit's null."
 )
@@ -34,9 +40,11 @@ if TYPE_CHECKING:
 @click.option(
     "--epochs",
     type=options.PATH,
-    help="Rows of (start, stop) of the recording.  [default: NWB's obs_intervals]",
+    help="Rows of (start, stop) of the recording.  [default: those of an NWB or pynapple FILE]",
 )
+@click.option("--epochs-time-unit", type=_TIME_UNIT, help="[default: s]")
 @click.option("--positions", type=options.PATH, help="Rows of (time, x, y), for spatial information.")
+@click.option("--positions-time-unit", type=_TIME_UNIT, help="[default: s]")
 @click.option("--space-bins", type=int, default=20, show_default=True, help="Bins along each axis of space.")
 @click.option(
     "--extent", metavar="LOW,HIGH", help="Of space, for all axes or for each.  [default: without glitches]"
@@ -50,46 +58,55 @@ if TYPE_CHECKING:
 def msr(
     file: Path,
     sample_rate: float | None,
+    time_unit: str | None,
+    units: str | None,
+    segment: int | None,
     positions: Path | None,
+    positions_time_unit: str | None,
     space_bins: int,
     extent: str | None,
     period: str | None,
     epochs: Path | None,
+    epochs_time_unit: str | None,
     seed: int,
     reading: "TableOptions",
     outputs: Outputs,
     **settings: Any,
 ) -> None:
-    """Rank neurons by multiscale relevance: text, .npy, .npz, NWB, or a Kilosort or phy folder."""
+    """Rank neurons by multiscale relevance: a table, arrays, NWB, or a spike sorter's output."""
     import xarray as xr
 
     from mcrel import analysis, readers
     from mcrel.analysis.trains import checked_epochs, is_within
     from mcrel.base import checks
-    from mcrel.readers.spikes import is_nwb
+    from mcrel.readers.times import epochs_of_recording
 
-    trains, description = readers.read_spikes(file, reading, sample_rate=sample_rate)
+    trains, description = readers.read_spikes(
+        file, reading, sample_rate=sample_rate, time_unit=time_unit, units=units, segment=segment
+    )
     outputs.note(file, description)
-    observed = None
-    if epochs or is_nwb(file):
-        observed, description = readers.read_epochs(epochs or file)
-        if observed is not None:
-            outputs.note(epochs or file, description)
+    observed, description = (
+        readers.read_epochs(epochs, time_unit=epochs_time_unit)
+        if epochs
+        else epochs_of_recording(file, reading)
+    )
+    if observed is not None:
+        outputs.note(epochs or file, description)
     space: dict[str, Any] = {
         name: checks.numbers(f"--{name}", text.split(","))
         for name, text in (("extent", extent), ("period", period))
         if text
     }
     if positions:
-        track, description = readers.read_positions(positions)
+        track, description = readers.read_positions(positions, time_unit=positions_time_unit)
         outputs.note(positions, description)
     ranked = analysis.rank_units(trains, epochs=observed, rng=seed, **settings)
     if positions:
         ends = ranked.start, ranked.stop
         found = []
-        for units, rows in _units_by_epochs(trains, observed):
+        for group, rows in _units_by_epochs(trains, observed):
             rows = checked_epochs(ends if rows is None else rows).clip(*ends)
-            inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in units}
+            inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in group}
             tracked = track[is_within(track[:, 0], rows)] if track.ndim == 2 else track
             found.append(analysis.spatial_information(inside, tracked, bins=space_bins, rng=seed, **space))
         ranked = ranked.assign(xr.concat(found, "unit")).assign_attrs(found[0].attrs)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from mcrel.base.errors import recorded_warnings
 from mcrel.cli.outputs import Outputs
 
 PATH = click.Path(path_type=Path)
@@ -21,7 +22,9 @@ _READING = {
     "header": click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
-    "delimiter": click.option("--delimiter", metavar="CHARACTER", help="Or tab, space or none."),
+    "delimiter": click.option(
+        "--delimiter", metavar="CHARACTER", help="Or tab, space, none, first-space or last-space."
+    ),
     "columns": click.option("--columns", metavar="A,B", help="Names, or positions that count from 0."),
     "skip_rows": click.option("--skip-rows", type=int, metavar="N", help="Lines to pass at the top."),
     "encoding": click.option("--encoding", metavar="NAME", help="Such as utf-16-le or koi8-r."),
@@ -29,6 +32,14 @@ _READING = {
     "quotes": click.option(
         "--quotes/--no-quotes", default=None, help="Whether quotation marks enclose cells."
     ),
+    "skip_footer": click.option("--skip-footer", type=int, metavar="N", help="Lines to pass at the bottom."),
+    "comment": click.option("--comment", metavar="MARK", help="Pass every line that begins with this."),
+    "transpose": click.option(
+        "--transpose", is_flag=True, default=None, help="The file's rows are the columns."
+    ),
+    "format": click.option("--format", metavar="NAME", help="Such as text, excel, json, mat, fasta or a3m."),
+    "sheet": click.option("--sheet", metavar="NAME", help="Of a workbook; or its position from 0."),
+    "variable": click.option("--variable", metavar="NAME", help="Of a MATLAB, .npz or NWB file."),
 }
 _WRITING = {
     "as_json": as_json,
@@ -49,8 +60,11 @@ def analysis(command: Callable[..., None]) -> Callable[..., None]:
 
         given["columns"] = given["columns"] and given["columns"].split(",")
         reading = TableOptions(**{name: given.pop(name) for name in _READING})
-        outputs = Outputs(given["file"], **{name: given.pop(name) for name in _WRITING})
-        command(reading=reading, outputs=outputs, **given)
+        with recorded_warnings() as warnings:
+            outputs = Outputs(
+                given["file"], **{name: given.pop(name) for name in _WRITING}, warnings=warnings
+            )
+            command(reading=reading, outputs=outputs, **given)
 
     decorated: Callable[..., None] = gathered
     for option in reversed([file, *_WRITING.values(), *_READING.values()]):

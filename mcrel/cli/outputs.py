@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, warnings_attribute
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +22,7 @@ class Outputs:
     output: Path | None
     figure: Path | None
     overwrite: bool
+    warnings: list[str]  # those of the command so far
 
     def __post_init__(self) -> None:
         from mcrel.plots.files import check_image_path
@@ -52,7 +53,8 @@ class Outputs:
         from mcrel.store import hdf5
 
         command = shlex.join(["mcrel", *click.get_current_context().obj])
-        groups = {"summary": summary, **more, "inputs": xr.Dataset(attrs={"read": "\n".join(self._read)})}
+        inputs = xr.Dataset(attrs={"read": "\n".join(self._read), **warnings_attribute(self.warnings)})
+        groups = {"summary": summary, **more, "inputs": inputs}
         tree = hdf5.as_tree({"kind": kind, "command": command}, groups)
         # Files first: printing ends the command if the reader of a pipe has gone.
         if self.output:
@@ -66,7 +68,7 @@ class Outputs:
             print_json(
                 plain(summary)
                 | {name: plain(group) for name, group in more.items()}
-                | {"findings": report.findings}
+                | {"findings": report.findings, "warnings": self.warnings}
             )
         else:
             print_report(report)

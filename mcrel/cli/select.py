@@ -39,7 +39,7 @@ def select(
     reading: "TableOptions",
     outputs: Outputs,
 ) -> None:
-    """Choose the most relevant columns of a FASTA or Stockholm alignment, or of a table. They count from 0."""
+    """Choose the most relevant columns of an alignment or a table. They count from 0."""
     from mcrel import analysis, readers
     from mcrel.analysis.columns import columns_of
     from mcrel.analysis.representations import discretised_for_selection

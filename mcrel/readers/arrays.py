@@ -1,41 +1,52 @@
-"""A file of numbers as an array: NumPy's formats, or a table of text."""
+"""A file of numbers as an array."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
-
-import numpy as np
-from scipy import sparse
 
 from mcrel.base.errors import InputError, naming
-from mcrel.readers.options import DETECT, TableOptions
-from mcrel.readers.table import read_table
+from mcrel.readers import doubts
+from mcrel.readers.binary import load_array
+from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
+from mcrel.readers.options import DETECT, FORMATS, TableOptions
+from mcrel.readers.table import table_of
 from mcrel.readers.text import FilePath
 
 
-@contextmanager
-def reading_numpy(path: FilePath) -> Iterator[None]:
-    """NumPy reports a damaged file, or one that holds pickled objects, as any of these errors."""
-    with naming(path):
-        try:
-            yield
-        except InputError:
-            raise
-        except (ValueError, OSError, EOFError, KeyError, BadZipFile) as error:
-            raise InputError(f"this cannot be read as NumPy arrays of numbers: {error}") from None
-
-
 def read_array(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str]:
-    """The numbers of a .npy file, a SciPy sparse .npz file or a table, and a line that describes them."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".npy", ".npz"):
-        table = read_table(path, options)
-        return table.numbers(), table.description
-    with reading_numpy(path):
-        options.check_unused("NumPy files")
-        array = np.load(path) if suffix == ".npy" else sparse.load_npz(path)
-        if getattr(array, "dtype", np.dtype(object)).kind not in "biuf":
+    """The numbers of a file, such as a matrix of couplings.
+
+    Parameters
+    ----------
+    path
+        A table, a workbook, JSON, or a file of NumPy, SciPy, MATLAB or Matrix Market.
+    options
+        What is not to be detected.
+
+    Returns
+    -------
+    tuple
+        The array, which is sparse if the file is, and a line that says how it was read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("matrix.csv").write_text("0,1.5\\n1.5,0")
+    >>> read_array("matrix.csv")[0]
+    array([[0. , 1.5],
+           [1.5, 0. ]])
+    """
+    return numbers_in(recognised(path, options, "numbers", TABLES))
+
+
+def numbers_in(file: UserFile, advice: str = "") -> tuple[Any, str]:
+    if file.format not in ARRAYS:
+        table = table_of(file, advice=advice)
+        table.refuse_text()
+        numbers = table.numbers()
+        doubts.of_last_row(file, table, numbers)
+        return numbers, table.description
+    with naming(file.path):
+        file.options.check_unused(FORMATS[file.format], but=("variable", "transpose"))
+        array, description = load_array(file)
+        if array.dtype.kind not in "biuf":
             raise InputError("this is not one array of real numbers")
-    return array, f"{array.dtype} array of shape {array.shape}"
+    return (array.T, f"{description}, transposed") if file.options.transpose else (array, description)

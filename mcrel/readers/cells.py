@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mcrel.readers.text import check_shape
+
 Indices = NDArray[np.int32]
 
 
@@ -27,10 +29,25 @@ class Cells(NamedTuple):
 
     def without_blank_rows(self) -> "Cells":
         """The rows that have some text."""
+        if len(self.widths) == 0:
+            return self
         starts = np.cumsum(self.widths, dtype=np.int32) - self.widths
         keep = np.maximum.reduceat(self.codes, starts) > 0
         return Cells(
             self.texts, self.codes[np.repeat(keep, self.widths)], self.widths[keep], self.lines[keep]
+        )
+
+    def transposed(self) -> "Cells":
+        """Short rows are first filled up with empty cells. Every new row begins on the first line."""
+        n_rows, width = len(self.widths), int(self.widths.max())
+        check_shape(width, n_rows)
+        codes = np.zeros((n_rows, width), np.int32)
+        codes[np.arange(width) < self.widths[:, None]] = self.codes
+        return Cells(
+            self.texts,
+            codes.T.ravel(),
+            np.full(width, n_rows, np.int32),
+            np.full(width, self.lines[0], np.int32),
         )
 
 

@@ -3,22 +3,21 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from statistics import fmean, mode
-from typing import NamedTuple
-
-import clevercsv
+from typing import Any, NamedTuple
 
 from mcrel.base.errors import InputError
 from mcrel.readers.numbers import looks_numeric
-from mcrel.readers.options import DELIMITER_WORDS, TableOptions, override
+from mcrel.readers.options import DELIMITER_WORDS, FIRST_SPACE, LAST_SPACE, TableOptions, override
 
 SAMPLE_CHARACTERS = 20_000
 WIDE_GAP = "  "
-DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", WIDE_GAP: "aligned spaces"}
 
 _GAP = re.compile(" {2,}")
 _COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")+)"\s*')  # a line "" is an empty value, so must not turn blank
+_ROW_OF_R = re.compile(r'(?=.*")(("[^"]*"|[-+.\de]+|NA|TRUE|FALSE)\s+)+')  # as write.table quotes its text
 
 
 class Dialect(NamedTuple):
@@ -33,10 +32,8 @@ class Dialect(NamedTuple):
 
     def rows(self, lines: Iterable[str], skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
         """Each row's first line number and its cells."""
-        if not self.delimiter:
-            for number, line in enumerate(lines, skipped + 1):
-                quoted = self.quote and '"' in line and _QUOTED.fullmatch(line)
-                yield number, [quoted[1].replace('""', '"') if quoted else line]
+        if self.delimiter in ("", FIRST_SPACE, LAST_SPACE):
+            yield from ((number, self._cut(line)) for number, line in enumerate(lines, skipped + 1))
             return
         reader = csv.reader(
             self._trimmed(lines),
@@ -66,11 +63,15 @@ class Dialect(NamedTuple):
         """The cells of those lines that can be split alone."""
         rows = []
         for line in lines:
-            try:
+            with suppress(InputError):
                 rows += [row for _, row in self.rows([line])]
-            except InputError:
-                continue
         return rows or [[]]
+
+    def _cut(self, line: str) -> list[str]:
+        if self.delimiter:
+            return [*(line.split if self.delimiter == FIRST_SPACE else line.rsplit)(None, 1), "", ""][:2]
+        quoted = self.quote and '"' in line and _QUOTED.fullmatch(line)
+        return [quoted[1].replace('""', '"') if quoted else line]
 
     def _may_be_several(self, row: list[str]) -> bool:
         """Whether each line of this row would be as wide as it is, if its quotes were text."""
@@ -95,7 +96,9 @@ def _detected(sample: list[str], options: TableOptions, *, labels: bool) -> Dial
     body = sample[len(sample) // 2 :]  # clear of any title
     if options.delimiter is not None:
         delimiter = DELIMITER_WORDS.get(options.delimiter, options.delimiter)
-        return _with_quote(delimiter, sample, _sniff(sample, [delimiter]) if delimiter else None)
+        return _with_quote(delimiter, sample, _sniff(sample, [delimiter]) if len(delimiter) == 1 else None)
+    if all(_ROW_OF_R.fullmatch(line + " ") and "\t" not in line and '" ' in line.strip() for line in body):
+        return Dialect(" ")
     candidates = [mark for mark in ",;\t|" if fmean(mark in line for line in body) >= 0.5]
     aligned = any(_GAP.search(line.strip()) for line in body)
     only_in_numbers = not any(map(_COMMA_OUTSIDE_A_NUMBER.search, body))
@@ -111,14 +114,15 @@ def _detected(sample: list[str], options: TableOptions, *, labels: bool) -> Dial
     return _spaces_or_whole_lines(body, aligned=aligned, phrases=labels and options.columns is None)
 
 
-def _sniff(sample: list[str], delimiters: list[str]) -> clevercsv.dialect.SimpleDialect | None:
+def _sniff(sample: list[str], delimiters: list[str]) -> Any:
+    import clevercsv
+
     text = "".join(sample)
-    if len(text) > SAMPLE_CHARACTERS:
-        text = text[:SAMPLE_CHARACTERS].rsplit("\n", 1)[0]
+    text = text[:SAMPLE_CHARACTERS].rsplit("\n", 1)[0] if len(text) > SAMPLE_CHARACTERS else text
     return clevercsv.Detector().detect(text, delimiters=delimiters)
 
 
-def _with_quote(delimiter: str, sample: list[str], found: clevercsv.dialect.SimpleDialect | None) -> Dialect:
+def _with_quote(delimiter: str, sample: list[str], found: Any) -> Dialect:
     if found is None or not (found.quotechar or '"' in "".join(sample)[:SAMPLE_CHARACTERS]):
         # Quotes may yet come, further down. Between tabs they are seldom needed, and more likely text.
         return Dialect(delimiter, "" if delimiter == "\t" else '"')
@@ -128,8 +132,7 @@ def _with_quote(delimiter: str, sample: list[str], found: clevercsv.dialect.Simp
 def _spaces_or_whole_lines(body: list[str], *, aligned: bool, phrases: bool) -> Dialect:
     """CSV has no notion of a run of spaces, which may divide columns or the words of one label."""
     rows = Dialect(" ").split_each(body)
-    widths = [len(row) for row in rows]
-    if mode(widths) <= 1:
+    if mode(map(len, rows)) <= 1:
         return Dialect("")
     if aligned:
         for dialect in Dialect(" "), Dialect(WIDE_GAP):

@@ -1,19 +1,19 @@
 """Images, as rows of black and white pixels."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, naming
-from mcrel.readers.arrays import read_array
+from mcrel.readers.arrays import numbers_in
+from mcrel.readers.binary import dense
+from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions
-from mcrel.readers.table import read_table
-from mcrel.readers.text import FilePath, read_bytes
+from mcrel.readers.table import table_of
+from mcrel.readers.text import FilePath
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _LABEL_NAMES = ("label", "class", "target")
@@ -26,20 +26,42 @@ def read_images(
     threshold: float | None = None,
     label_column: int | None = None,
 ) -> tuple[NDArray[np.bool_], str]:
-    """One row for each image of an IDX file (gzipped or not), a .npy file or a table, and a line about them.
+    """Images, as rows of pixels that are on or off.
 
-    Pixels above `threshold` are on. It defaults to 0.5 for pixels in [0, 1], and to 127 for pixels in [0, 255].
-    A table's `label_column`, or one named label, class or target, is left out.
+    Parameters
+    ----------
+    path
+        An IDX file, as MNIST comes in, an array, or a table with one image a row.
+    options
+        What is not to be detected.
+    threshold
+        Pixels above it are on. It defaults to 0.5 for pixels in [0, 1], and to 127 for pixels in [0, 255].
+    label_column
+        The position of a table's column of labels, which is left out. So is one named label, class or target.
+
+    Returns
+    -------
+    tuple
+        An array with a row for each image, and a line that says how it was read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("digits.csv").write_text("label,a,b\\n7,0,255\\n1,200,3")
+    >>> read_images("digits.csv")[0].tolist()
+    [[False, True], [True, False]]
     """
-    if binary := _read_binary(path):
-        pixels, source = binary
-        with naming(path):
-            options.check_unused(source)
-            if label_column is not None:
-                raise InputError(f"label_column is for tables of text, and does not apply to {source}")
+    file = recognised(path, options, "images", (*TABLES, "idx"))
+    if file.format in ARRAYS:
+        pixels, source = numbers_in(file)[0], "an array"
+    elif file.format == "idx":
+        pixels, source = _read_idx(file), "an IDX file"
     else:
-        pixels, source = _read_pixel_table(path, options, label_column)
+        pixels, source = _read_pixel_table(file, label_column)
     with naming(path):
+        if label_column is not None and file.format in (*ARRAYS, "idx"):
+            raise InputError(f"label_column is for tables of text, and does not apply to {source}")
+        pixels = dense(pixels)
         if pixels.ndim < 2 or pixels.size == 0:
             raise InputError(
                 f"images need an axis of pixels, but the shape is {pixels.shape}; are these labels?"
@@ -60,20 +82,11 @@ def read_images(
     return images, f"{count} from {source}; {images.mean():.1%} of the pixels are above {threshold:g}"
 
 
-def _read_binary(path: FilePath) -> tuple[NDArray[Any], str] | None:
-    if Path(path).suffix.lower() in (".npy", ".npz"):
-        array = read_array(path)[0]
-        return array.toarray() if sparse.issparse(array) else array, "an array"
-    idx = _read_idx(path)
-    return None if idx is None else (idx, "an IDX file")
-
-
-def _read_idx(path: FilePath) -> NDArray[Any] | None:
+def _read_idx(file: UserFile) -> NDArray[Any]:
     """Two zero bytes, a type, a rank, then the sizes and the values, all big-endian."""
-    with naming(path):
-        data = read_bytes(Path(path))
-        if not data.startswith(b"\0\0"):
-            return None
+    with naming(file.path):
+        file.options.check_unused("an IDX file")
+        data = file.data
         if len(data) < 4 or len(data) < (start := 4 + 4 * data[3]):
             raise InputError("the IDX file is truncated within its header")
         if data[2] not in _IDX_TYPES:
@@ -87,13 +100,11 @@ def _read_idx(path: FilePath) -> NDArray[Any] | None:
     return np.frombuffer(data, dtype, offset=start).reshape(shape)
 
 
-def _read_pixel_table(
-    path: FilePath, options: TableOptions, label_column: int | None
-) -> tuple[NDArray[Any], str]:
-    table = read_table(path, options)
+def _read_pixel_table(file: UserFile, label_column: int | None) -> tuple[NDArray[Any], str]:
+    table, options = table_of(file), file.options
     width = len(table.names)
     labels = [at for at, name in enumerate(table.names) if name.lower() in _LABEL_NAMES]
-    with naming(path):
+    with naming(file.path):
         if label_column is not None:
             labels = [checks.integer("label_column", label_column, low=-width, high=width - 1) % width]
         elif (
@@ -105,6 +116,7 @@ def _read_pixel_table(
             )
         if len(labels) == width:
             raise InputError("there are labels, but no pixels")
+    table.refuse_text(but=labels)
     left_out = "".join(f"; left out the column {table.names[at]!r}" for at in labels)
     return table.numbers(
         [at for at in range(width) if at not in labels]

@@ -1,11 +1,11 @@
 """Which of a table's first rows are a title, a header and data."""
 
-from collections import Counter
 from itertools import pairwise, takewhile
 from statistics import mode
 from typing import NamedTuple
 
 from mcrel.base.errors import InputError
+from mcrel.base.table_hints import seldom_new
 from mcrel.readers.numbers import looks_like_a_name, looks_numeric, mostly_numeric
 from mcrel.readers.options import TableOptions, override
 from mcrel.readers.text import shown
@@ -13,7 +13,6 @@ from mcrel.readers.text import shown
 Row = list[str]
 
 MAX_TITLE_ROWS = 20
-RARE = 0.05
 
 
 class Layout(NamedTuple):
@@ -38,15 +37,17 @@ def detect_layout(rows: list[Row], lines: list[int], options: TableOptions, *, l
     if header is False:
         return Layout(start, None, width)
     guessing = find_title and options.header is None
-    if guessing and _may_be_a_title(rows[start:], lines[start:]):
-        raise _title_or_not(rows[start], lines[start])
     body = [row for row in rows[start:] if len(row) == width]
     columns = list(zip(*body, strict=True))
+    if find_title and _may_be_a_title(rows[start:], lines[start:]):
+        if _rows_of_names(body[1:], [cells[1:] for cells in columns]):
+            return Layout(start + 1, rows[start + 1], width)
+        if guessing:
+            raise _title_or_not(rows[start], lines[start])
     n_named = _rows_of_names(body, columns)
-    if n_named:
-        start += n_named - 1 if find_title else 0
+    start += n_named - 1 if n_named and find_title else 0
     above = max(start - 1, 0)
-    if not n_named and _omits_the_index(rows[above], columns):
+    if not n_named and _omits_the_index(rows[above], columns, labels):
         return Layout(above, ["", *rows[above]], width)
     if header or n_named or _is_header(columns, lines[start]):
         if guessing and not n_named and _is_all_new([cells[1:] for cells in columns if any(cells)]):
@@ -105,11 +106,12 @@ def _rows_of_names(body: list[Row], columns: list[tuple[str, ...]]) -> int:
     return len(list(takewhile(has_a_name, body[:MAX_TITLE_ROWS])))
 
 
-def _omits_the_index(row: Row, columns: list[tuple[str, ...]]) -> bool:
+def _omits_the_index(row: Row, columns: list[tuple[str, ...]], labels: bool) -> bool:
     """R, and pandas when it aligns columns, write a header that is one cell short."""
     if len(row) != len(columns) - 1 or not _all_differ(columns[0]):
         return False
-    return len(row) > 1 or columns[0][:2] in (("0", "1"), ("1", "2"))
+    is_numbering = labels and " " not in row[0] and all(map(str.isdecimal, columns[0]))
+    return len(row) > 1 or is_numbering or columns[0][:2] in (("0", "1"), ("1", "2"))
 
 
 def _is_header(columns: list[tuple[str, ...]], line: int) -> bool:
@@ -122,7 +124,7 @@ def _is_header(columns: list[tuple[str, ...]], line: int) -> bool:
         return True
     if any(mostly_numeric(cells) or cells[0] in cells[1:] for cells in filled) or not _all_differ(first):
         return False
-    if any(map(_seldom_new, filled)):
+    if any(map(seldom_new, filled)):
         return True
     raise InputError(f"line {line}, {shown(', '.join(first))}, may be a header or data; {override('header')}")
 
@@ -133,12 +135,7 @@ def _is_all_new(columns: list[tuple[str, ...]]) -> bool:
         len(cells) > 2 and looks_like_a_name(cells[0]) and cells[0] not in cells[1:] for cells in columns
     ):
         return False
-    return sum(map(_seldom_new, columns)) > 1
-
-
-def _seldom_new(cells: tuple[str, ...]) -> bool:
-    """Good-Turing: the chance that a row of data holds a new value is the share of values seen once."""
-    return list(Counter(cells[1:]).values()).count(1) <= RARE * len(cells)
+    return sum(map(seldom_new, columns)) > 1
 
 
 def _all_differ(cells: Row | tuple[str, ...]) -> bool:

@@ -39,6 +39,7 @@ def parse_numbers(
     `1,234` is read only if `decimal` or another cell tells which mark is the decimal one.
     The same holds for `1.234` where `whole` numbers are expected.
     """
+    cells = [cell.replace("−", "-") for cell in cells]
     decimal = decimal or _evident_decimal(cells)
     values = np.empty(len(cells))
     for index, cell in enumerate(cells):

@@ -1,10 +1,10 @@
-"""A text file as a table."""
+"""A file as a table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
-from typing import Any, TextIO
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,26 @@ from numpy.typing import NDArray
 
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming
-from mcrel.readers.cells import Cells, Indices, collect_cells
-from mcrel.readers.dialect import DELIMITER_NAMES, Dialect, detect_dialect
-from mcrel.readers.layout import Layout, detect_layout
-from mcrel.readers.numbers import parse_numbers
-from mcrel.readers.options import DETECT, TableOptions, override
-from mcrel.readers.text import FilePath, open_text, shown
+from mcrel.readers import doubts
+from mcrel.readers.cells import Cells, Indices
+from mcrel.readers.dialect import WIDE_GAP
+from mcrel.readers.files import TABLES, UserFile, recognised
+from mcrel.readers.grid import SAMPLE_ROWS, Grid, body_of
+from mcrel.readers.layout import Layout, Row, detect_layout
+from mcrel.readers.numbers import looks_like_a_name, looks_numeric, parse_numbers
+from mcrel.readers.options import DETECT, FIRST_SPACE, LAST_SPACE, TableOptions, override
+from mcrel.readers.sheets import grid_of
+from mcrel.readers.text import FilePath, listed, shown, some
 
-SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 200_000
+_DELIMITER_NAMES = {
+    ",": "commas",
+    ";": "semicolons",
+    "\t": "tabs",
+    " ": "spaces",
+    WIDE_GAP: "aligned spaces",
+    FIRST_SPACE: "the first space",
+    LAST_SPACE: "the last space",
+}
 _INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)*)?")  # what pandas makes of an empty name, each time it saves
 
 
@@ -41,6 +52,16 @@ class Table:
     delimiter: str = ""
     has_title: bool = False
     has_index: bool = False  # as its first column, if that was asked for
+    has_header: bool = False
+    places: tuple[int, ...] = ()  # of the columns, among all cells of a line
+    width: int = 0  # of a line
+    comments: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # about what was taken for a title, a header or data
+
+    @property
+    def head(self) -> NDArray[Any]:
+        """The text of the first rows."""
+        return self.texts[self.codes[:SAMPLE_ROWS]]
 
     @property
     def cells(self) -> NDArray[Any]:
@@ -59,6 +80,13 @@ class Table:
         """As `numbers`, for one column whose name may be a number or may be shared."""
         with naming(self.path):
             return self._numbers(position, whole)
+
+    def refuse_text(self, remedy: str = "", *, but: Container[int] = ()) -> None:
+        """A whole column of text has another remedy than one bad cell. `but` are the positions that may hold text."""
+        remedy = remedy or f"{override('columns')} to the others"
+        for at, (name, cells) in enumerate(zip(self.names, self.head.T, strict=True)):
+            if len(self.names) > 1 and at not in but and all(map(looks_like_a_name, cells)):
+                raise InputError(f"{self.path}: the column {shown(name)} holds text; {remedy}")
 
     @property
     def may_be_decimals(self) -> bool:
@@ -94,64 +122,142 @@ class Table:
 def read_table(
     path: FilePath, options: TableOptions = DETECT, *, labels: bool = False, keeps_index: bool = False
 ) -> Table:
-    """The chosen columns of a file, or all but an unnamed index.
+    """The cells of a file, as text that can also be read as numbers.
 
-    With `labels`, a file of one column has no header unless told, and single spaces may be part of a cell. With
-    `keeps_index`, an unnamed index is the first column.
+    Parameters
+    ----------
+    path
+        A table of text, a workbook, JSON or an array.
+    options
+        What is not to be detected. Without `columns`, every column is kept but an unnamed index.
+    labels
+        If true, a file of one column has no header unless told, and single spaces may be part of a cell.
+    keeps_index
+        If true, an unnamed index is the first column.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("trees.csv").write_text("tree,height\\noak,31.5\\nash,24")
+    >>> read_table("trees.csv").numbers(["height"]).tolist()
+    [[31.5], [24.0]]
     """
-    with naming(path):
-        with open_text(path, options.encoding) as file:
-            skipped = _leading_comments(file) if options.skip_rows is None else options.skip_rows
-            dialect = detect_dialect(_sample(_lines_after(file, skipped)), options, labels=labels)
-            cells = collect_cells(dialect.rows(_lines_after(file, skipped), skipped))
-        n_rows = len(cells.lines)
-        cells = cells.without_blank_rows()
-        if len(cells.lines) == 0:
-            raise InputError("there are no rows of data")
-        head = cells.head(SAMPLE_ROWS)
-        layout = detect_layout(head, cells.lines[:SAMPLE_ROWS].tolist(), options, labels=labels)
-        codes, lines = _body(cells, layout, dialect)
+    return table_of(recognised(path, options, "table", TABLES), labels=labels, keeps_index=keeps_index)
 
-        header = layout.header or [""] * layout.width
-        used = [at for at, name in enumerate(header) if name or codes[:, at].any()]
-        n_index = _index_columns([header[at] for at in used]) if layout.header else 0
-        has_index = keeps_index and n_index > 0 and options.columns is None
-        n_index -= has_index
-        data = used[n_index:]
-        names = [header[at] or str(position) for position, at in enumerate(data)]
-        chosen = _positions(names, options.columns)
 
-    split = f" split at {_spelled(dialect)}" if layout.width > 1 else ""
+def table_of(
+    file: UserFile,
+    *,
+    labels: bool = False,
+    keeps_index: bool = False,
+    may_be_tallied: bool = False,
+    advice: str = "",
+) -> Table:
+    """`advice` is a further way out of rows that differ in width."""
+    with naming(file.path):
+        grid = cells_of(file, labels=labels, may_be_tallied=may_be_tallied)
+        table = tabulate(file, grid, labels=labels, keeps_index=keeps_index, advice=advice)
+    for doubt in table.doubts:
+        file.warn(doubt)
+    return table
+
+
+def cells_of(file: UserFile, *, labels: bool = False, **expected: bool) -> Grid:
+    """`expected` is as for `body_of`."""
+    return body_of(file, labels=labels, **expected).grid() if file.format == "text" else grid_of(file)
+
+
+def tabulate(
+    file: UserFile,
+    grid: Grid,
+    *,
+    labels: bool,
+    keeps_index: bool = False,
+    advice: str = "",
+    unseen: tuple[int, int] = (0, 0),
+) -> Table:
+    """If the grid is an excerpt, `unseen` are the numbers of rows and of blank lines that it lacks."""
+    options, cells = grid.options, grid.cells.without_blank_rows()
+    n_blank = len(grid.cells.lines) - len(cells.lines) + unseen[1]
+    if len(cells.lines) == 0:
+        raise InputError("there are no rows of data")
+    cells = cells.transposed().without_blank_rows() if options.transpose else cells
+    head, head_lines = cells.head(SAMPLE_ROWS), cells.lines[:SAMPLE_ROWS].tolist()
+    if commented := _header_in_comment(grid, head):
+        layout, start, header_line = Layout(0, commented, len(commented)), 0, grid.n_above
+    else:
+        layout = detect_layout(head, head_lines, options, labels=labels)
+        start, header_line = layout.title_rows + (layout.header is not None), head_lines[layout.title_rows]
+    codes, lines = _body(cells, layout, start, _spelled(grid), advice)
+
+    header = layout.header or [""] * layout.width
+    used = [at for at, name in enumerate(header) if name or codes[:, at].any()]
+    n_index = _index_columns([header[at] for at in used]) if layout.header else 0
+    has_index = keeps_index and n_index > 0 and options.columns is None
+    n_index -= has_index
+    data = used[n_index:]
+    names = [header[at] or str(position) for position, at in enumerate(data)]
+    chosen = _positions(names, options.columns)
+    places = tuple(data[position] for position in chosen)
+
     omitted = {
-        f"the first {_some(skipped, 'line')}": skipped,
-        f"{_some(layout.title_rows, 'title line')} ({shown(' '.join(head[0]).strip())})": layout.title_rows,
+        f"the first {some(grid.n_above, 'line')}": grid.n_above,
+        f"{some(layout.title_rows, 'title line')} ({shown(' '.join(head[0]).strip())})": layout.title_rows,
         "an unnamed index column" if n_index == 1 else f"{n_index} unnamed index columns": n_index,
-        _some(layout.width - len(used), "empty column"): layout.width - len(used),
-        _some(n_rows - len(cells.lines), "blank line"): n_rows - len(cells.lines),
+        some(layout.width - len(used), "empty column"): layout.width - len(used),
+        some(n_blank, "blank or comment line" if options.comment else "blank line"): n_blank,
+        f"the last {some(grid.n_below, 'line')}": grid.n_below,
     }
     parts = [
-        f"{_some(len(lines), 'row')}, {f'{len(chosen)} of ' if options.columns is not None else ''}"
-        f"{_some(len(data), 'column')}{split}",
-        f"header on line {cells.lines[layout.title_rows]} ({shown(', '.join(names))})"
+        grid.origin,
+        f"{some(len(lines) + unseen[0], 'row')}, {f'{len(chosen)} of ' if options.columns is not None else ''}"
+        f"{some(len(data), 'column')}{_spelled(grid) * (layout.width > 1)}{', transposed' * bool(options.transpose)}",
+        f"header on line {header_line} ({shown(', '.join(names))})"
         if layout.header
         else f"no header (line {lines[0]} is {shown(', '.join(head[layout.title_rows]))})",
+        "skipped " * any(omitted.values()) + ", ".join(what for what, present in omitted.items() if present),
     ]
-    if any(omitted.values()):
-        parts.append("skipped " + ", ".join(what for what, present in omitted.items() if present))
-    codes = codes[:, [data[position] for position in chosen]]
-    chosen_names = tuple(names[position] for position in chosen)
     return Table(
-        path,
-        chosen_names,
+        file.path,
+        tuple(names[position] for position in chosen),
         cells.texts,
-        codes,
+        codes[:, places],
         lines,
         options.decimal,
-        "; ".join(parts),
-        dialect.delimiter,
-        layout.title_rows > 0,
-        has_index,
+        "; ".join(filter(None, parts)),
+        grid.dialect.delimiter,
+        has_title=layout.title_rows > 0,
+        has_index=has_index,
+        has_header=layout.header is not None,
+        places=places,
+        width=layout.width,
+        comments=tuple((grid.comments or {}).values()),
+        doubts=tuple(doubts.of_layout(grid, layout, head, head_lines, labels=labels)),
     )
+
+
+def _header_in_comment(grid: Grid, head: list[Row]) -> Row | None:
+    """`numpy.savetxt` writes its header as a comment. That counts if a header is asked for, and no row is one."""
+    options, first = grid.options, head[0]
+    comment = (grid.comments or {}).get(grid.n_above, "").lstrip("# ")
+    wanted = {name for name in options.columns or () if isinstance(name, str) and not name.isdecimal()}
+    if not comment or options.header is False or options.skip_rows is not None or first[0].startswith("#"):
+        return None
+    numeric = list(map(looks_numeric, first))
+    is_data = any(numeric) and numeric == list(map(looks_numeric, head[-1]))
+    is_asked = not wanted <= set(first) if wanted else options.header and is_data
+    for names in (
+        grid.dialect.split_each([comment])[0],
+        re.split(r"[,;\s]+", comment) * (all(numeric) or bool(wanted)),
+    ):
+        names = [name.strip() for name in names]
+        if is_asked and len(names) == len(first) and wanted <= set(names):
+            return names
+    return None
 
 
 def _index_columns(names: list[str]) -> int:
@@ -159,41 +265,28 @@ def _index_columns(names: list[str]) -> int:
     return len(found[:1]) + len(list(takewhile(bool, found[1:])))
 
 
-def _lines_after(file: TextIO, skipped: int) -> Iterator[str]:
-    file.seek(0)
-    return islice(file, skipped, None)
-
-
-def _leading_comments(file: TextIO) -> int:
-    # Without the space, "#tag" is a label and "#" the name of a column.
-    return next((number for number, line in enumerate(file) if not line.startswith(("# ", "#\n"))), 0)
-
-
-def _sample(lines: Iterator[str]) -> list[str]:
-    sample, size = [], 0
-    for line in islice(filter(str.strip, lines), SAMPLE_ROWS):
-        sample.append(line)
-        if (size := size + len(line)) > SAMPLE_CHARACTERS:
-            break
-    if not sample:
-        raise InputError("there are no rows of data")
-    return sample
-
-
-def _body(cells: Cells, layout: Layout, dialect: Dialect) -> tuple[Indices, Indices]:
+def _body(cells: Cells, layout: Layout, start: int, split: str, advice: str) -> tuple[Indices, Indices]:
     """The codes and line numbers of the rows of data, which must all be as wide as the header."""
-    start = layout.title_rows + (layout.header is not None)
     if start == len(cells.lines):
-        raise InputError("there are no rows of data below the header")
+        raise InputError(f"there are no rows of data below the header; if that is data, {override('header')}")
     ragged = cells.widths != layout.width
     ragged[:start] = False
     ragged[layout.title_rows] |= layout.header is not None and len(layout.header) != layout.width
     if ragged.any():
-        row = ragged.argmax()
+        row = int(ragged.argmax())
+        is_comment = cells.texts[cells.codes[cells.widths[:row].sum()]].startswith("#")
+        ways = {
+            f"{override('comment', '#')} to pass such lines": is_comment,
+            f"{override('skip_rows')} to pass a title": row < SAMPLE_ROWS,
+            f"{override('skip_footer')} to pass a footer": row > start and ragged[-1],
+            advice: advice,
+        }
         raise InputError(
-            f"line {cells.lines[row]} has {_some(cells.widths[row], 'cell')} split at {_spelled(dialect)}, "
-            f"but most have {layout.width}; correct it, {override('skip_rows')} to pass a title, "
+            f"line {cells.lines[row]} has {some(cells.widths[row], 'cell')}{split}, but most have {layout.width}; "
+            f"correct it, {''.join(f'{way}, ' for way, may_help in ways.items() if may_help)}"
             f"or {override('delimiter')}, where 'none' reads whole lines"
+            + f", and '{FIRST_SPACE}' or '{LAST_SPACE}' a count beside a phrase"
+            * split.endswith("spaces")
         )
     return cells.codes[cells.widths[:start].sum() :].reshape(-1, layout.width), cells.lines[start:]
 
@@ -206,15 +299,13 @@ def _positions(names: Sequence[str], columns: Sequence[str | int] | None) -> lis
             return names.index(column)
         if str(column).isdecimal() and int(column) < len(names):
             return int(column)
-        listed = ", ".join(map(shown, names[:12])) + (", ..." if len(names) > 12 else "")
-        raise InputError(f"there is no column {column!r} among {listed} (positions 0 to {len(names) - 1})")
+        raise InputError(
+            f"there is no column {column!r} among {listed(list(names))} (positions 0 to {len(names) - 1})"
+        )
 
     return list(range(len(names)) if columns is None else map(position, columns))
 
 
-def _spelled(dialect: Dialect) -> str:
-    return DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter))
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _spelled(grid: Grid) -> str:
+    delimiter = grid.dialect.delimiter
+    return f" split at {_DELIMITER_NAMES.get(delimiter, repr(delimiter))}" if delimiter else ""

@@ -1,8 +1,6 @@
 """Tables whose columns are variables: alignments and labels to select from, and measurements to cluster."""
 
-from collections import defaultdict
-from dataclasses import replace
-from pathlib import Path
+import re
 from statistics import mode
 
 import numpy as np
@@ -10,112 +8,156 @@ import pandas as pd
 
 from mcrel.base.errors import InputError, naming
 from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
-from mcrel.readers.arrays import read_array
+from mcrel.readers import doubts
+from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
+from mcrel.readers.arrays import numbers_in
+from mcrel.readers.binary import dense
+from mcrel.readers.files import ALIGNMENTS, ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
-from mcrel.readers.table import SAMPLE_ROWS, read_table
-from mcrel.readers.text import FilePath, open_text, shown
+from mcrel.readers.table import table_of
+from mcrel.readers.text import FilePath, listed, shown
 
-_FASTA_ENDINGS = {".fa", ".fas", ".fasta", ".afa", ".faa", ".fna", ".a2m"}
 _DELIMITERS = set(",;\t")  # below a line such as ">50,age", they show it to be a header
-_STOCKHOLM = "# STOCKHOLM"
+_SEQUENCE = re.compile(r"[A-Za-z.-]{20,}|[01]{8,}")
+_FEWEST_NAMED_ROWS = 4
 
 
 def read_variables(
     path: FilePath, options: TableOptions = DETECT, *, letters: bool = False
 ) -> tuple[pd.DataFrame, str]:
-    """The letters of a FASTA or Stockholm alignment, or the cells of a table, with a column for each variable.
+    """The letters of an alignment, or the cells of a table, with a column for each variable.
 
-    In an alignment case is ignored, and `.` is the gap `-`. A single column of equally long words, such as
-    0110, has one variable for each character.
+    Parameters
+    ----------
+    path
+        An alignment in FASTA, A2M, A3M, Clustal, PHYLIP or Stockholm format, or a table or an array. In an alignment
+        case is ignored, and `.` is the gap `-`. A single column of equally long words, such as 0110, has one variable
+        for each character.
+    options
+        What is not to be detected.
+    letters
+        If true, the frame holds the text itself, and the sequences' names are its index. By default it holds whole
+        numbers. The code of a letter is its Unicode number, so that A is 65 and a gap 45, and the codes of a table's
+        cells say only which cells are equal. The frame's `attrs` then tell `select_variables` the codes of gaps and
+        the sequences' names.
 
-    By default the frame holds whole numbers. The code of a letter is its Unicode number, so that A is 65 and a gap
-    45. The codes of a table's cells say only which cells are equal. The frame's `attrs` tell `select_variables` the
-    codes of gaps and the sequences' names. With `letters` it holds the text itself, and the sequences' names are its
-    index.
+    Returns
+    -------
+    tuple
+        A data frame, and a line that says how it was read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("family.fasta").write_text(">cat\\nMKV\\n>dog\\nMR-")
+    >>> read_variables("family.fasta", letters=True)[0].loc["dog"].tolist()
+    ['M', 'R', '-']
     """
-    if Path(path).suffix.lower() == ".npy":
-        array, description = read_array(path, options)
-        if array.ndim != 2:
-            raise InputError(f"{path}: variables need rows and columns, but this is a {description}")
-        return pd.DataFrame(array), description
-    with naming(path), open_text(path, options.encoding) as file:
-        lines = [line.strip() for line in file][options.skip_rows :]
-        start = next(
-            (at for at, line in enumerate(lines[:SAMPLE_ROWS]) if line.startswith((">", _STOCKHOLM))), None
+    file = recognised(path, options, "variables", TABLES + ALIGNMENTS)
+    if file.format in ARRAYS:
+        array, description = numbers_in(file)
+        with naming(path):
+            if array.ndim != 2:
+                raise InputError(f"variables need rows and columns, but this is a {description}")
+            return pd.DataFrame(dense(array)), description
+    if file.format == "text" and options.format is None and _begins_like_fasta(file):
+        file.format = "fasta"
+    if file.format in ALIGNMENTS:
+        with naming(path):
+            return _alignment(file, letters)
+    table = table_of(file, labels=True)
+    is_pair = len(table.names) == 2 and len(table.codes) >= _FEWEST_NAMED_ROWS and options.columns is None
+    if is_pair and all(map(_SEQUENCE.fullmatch, table.head[len(table.head) // 2 :, 1])):
+        file.warn(
+            f"there are only two variables, which may be names and sequences; if so, {override('columns', 1)}"
         )
-        if start is not None and (
-            lines[start].startswith(_STOCKHOLM)
-            or not (any(lines[:start]) or _DELIMITERS & set("".join(lines[start + 1 : start + 2])))
-            or _FASTA_ENDINGS & set(Path(path).suffixes)
-        ):
-            options.check_unused("an alignment", but=("encoding", "skip_rows"))
-            return _alignment(lines[start:], sum(map(bool, lines[:start])), letters)
-    table = read_table(path, options, labels=True)
     if len(table.names) > 1:
+        doubts.of_last_labels(file, table)
         frame = pd.DataFrame(table.cells if letters else table.codes, columns=table.names)
         if not letters:
             frame.attrs[GAP_CODES] = tuple(np.flatnonzero(np.isin(table.texts, GAP_LETTERS)).tolist())
         return frame, table.description
     with naming(path):
         words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
-        return _characters(words, letters), f"{table.description}; one variable for each character"
+        frame = _characters(
+            words, letters, f"; if the line is no data, {override('header')} or {override('skip_rows')}"
+        )
+    if all(" " in word for _, word in words):
+        file.warn(f"spaces are read as letters; if they divide columns, {override('delimiter', 'space')}")
+    return frame, f"{table.description}; one variable for each character"
+
+
+def _begins_like_fasta(file: UserFile) -> bool:
+    """Where variables are expected, less is needed to show it than among labels."""
+    lines = filter(str.strip, file.lines(file.options.skip_rows))
+    return next(lines, "").lstrip().startswith(">") and not _DELIMITERS & set(next(lines, "").strip())
 
 
 def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndarray, str]:
-    """Rows of numbers. Unless columns are chosen, those that hold text are left out, and named."""
-    if Path(path).suffix.lower() == ".npy":
-        return read_array(path, options)
-    table = read_table(path, options)
+    """Rows of numbers, to be clustered.
+
+    Parameters
+    ----------
+    path
+        A table, a workbook, JSON or an array.
+    options
+        What is not to be detected. Unless `columns` are chosen, those that hold text are left out, and named.
+
+    Returns
+    -------
+    tuple
+        An array with a row for each point, and a line that says how it was read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("points.csv").write_text("name,x,y\\na,0.5,2\\nb,1.5,3")
+    >>> read_points("points.csv")[0].tolist()
+    [[0.5, 2.0], [1.5, 3.0]]
+    """
+    file = recognised(path, options, "points", TABLES)
+    if file.format in ARRAYS:
+        array, description = numbers_in(file)
+        with naming(path):
+            return dense(array), description
+    table = table_of(file)
     undecided = options.decimal is None and options.delimiter is None
     if undecided and (table.must_be_decimals or (table.may_be_decimals and table.has_title)):
         raise InputError(
             f"{path}: line {table.lines[0]} may be one number with a decimal comma, or two; "
             f"{override('decimal')} to ',' for one, or to '.' for two"
         )
-    numeric = np.array(
-        [bool(options.columns) or mostly_numeric(cells) for cells in table.texts[table.codes[:SAMPLE_ROWS]].T]
-    )
-    if not numeric.any():
+    numeric = [at for at, cells in enumerate(table.head.T) if options.columns or mostly_numeric(cells)]
+    if not numeric:
         raise InputError(f"{path}: no column holds numbers")
-    names = np.array(table.names, object)
-    note = f"; left out the text in {', '.join(map(shown, names[~numeric]))}" if not numeric.all() else ""
-    return replace(
-        table, names=tuple(names[numeric]), codes=table.codes[:, numeric]
-    ).numbers(), table.description + note
+    points = np.column_stack([table.column(at) for at in numeric])
+    doubts.of_last_row(file, table, points)
+    doubts.of_points(file, [table.names[at] for at in numeric], points)
+    texts = [name for at, name in enumerate(table.names) if at not in numeric]
+    return points, table.description + f"; left out the text in {listed(texts)}" * bool(texts)
 
 
-def _alignment(lines: list[str], skipped: int, letters: bool) -> tuple[pd.DataFrame, str]:
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
-
-    kind = "FASTA" if lines[0].startswith(">") else "Stockholm"
-    records = list(SimpleFastaParser(filter(None, lines))) if kind == "FASTA" else _stockholm_records(lines)
-    frame = _characters(
-        [(f"the sequence {shown(name)}", text.upper().replace(".", "-")) for name, text in records], letters
-    )
+def _alignment(file: UserFile, letters: bool) -> tuple[pd.DataFrame, str]:
+    records, note = read_sequences(file)
+    is_a3m = len({len(row) for _, row in records}) > 1 and fits_without_insertions(file)
+    advice = f"; if lower case marks insertions, {override('format', 'a3m')}" * is_a3m
+    frame = _characters([(f"the sequence {shown(name)}", row) for name, row in records], letters, advice)
     if letters:
         frame.index = pd.Index([name for name, _ in records], name="sequence")
     else:
         frame.attrs[ROW_NAMES] = "\n".join(name for name, _ in records)
-    note = f"; skipped {skipped} line(s) above it" if skipped else ""
-    return frame, f"{kind} alignment of {len(frame):,} sequences and {frame.shape[1]:,} columns{note}"
+    return (
+        frame,
+        f"{NAMES[file.format]} alignment of {len(frame):,} sequences and {frame.shape[1]:,} columns{note}",
+    )
 
 
-def _stockholm_records(lines: list[str]) -> list[tuple[str, str]]:
-    """Biopython's reader refuses a ragged alignment without saying which sequence is at fault."""
-    if lines.count("//") != 1 or any(lines[lines.index("//") + 1 :]):
-        raise InputError("a Stockholm file must hold one alignment, which ends with the line //")
-    pieces: dict[str, list[str]] = defaultdict(list)
-    for name, *letters in (line.split() for line in lines if line and not line.startswith(("#", "//"))):
-        pieces[name] += letters
-    return [(name, "".join(parts)) for name, parts in pieces.items()]
-
-
-def _characters(words: list[tuple[str, str]], letters: bool) -> pd.DataFrame:
+def _characters(words: list[tuple[str, str]], letters: bool, advice: str) -> pd.DataFrame:
     length = mode([len(word) for _, word in words] or [0])
     for name, word in words:
         if len(word) != length:
-            raise InputError(f"{name} has {len(word)} letters, but most have {length}")
+            raise InputError(f"{name} has {len(word)} letters, but most have {length}{advice}")
     if not length:
         raise InputError("there are no sequences")
     frame = pd.DataFrame(

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from mcrel.partitions.power_law import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
+from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed, number, with_error

@@ -57,6 +57,11 @@ def test_the_selected_columns_beat_the_other_choices():
     assert (relevance.sel(choice="selected") >= relevance.drop_sel(choice="selected after shuffling")).all()
 
 
+def test_a_column_of_accented_labels_is_compared_in_one_normal_form():
+    table = [["\u00e9", "a"], ["e\u0301", "a"], ["-", "b"], ["o", "b"]]
+    assert analysis.select_variables(table, 2, rng=0).resolution.item() == pytest.approx(1.5 * np.log(2))
+
+
 ALIGNMENTS = {
     "a.fa": ">a\nAC-\nD\n>b\nac.E\n\n>c\nWCWE\n",
     "a.sto": "# STOCKHOLM 1.0\n#=GF ID x\na AC\nb AC\nc WC\n\na .D\n#=GR a SS ..\nb -E\nc WE\n//\n",

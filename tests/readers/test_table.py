@@ -1,5 +1,6 @@
 import gzip
 import re
+import unicodedata
 
 import pytest
 
@@ -68,7 +69,8 @@ def test_overrides(saved, content, options, cells):
         ("a,b\n1,2\n", {"columns": ["c"]}, "no column 'c' among 'a', 'b'"),
         ("a,b\n1,2\n", {"columns": [2]}, "positions 0 to 1"),
         ("a,a\n1,2\n", {"columns": ["a"]}, "several columns are named 'a'"),
-        (b"PK\x03\x04\x00\x00", {}, "save it as CSV"),
+        (b"PK\x03\x04\x00\x00", {}, "cannot be read as a zip archive"),
+        (b"a\x00\x01\x00\x00", {}, "save it as CSV"),
         (gzip.compress(b"1\n" * 99, mtime=0)[:-9], {}, "gzip file is damaged"),
         (b"a\n\xe9\n", {"encoding": "utf-8"}, "line 2 is not valid utf-8"),
         ("1\n", {"encoding": "morse"}, "'morse' is unknown"),
@@ -101,3 +103,13 @@ def test_size_limits(saved, monkeypatch, limit, pack):
 def test_bad_options(options):
     with pytest.raises(InputError, match=next(iter(options))):
         TableOptions(**options)
+
+
+@pytest.mark.parametrize("cell", ["−0.5", "5±1", "20°", "≥3", "1×2", "→", "µ", "e\u0301", "½", "№5"])
+def test_valid_utf8_is_never_taken_for_another_encoding(saved, cell):
+    table = read_table(saved(f"i,j,J\n0,1,1.5\n1,2,{cell}\n0,3,0.25\n2,3,1.0\n"))
+    assert table.cells[1, 2] == unicodedata.normalize("NFC", cell)
+
+
+def test_a_typographic_minus_is_a_minus(saved):
+    assert read_table(saved("J\n1.5\n−0.5\n2e−1\n−3\n")).numbers().ravel().tolist() == [1.5, -0.5, 0.2, -3]

@@ -1,0 +1,101 @@
+"""The words or the characters of a text, as a sample."""
+
+from collections import Counter
+
+import regex
+
+from mcrel.base.errors import InputError, naming
+from mcrel.profile import Profile
+from mcrel.readers.files import UserFile, recognised
+from mcrel.readers.options import DETECT, TableOptions
+from mcrel.readers.samples import Sample
+from mcrel.readers.text import FilePath, shown
+
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:'[\p{L}\p{M}\p{N}]+)*")
+_CHARACTER = regex.compile(r"[\p{L}\p{N}]\p{M}*")
+# Scripts that are written without spaces, and a length that few of their words pass.
+_UNSPACED = (
+    (regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"), 4),
+    (regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"), 12),
+)
+_SHARE_TOO_LONG = 0.25
+
+
+def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
+    """The words of a text. A word is a run of letters or digits, with any apostrophes inside it. Case is ignored.
+
+    Parameters
+    ----------
+    path
+        Plain text. One in a script without spaces, such as Chinese, gets a warning.
+    options
+        Only `encoding` and `skip_rows` apply.
+
+    Returns
+    -------
+    Sample
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("hamlet.txt").write_text("To be, or not to be")
+    >>> read_words("hamlet.txt").profile
+    Profile(k=[1, 2], m=[2, 2])
+    """
+    file = recognised(path, options, "prose", ("text",))
+    counts = _counted(file, _WORD, "words")
+    too_long = {
+        word: count * len(word)
+        for script, longest in _UNSPACED
+        for word, count in counts.items()
+        if len(word) > longest and script.search(word)
+    }
+    if sum(too_long.values()) > _SHARE_TOO_LONG * sum(count * len(word) for word, count in counts.items()):
+        file.warn(
+            f"this script has no spaces, so clauses such as {shown(next(iter(too_long)))} are counted as words; "
+            "give --characters, or put spaces between the words"
+        )
+    return _sample(counts, "words")
+
+
+def read_characters(path: FilePath, options: TableOptions = DETECT) -> Sample:
+    """The letters and digits of a text, each with its accents. Case, spaces and punctuation are ignored.
+
+    Parameters
+    ----------
+    path
+        Plain text.
+    options
+        Only `encoding` and `skip_rows` apply.
+
+    Returns
+    -------
+    Sample
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("spell.txt").write_text("Abracadabra!")
+    >>> read_characters("spell.txt").profile
+    Profile(k=[1, 2, 5], m=[2, 2, 1])
+    """
+    file = recognised(path, options, "prose", ("text",))
+    return _sample(_counted(file, _CHARACTER, "characters"), "characters")
+
+
+def _counted(file: UserFile, unit: regex.Pattern[str], units: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with naming(file.path):
+        file.options.check_unused("prose", but=("encoding", "skip_rows"))
+        for line in file.lines(file.options.skip_rows):
+            counts.update(unit.findall(line.casefold().replace("’", "'")))
+        if not counts:
+            raise InputError(f"there are no {units}")
+    return counts
+
+
+def _sample(counts: Counter[str], units: str) -> Sample:
+    commonest = ", ".join(shown(word) for word, _ in counts.most_common(3))
+    return Sample(
+        Profile.from_counts(counts), f"{counts.total():,} {units}, in any case; the commonest are {commonest}"
+    )

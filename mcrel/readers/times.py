@@ -1,0 +1,184 @@
+"""Units of time, and the files that go with spikes: epochs and positions."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.errors import InputError, naming
+from mcrel.readers import nwb
+from mcrel.readers.arrays import numbers_in
+from mcrel.readers.binary import load_arrays
+from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
+from mcrel.readers.options import DETECT, TableOptions
+from mcrel.readers.spike_arrays import is_from_pynapple
+from mcrel.readers.table import Table, table_of
+from mcrel.readers.text import FilePath, listed, shown
+
+TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}
+TIME_NAME = re.compile(r"time|^t$|^t[_ ]|^m?sec|^ms$|^spikes?$", re.IGNORECASE)
+_OTHER_UNIT = re.compile(
+    r"(?<![A-Za-z])(?<!\d )(?i:[mµμun]s(ecs?)?|(milli|micro|nano)sec\w*|minutes|samples?|ticks|frames)(?![A-Za-z])"
+    r"|(?<=[a-z])Ms\b"
+)
+_POSITION_KEYS = (("post", "posx", "posy"), ("t", "x", "y"), ("time", "x", "y"), ("t", "x"), ("time", "x"))
+# So many whole numbers that reach so far are likelier ticks than seconds.
+_FEWEST_WHOLE_TIMES, _LONG_IN_SECONDS = 10, 5000
+
+
+def ticks_a_second(time_unit: str | None) -> float | None:
+    return (
+        None if time_unit is None else TICKS_A_SECOND[checks.choice("time_unit", time_unit, TICKS_A_SECOND)]
+    )
+
+
+def doubt_about_unit(captions: Iterable[str], times: Floats) -> str:
+    """Why times that are taken for seconds may be none. `captions` are the header and comments above them."""
+    if caption := next(filter(_OTHER_UNIT.search, captions), None):
+        return f"the times are read as seconds, but {shown(caption)} names another unit"
+    if times.size >= _FEWEST_WHOLE_TIMES and times.max() > _LONG_IN_SECONDS and not (times % 1).any():
+        return f"the times are read as seconds, but all are whole numbers, up to {times.max():,.0f}"
+    return ""
+
+
+def is_missing(table: Table) -> NDArray[np.bool_]:
+    return np.array([text.lower() in ("", "nan", "na") for text in table.texts])[table.codes]
+
+
+def read_epochs(path: FilePath, *, time_unit: str | None = None) -> tuple[Any, str]:
+    """The times at which units were recorded, as `analysis.rank_units` takes them.
+
+    Parameters
+    ----------
+    path
+        A table or an array with rows of (start, stop), or a file of pynapple. An NWB file gives the `obs_intervals`
+        of each of its units, or None if it has none.
+    time_unit
+        Of a table or an array: "s", "ms", "us", "ns" or "min". By default they are in seconds.
+
+    Returns
+    -------
+    tuple
+        The epochs in seconds, and a line that says how they were read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("trials.csv").write_text("start,stop\\n0,60\\n90,150")
+    >>> read_epochs("trials.csv")[0].tolist()
+    [[0.0, 60.0], [90.0, 150.0]]
+    """
+    file = recognised(path, DETECT, "epochs", (*TABLES, "nwb"))
+    if (own := _own_epochs(file))[0] is not None or file.format == "nwb":
+        return own
+    captions: tuple[str, ...] = ()
+    if file.format in ARRAYS:
+        epochs, description = numbers_in(file)
+    else:
+        table = table_of(file)
+        table.refuse_text("remove it")
+        epochs, description, captions = table.numbers(), table.description, (*table.names, *table.comments)
+    return epochs / _rate(file, time_unit, "epochs", captions, epochs), description
+
+
+def epochs_of_recording(path: FilePath, options: TableOptions) -> tuple[Any, str]:
+    """Those that a file of spikes holds itself, or None. Only a file that can be read twice is asked."""
+    file = UserFile(path, options)
+    return (
+        _own_epochs(recognised(path, options, "spikes", (*TABLES, "nwb")))
+        if file.path.is_file()
+        else (None, "")
+    )
+
+
+def _own_epochs(file: UserFile) -> tuple[Any, str]:
+    with naming(file.path):
+        if file.format == "nwb":
+            epochs = nwb.read_column(file, "obs_intervals")[0]
+            return epochs, "no obs_intervals" if epochs is None else "epochs from each unit's obs_intervals"
+        if (
+            file.format == "npz"
+            and "type.npy" in file.members()
+            and is_from_pynapple(arrays := load_arrays(file))
+        ):
+            return np.column_stack([arrays["start"], arrays["end"]]), "epochs from pynapple's time support"
+    return None, ""
+
+
+def read_positions(path: FilePath, *, time_unit: str | None = None) -> tuple[Floats, str]:
+    """Where an animal was, as `analysis.spatial_information` takes it.
+
+    Parameters
+    ----------
+    path
+        A table or an array with rows of (time, x) or (time, x, y). A column whose header names the time may stand
+        anywhere, and an empty or NaN cell marks an untracked time. A .npz or MATLAB file may have the arrays t, x and
+        y, or post, posx and posy.
+    time_unit
+        "s", "ms", "us", "ns" or "min". By default the times are in seconds.
+
+    Returns
+    -------
+    tuple
+        The rows, with times in seconds, and a line that says how they were read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("track.csv").write_text("x,time\\n5,0\\n4,20")
+    >>> read_positions("track.csv", time_unit="ms")[0].tolist()
+    [[0.0, 5.0], [0.02, 4.0]]
+    """
+    file = recognised(path, DETECT, "positions", TABLES)
+    captions: tuple[str, ...] = ()
+    if file.format in ARRAYS:
+        rows, description = _named_positions(file) or numbers_in(file)
+    else:
+        table = table_of(file)
+        table.refuse_text("remove it")
+        tracked = ~is_missing(table).any(axis=1)
+        kept = replace(table, codes=table.codes[tracked], lines=table.lines[tracked])
+        order = sorted(range(len(table.names)), key=lambda at: not TIME_NAME.search(table.names[at]))
+        note = f"times from column {table.names[order[0]]!r}; {np.count_nonzero(~tracked):,} untracked"
+        rows, description = kept.numbers()[:, order], f"{table.description}; {note}"
+        captions = (table.names[order[0]], *table.comments)
+    if rows.ndim == 2 and (rate := _rate(file, time_unit, "positions", captions, rows[:, 0])) != 1:
+        rows = np.column_stack([rows[:, 0] / rate, rows[:, 1:]])
+    return rows, description
+
+
+def _named_positions(file: UserFile) -> tuple[Floats, str] | None:
+    if file.format not in ("npz", "mat"):
+        return None
+    with naming(file.path):
+        arrays = load_arrays(file)
+        if is_from_pynapple(arrays) and "d" in arrays:
+            return np.column_stack([arrays["t"], arrays["d"]]), "a time series of pynapple"
+        keys = next((keys for keys in _POSITION_KEYS if set(keys) <= set(arrays)), None)
+        if len(arrays) == 1:
+            return None
+        if keys is None:
+            raise InputError(
+                f"positions need the arrays t, x, y or post, posx, posy, but there are {listed(list(arrays))}"
+            )
+        leds = [
+            [np.ravel(arrays[name]) for name in (key, f"{key}2") if np.size(arrays.get(name, ()))]
+            for key in keys
+        ]
+        if len({len(led) for both in leds for led in both}) != 1 or not all(leds):
+            raise InputError(f"the arrays {', '.join(keys)} must be equally long")
+    columns = [np.mean(both, axis=0) for both in leds]
+    return np.column_stack(columns), ", ".join(keys) + ", the mean of two LEDs" * (len(leds[1]) == 2)
+
+
+def _rate(file: UserFile, time_unit: str | None, what: str, captions: Iterable[str], times: Floats) -> float:
+    if time_unit is None and (
+        doubt := doubt_about_unit(captions, times if what == "positions" else np.empty(0))
+    ):
+        file.warn(f"{doubt}; set time_unit (--{what}-time-unit)")
+    return ticks_a_second(time_unit) or 1.0
