@@ -1,6 +1,5 @@
 """Running a card, for `mcrel run` and for Python."""
 
-import warnings
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -9,7 +8,7 @@ import xarray as xr
 
 from mcrel import kinds, reports, results
 from mcrel.base import progress
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Outcome, Run
 from mcrel.jobs.stopping import Signals
@@ -25,18 +24,40 @@ def run(
     overwrite: bool = False,
     figure: bool = True,
 ) -> xr.DataTree:
-    """Do what `mcrel run` does, and give the result as `load` would.
+    """Do what `mcrel run` does, and give the result.
 
-    `card` is the path of a run card. The result goes to `output`, by default the card's path with the ending .h5, and
-    unless `figure` is false a PNG goes beside it. A run that is there already is carried on or extended; with
-    `overwrite` it starts again. `workers` is the number of threads. Ctrl-C commits the work so far. What cannot
-    be trusted is marked in the result, and a `ReliabilityWarning` says so.
+    A run that is there already is carried on or extended. Ctrl-C commits the work so far. What cannot be trusted
+    is marked in the result, and a `ReliabilityWarning` says so.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     card = Path(folder, "study.toml")
-    ...     _ = card.write_text('kind = "finite_size"\\nn = 1338\\n[ensembles.words]\\nsource = "zipf"')
-    ...     round(run(card, figure=False)["summary"].beta_c.item(), 3)
+    Parameters
+    ----------
+    card
+        The path of a run card.
+    output
+        The result file; by default the card's path with the ending .h5.
+    workers
+        The number of threads, by default all usable CPUs.
+    overwrite
+        Whether to start again, instead of carrying on.
+    figure
+        Whether to draw a PNG beside the result.
+
+    Returns
+    -------
+    xarray.DataTree
+        The result, as `load` gives it.
+
+    Notes
+    -----
+    The result must fit in memory. For a larger one, or for a wall time or a cluster, use the command.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import mcrel
+    >>> _ = Path('study.toml').write_text('kind = "finite_size"\\nn = 1338\\nensembles.words.source = "zipf"')
+    >>> result = mcrel.run('study.toml', figure=False)
+    >>> round(result['summary'].beta_c.item(), 3)
     -0.262
     """
     card, signals = Path(card), Signals()
@@ -50,7 +71,7 @@ def run(
     if image:
         draw_if_stale(tree, output, image, outcome)
     for finding in reports.report_of(tree, brief=True).doubts:
-        warnings.warn(finding, ReliabilityWarning, stacklevel=2)
+        warn(finding)
     return tree
 
 

@@ -10,19 +10,37 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-shard=()
+job=${SLURM_JOB_ID:-}
+arguments=()
+for argument in "$@"; do
+    # A job that is back from the queue must not start again.
+    if [ "$argument" != --overwrite ] || [ "${SLURM_RESTART_COUNT:-0}" -eq 0 ]; then
+        arguments+=("$argument")
+    fi
+done
+
 if [ -n "${SLURM_ARRAY_TASK_ID:-}" ]; then
-    if [ "$SLURM_ARRAY_TASK_MIN" -gt 1 ] || [ "$SLURM_ARRAY_TASK_COUNT" -lt 2 ]; then
+    first=$SLURM_ARRAY_TASK_MIN count=$SLURM_ARRAY_TASK_COUNT
+    if [ "$first" -gt 1 ] || [ "$count" -lt 2 ] || [ $((SLURM_ARRAY_TASK_MAX - first + 1)) -ne "$count" ]; then
         echo "Submit the whole array, such as --array=1-8: shards that are finished exit at once." >&2
         exit 2
     fi
-    shard=(--shard "$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))/$SLURM_ARRAY_TASK_COUNT")
+    arguments+=(--shard "$((SLURM_ARRAY_TASK_ID - first + 1))/$count")
+    # The last task has the array's own SLURM_JOB_ID, and requeueing that would cancel all the others.
+    job=${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}
 fi
 
-# mcrel reads SLURM_JOB_END_TIME and stops before it. Where Slurm does not set that, add --walltime after CARD.
-mcrel run "$@" "${shard[@]}"
+# mcrel stops before SLURM_JOB_END_TIME. Slurm sets that only from 23.02 on, and it may be left from another job.
+end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs "$job" --format %e)
+if [[ $end =~ ^[0-9]+$ ]]; then
+    export SLURM_JOB_END_TIME=$end
+fi
+
+# If bash died of the SIGTERM at the time limit or of scancel, Slurm would kill mcrel before it had committed.
+trap : TERM
+mcrel run "${arguments[@]}"
 status=$?
 if [ "$status" -eq 75 ]; then
-    scontrol requeue "$SLURM_JOB_ID"
+    scontrol requeue "$job"
 fi
 exit "$status"

@@ -6,10 +6,9 @@ import numpy as np
 import xarray as xr
 
 from mcrel.base.work import Work
+from mcrel.tilted.collapse import TRANSITION_COLUMNS
 from mcrel.tilted.solver.curve import COLUMNS, curve_of
-from mcrel.tilted.solver.transitions import Transition, transitions_of
-
-TRANSITION_COLUMNS = ("beta_c", *Transition._fields[1:])
+from mcrel.tilted.solver.transitions import transitions_of
 
 
 def transition_table(searches: Work, *dimensions: str) -> xr.Dataset:

@@ -2,13 +2,19 @@
 
 import math
 import warnings
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from mcrel.base.canonical import QUANTITIES
+from mcrel.base.checks import Floats
 from mcrel.base.datasets import described, stacked
 from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.states import Arrays, join_rows
 from mcrel.base.work import Work
 from mcrel.spectrum import Spectrum
 from mcrel.spins.averages import mean_curve, peak_of_mean
@@ -19,13 +25,42 @@ from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
 from mcrel.spins.levels import listed_spectrum
 
 _PEAKS = ("relevance", "specific_heat")
-# By the role of a model's tasks, the `finish` of its recipe.
+_LEVELS_AT_ONCE = (
+    10**8
+)  # summed over the β of one piece of a curve; it bears on how finely the work can be cut
+# By the role of an exact method's tasks, the `finish` of its recipe.
 _FINISH = {
     "levels": listed_spectrum,
     "states": counted_spectrum,
     "sums": summed_spectrum,
-    "walker": estimated_spectrum,
 }
+
+
+class _Model(NamedTuple):
+    """A spectrum, whose costly answers are remembered with the work that it came from."""
+
+    spectrum: Spectrum
+    work: Work
+
+    def grid(self) -> Floats:
+        return self.work.remembered("grid", lambda: {"beta": self.spectrum.beta_grid()})["beta"]
+
+    def curve(self, beta: Floats, bin_width: float | None) -> xr.Dataset:
+        replicas = len(self.spectrum.replicas.jackknife) if self.spectrum.replicas else 0
+        at_once = max(_LEVELS_AT_ONCE // (len(self.spectrum.energy) * (1 + replicas)), 1)
+        curve = partial(self.spectrum.curve, bin_width=bin_width)
+        pieces = [
+            self._remembered(f"curve/{zlib.crc32(part.tobytes())}/{part[0]}", partial(curve, part))
+            for part in np.split(beta, range(at_once, len(beta), at_once))
+        ]
+        return described(xr.Dataset({name: ("beta", values) for name, values in join_rows(pieces).items()}))
+
+    def peak(self, quantity: str, bin_width: float | None) -> xr.Dataset:
+        peak = partial(self.spectrum.peak, quantity, bin_width=bin_width)
+        return xr.Dataset(self._remembered(f"peak/{quantity}", peak))
+
+    def _remembered(self, name: str, make: Callable[[], xr.Dataset]) -> Arrays:
+        return self.work.remembered(name, lambda: {str(k): v.values for k, v in make().variables.items()})
 
 
 def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
@@ -37,7 +72,8 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
         spectra = list(map(_spectrum, models))
         found = [spectrum for spectrum in spectra if spectrum]
         with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):  # the report says it
-            summaries[label] = _summary(found, work.about["beta"], work.about["bin_width"])
+            solved = [_Model(one, model) for one, model in zip(spectra, models, strict=True) if one]
+            summaries[label] = _summary(solved, work.about["beta"], work.about["bin_width"])
         levels[label] = _levels(spectra[0])
         if label in families:
             realisations[label] = stacked(dict(enumerate(map(_levels, spectra))), "realisation")
@@ -58,7 +94,17 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
 def _spectrum(model: Work) -> Spectrum | None:
     """Walkers give an estimate once all have begun. An exact method gives nothing until it has ended."""
     role, begun = model.shared("role"), all(record.done for record in model.records.values())
-    return _FINISH[role](model) if model.is_finished or (begun and role == "walker") else None
+    if role != "walker":
+        return _FINISH[role](model) if model.is_finished else None
+    if not begun:
+        return None
+
+    def fitted() -> Arrays:
+        return {str(name): values.values for name, values in estimated_spectrum(model).to_dataset().items()}
+
+    dimensions = ("replica", "level")
+    fit = model.remembered("fit", fitted)
+    return Spectrum.from_dataset(xr.Dataset({name: (dimensions[2 - v.ndim :], v) for name, v in fit.items()}))
 
 
 def _levels(spectrum: Spectrum | None) -> xr.Dataset:
@@ -66,18 +112,18 @@ def _levels(spectrum: Spectrum | None) -> xr.Dataset:
     return spectrum.to_dataset() if spectrum else blank
 
 
-def _summary(spectra: list[Spectrum], tilts: list[float] | None, bin_width: float | None) -> xr.Dataset:
+def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float | None) -> xr.Dataset:
     """Of one model, or the average over its realisations."""
-    if not spectra:
+    if not models:
         blank = dict.fromkeys(("tilt", *QUANTITIES), ("node", [math.nan]))
         return xr.Dataset({**blank, "levels": 0, "method": "unfinished", "trusted": False})
-    first, beta = spectra[0], spectra[0].beta_grid() if tilts is None else np.array(tilts)
-    if len(spectra) == 1:
-        curve = first.curve(beta, bin_width=bin_width)
-        peaks = [first.peak(quantity, bin_width=bin_width) for quantity in _PEAKS]
+    first, beta = models[0].spectrum, models[0].grid() if tilts is None else np.array(tilts, float)
+    if len(models) == 1:
+        curve = models[0].curve(beta, bin_width)
+        peaks = [models[0].peak(quantity, bin_width) for quantity in _PEAKS]
     else:
-        grid = first.beta_grid()
-        curves = [spectrum.curve(np.union1d(beta, grid), bin_width=bin_width) for spectrum in spectra]
+        grid = models[0].grid()
+        curves = [model.curve(np.union1d(beta, grid), bin_width) for model in models]
         curve = mean_curve(curves).sel(beta=beta)
         peaks = [peak_of_mean(curves, quantity, grid) for quantity in _PEAKS]
     tilt = "node", curve.beta.values, {"long_name": "β"}
@@ -91,5 +137,5 @@ def _summary(spectra: list[Spectrum], tilts: list[float] | None, bin_width: floa
     return summary.drop_attrs(deep=False).assign(
         levels=len(first.energy),
         method="estimated" if first.replicas else "binned" if first.energy_bin else "exact",
-        trusted=all(map(is_trusted, spectra)),
+        trusted=all(is_trusted(model.spectrum) for model in models),
     )

@@ -7,14 +7,17 @@ import xarray as xr
 
 from mcrel.assembly.exact import exact_groups
 from mcrel.base.datasets import described
+from mcrel.base.findings import ACCEPTANCE
+from mcrel.base.states import Arrays, arrays_of
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
-from mcrel.tilted.chain.measurements import ACCEPTANCE, FLOOR, measurements_of, observed_in, point_of
+from mcrel.tilted.chain.measurements import FLOOR, measurements_of, observed_in, point_of
 from mcrel.tilted.chain.stopping import meets
 from mcrel.tilted.chain.summary import over_points, summarize_chains
 from mcrel.tilted.spin_samples import Means
 
 _MOST_SUMMARY_THREADS = 4  # each holds a chain's draws in memory
+_DRAWS_FOR_THREADS = 10**4  # speed: with shorter chains, threads would only wait for Python's lock
 _SOLVER_ROUNDING = 1e-10  # it keeps an error of zero from making a deviation infinite
 
 
@@ -45,12 +48,17 @@ def assemble(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
 def _summary(chains: Work, measured: xr.Dataset, workers: int | None) -> xr.Dataset:
     over = point_of(chains)
     points = list(chains.split(*over).values())
-    found = over_points(summarize_chains, points, min(worker_count(workers), _MOST_SUMMARY_THREADS))
+    most = _MOST_SUMMARY_THREADS if max(chains.row_counts()) >= _DRAWS_FOR_THREADS else 1
+    found = over_points(_summary_of, points, min(worker_count(workers), most))
     if chains.target:
         found["reached_target"] = meets(found, chains.target)
     shape = [measured.sizes[name] for name in over]
     summary = xr.Dataset({name: (over, values.reshape(shape)) for name, values in found.items()})
     return summary.assign(measured[[name for name in measured if str(name).endswith(ACCEPTANCE)]])
+
+
+def _summary_of(point: Work) -> Arrays:
+    return point.remembered("summary", lambda: arrays_of(summarize_chains(point)))
 
 
 def _compared(summary: xr.Dataset, exact: xr.Dataset) -> xr.Dataset:

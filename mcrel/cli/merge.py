@@ -6,7 +6,6 @@ import click
 
 from mcrel.base.errors import InputError
 from mcrel.cli import options
-from mcrel.cli.show import status
 
 
 @click.command()
@@ -15,11 +14,11 @@ from mcrel.cli.show import status
 @options.overwrite
 def merge(files: tuple[Path, ...], output: Path | None, overwrite: bool) -> None:
     """Join shards, or a stopped run and its parts, into one file."""
-    from mcrel import kinds, results
+    from mcrel import kinds, reports, results
     from mcrel.jobs import merging
 
     if output is None and len(files) > 1:
         raise InputError("name the merged file with -o")
     output = output or files[0]
     merging.merge(files, output, kinds.job_of, overwrite=overwrite)
-    click.echo(f"Result: {output}, {status(results.load(output, draws=False).attrs)}")
+    click.echo(f"Result: {output}, {reports.status_of(results.load(output, draws=False).attrs)}")

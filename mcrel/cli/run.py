@@ -2,16 +2,15 @@
 
 import re
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import click
 
 from mcrel.base.errors import InputError
 from mcrel.cli import options
-from mcrel.jobs import stopping
-
-OUT_OF_TIME = 75
+from mcrel.jobs.stopping import Signals
+from mcrel.jobs.wall_time import OUT_OF_TIME, WallTime
 
 
 @click.command()
@@ -20,7 +19,11 @@ OUT_OF_TIME = 75
     "-o", "--output", type=options.PATH, help="The result file.  [default: CARD with the ending .h5]"
 )
 @options.workers
-@click.option("--walltime", metavar="TIME", help="Stop within this time (90s, 2h, 1-12:00:00) and exit 75.")
+@click.option(
+    "--walltime",
+    metavar="TIME",
+    help="Stop within this time (90s, 2h, 1-12:00:00); after progress, exit 75.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a dask.distributed cluster.")
 @click.option("--shard", metavar="I/N", help="Do only the Ith of N shares, counting from 1.")
 @click.option("--no-figure", is_flag=True, help="Do not draw the figure.")
@@ -37,32 +40,55 @@ def run(
 ) -> int:
     """Run a card, or carry on from where it stopped."""
     # Before the slow imports, so that the wall time counts them and Ctrl-C cuts them short.
-    deadline, signals = stopping.deadline(walltime, time.monotonic()), stopping.Signals()
+    wall, signals = WallTime.of(walltime, time.monotonic(), _tell), Signals()
     signals.install()
     share = _parse_shard(shard) if shard is not None else None
+    output = output or card.with_suffix(f".shard-{share[0]}-of-{share[1]}.h5" if share else ".h5")
+    with wall.enforced(output) if signals.owns_process else nullcontext():
+        return _run(card, output, workers, scheduler, share, not no_figure, overwrite, wall, signals)
 
+
+def _run(
+    card: Path,
+    output: Path,
+    workers: int | None,
+    scheduler: str | None,
+    share: tuple[int, int] | None,
+    figure: bool,
+    overwrite: bool,
+    wall: WallTime,
+    signals: Signals,
+) -> int:
     from mcrel import kinds, reports, results, running
     from mcrel.base import progress
     from mcrel.cli.printing import print_report
-    from mcrel.jobs.executors import Cluster, Threads
-    from mcrel.jobs.runner import Outcome, Run
+    from mcrel.jobs.cluster import Cluster
+    from mcrel.jobs.executors import Threads
+    from mcrel.jobs.runner import Outcome, Run, commit_seconds
 
     job = kinds.job_from_file(card)
     job.shard = share
-    output = output or card.with_suffix(f".shard-{share[0]}-of-{share[1]}.h5" if share else ".h5")
-    image = running.check_outputs(card, output, overwrite=overwrite, figure=not no_figure)
+    image = running.check_outputs(card, output, overwrite=overwrite, figure=figure)
     for line in filter(None, (job.inputs.attrs["read"], job.forecast(workers))):
         click.echo(line, err=True)
 
-    executor = Cluster(scheduler, job.checkpoint_seconds) if scheduler else Threads(workers)
+    executor = Cluster(scheduler, commit_seconds(job, wall) / 2, _tell) if scheduler else Threads(workers)
     with closing(executor), progress.display(also_in_logs=True) as show_progress:
-        outcome = Run(job, output, executor, workers, overwrite, deadline, signals, show_progress).carry_out()
-    if outcome in (Outcome.INTERRUPTED, Outcome.OUT_OF_TIME):
-        cause = "interrupted" if signals.received else "out of wall time"
-        click.echo(f"mcrel: {cause}; {output} has the work so far, and the same command carries on", err=True)
-        return 128 + signals.received if signals.received else OUT_OF_TIME
+        outcome = Run(job, output, executor, workers, overwrite, wall, signals, show_progress).carry_out()
+    if signals.received:
+        _tell(f"interrupted; {output} has the work so far, and the same command carries on")
+        return 128 + signals.received
+    if outcome is Outcome.OUT_OF_TIME:
+        status, why = wall.verdict(output)
+        if status != OUT_OF_TIME:
+            raise InputError(why)
+        _tell(why)
+        return status
+    wall.is_finished = True
     if share:
-        click.echo(f"Shard {shard} is finished, in {output}. Join all {share[1]} with `mcrel merge`.")
+        click.echo(
+            f"Shard {share[0]}/{share[1]} is finished, in {output}. Join all {share[1]} with `mcrel merge`."
+        )
         return 0
 
     tree = results.load(output, draws=False)
@@ -70,8 +96,12 @@ def run(
         running.draw_if_stale(tree, output, image, outcome)
     print_report(reports.report_of(tree, brief=True))
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
-    click.echo(f"Result: {output}{untouched}" + ("" if no_figure else f"\nFigure: {image}"))
+    click.echo(f"Result: {output}{untouched}" + f"\nFigure: {image}" * figure)
     return 0
+
+
+def _tell(line: str) -> None:
+    click.echo(f"mcrel: {line}", err=True)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:

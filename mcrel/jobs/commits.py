@@ -2,13 +2,13 @@
 
 import errno
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import h5py
+import numpy as np
 
 from mcrel.base.datasets import with_swept_keys
 from mcrel.base.errors import InputError
@@ -16,39 +16,47 @@ from mcrel.base.states import Arrays, join_rows
 from mcrel.base.work import Record, Work
 from mcrel.jobs.job import Job
 from mcrel.jobs.ledger import Ledger, Slot, pack
+from mcrel.jobs.memo import memo_path
 from mcrel.jobs.stored import list_parts, part_path, parts_folder
 from mcrel.store import hdf5
 from mcrel.store.atomic import check_writable, sync_folder
+from mcrel.store.lock import InUseError, Lock
 from mcrel.store.rows import storage_for
 
-_COPIED_AT_ONCE = 2**23  # bytes
+_COPIED_AT_ONCE, _STAGED_AT_MOST = 2**23, 2**27  # bytes
+
+
+Check = Callable[[], None]
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Be the only writer of a run. The lock is the operating system's, so it dies with the process."""
+def exclusive(path: Path) -> Iterator[Check]:
+    """Be the only writer of a run. Gives a check that this still holds, to call before each replacement."""
     check_writable(path)
-    folder = parts_folder(path)
-    lock = filelock.FileLock(folder / "lock")
     try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
+        lock = Lock.on(parts_folder(path))
+    except InUseError:
         raise InputError(f"{path} is in use: another mcrel process is already writing it") from None
+
+    def check() -> None:
+        if not lock.is_held():
+            raise InputError(
+                f"{path} is in use: another mcrel process took it over while this one stood still"
+            )
+
     try:
         sync_folder(path.parent)
-        for leftover in folder.glob(".*.tmp"):
-            leftover.unlink()
-        yield
+        for leftover in parts_folder(path).glob(".*.tmp"):
+            leftover.unlink(missing_ok=True)
+        yield check
     finally:
-        if not list_parts(path):
-            shutil.rmtree(folder, ignore_errors=True)
         lock.release()
 
 
 def discard_parts(path: Path) -> None:
     """The newest goes first, so that what is left is always a whole run."""
-    for part in reversed(list_parts(path)):
-        part.unlink()
+    for part in (*reversed(list_parts(path)), memo_path(path)):
+        part.unlink(missing_ok=True)
 
 
 def check_room(path: Path, result_bytes: int) -> None:
@@ -73,6 +81,7 @@ def write_part(
     records: dict[str, Record],
     states: Mapping[str, Arrays],
     rows: Mapping[str, list[Arrays]],
+    check: Check,
 ) -> None:
     """Commit checkpoints together with the rows put out since the last ones."""
     packed, slots, offset = {key: pack(states[key]) for key in records}, {}, 0
@@ -81,7 +90,7 @@ def write_part(
         record.state_bytes = len(packed[key])
         slots[key] = Slot(offset=offset, first_row=record.rows - new_rows)
         offset += new_rows
-    with hdf5.creating(part_path(path, sequence), {}) as file:
+    with hdf5.creating(part_path(path, sequence), {}, at_last=check) as file:
         Ledger(identity, sequence, "rows", records, slots).write(file, packed.values())
         for name, values in join_rows([block for key in records for block in rows[key]]).items():
             file.create_dataset(f"rows/{name}", data=values, **storage_for(values.dtype, len(values)))
@@ -89,26 +98,38 @@ def write_part(
 
 def progress_of(work: Work) -> dict[str, Any]:
     """The root attributes that say how far a run is."""
+    foreign = sorted({versions for record in work.records.values() for versions in record.foreign_versions})
     return {
         "complete": int(work.is_finished),
         "fraction_done": work.fraction_done,
         "compute_seconds": round(sum(record.seconds for record in work.records.values()), 3),
-    }
+    } | ({"worker_versions": "\n".join(foreign)} if foreign else {})
 
 
 def copy_rows(work: Work, slots: Mapping[str, Slot], target: h5py.Group | Mapping[str, Any]) -> None:
     """Put every task's rows in its slot."""
     for column in work.columns:
-        variable = target[column]
+        variable = whole = target[column]
+        # One call of HDF5 for each of many short tasks would take far longer.
+        is_staged = isinstance(variable, h5py.Dataset) and variable.nbytes <= _STAGED_AT_MOST
+        if is_staged := is_staged and 2 * sum(work.row_counts()) >= variable.size:
+            variable = np.full(whole.shape, whole.fillvalue, whole.dtype)
         at_once = max(_COPIED_AT_ONCE // variable.dtype.itemsize, 1)
         for key, record in work.records.items():
             for start in range(0, record.rows, at_once):
                 stop = min(start + at_once, record.rows)
                 variable[slots[key].rows(start, stop)] = work.rows(key, column, start, stop)
+        if is_staged:
+            whole[()] = variable
 
 
-def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int | None) -> None:
-    """Replace the main file by one that holds all of `work`, then delete the parts up to `sequence`."""
+def compact(
+    path: Path, job: Job[Any], work: Work, sequence: int, workers: int | None, at_last: Check
+) -> None:
+    """Replace the main file by one that holds all of `work`, then delete the parts up to `sequence`.
+
+    `at_last` must close the files that `work` is read from, as Windows replaces none that is open.
+    """
     work = job.listed(work)
     ledger = Ledger(
         job.settings.identity,
@@ -125,7 +146,7 @@ def compact(path: Path, job: Job[Any], work: Work, sequence: int, workers: int |
     attributes = {"kind": job.card.kind, "card": job.card_text} | progress_of(work)
     if job.shard:
         attributes["shard"] = f"{job.shard[0]}/{job.shard[1]}"
-    with hdf5.creating(path, attributes | hdf5.provenance(), scratch=parts_folder(path)) as file:
+    with hdf5.creating(path, attributes | hdf5.provenance(), parts_folder(path), at_last) as file:
         hdf5.write_groups(file, groups)
         ledger.write(file, (pack(work.state(key)) for key in work.records))
         if job.layout:

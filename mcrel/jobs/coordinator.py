@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -18,7 +18,6 @@ from mcrel.jobs.queue import Point, Queue, UnderWay, spread_rank
 
 _MOST_UNCOMMITTED_BYTES = 48 * 2**20
 _POLL_SECONDS = 0.05
-_STRETCHES_A_SLOT = 2  # one runs while the next waits, so that no worker stands idle
 
 
 class Storage(NamedTuple):
@@ -63,6 +62,11 @@ class Coordinator:
         """By the weights of the tasks."""
         return self._records.fraction_done
 
+    @property
+    def uncommitted_bytes(self) -> int:
+        states = (arrays_of(self._under_way[key].state) for key in self._uncommitted)
+        return self._uncommitted_bytes + sum(array.nbytes for state in states for array in state.values())
+
     def forecast(self) -> tuple[float, float] | None:
         """The seconds spent, and those left."""
         unfinished = (one for one in self._under_way.values() if not one.plan and not one.record.is_finished)
@@ -70,19 +74,20 @@ class Coordinator:
 
     def turn(self) -> None:
         """Keep the executor fed, wait a moment for results, and commit if it is time."""
-        while self._queue and len(self._running) < _STRETCHES_A_SLOT * self._executor.slots():
+        while self._queue and self._executor.has_room(len(self._running)):
             one = self._queue.take()
             left = self._goal(one) - one.record.done
             self._running[self._executor.submit(one.task, one.state, left, one.budget)] = one
-        awaited: list[Future[Any]] = [*self._running, *list(self._looks)[:1]]
-        for future in wait(awaited, _POLL_SECONDS, FIRST_COMPLETED).done if awaited else ():
-            if future in self._looks:
-                self._decide(self._looks.pop(future), future.result())
-                continue
-            try:
+        look = list(self._looks)[:1]
+        wait([*(self._executor.awaited() or self._running), *look], _POLL_SECONDS, FIRST_COMPLETED)
+        try:
+            self._executor.collect()
+        finally:  # what has come back is kept, even if the cluster is then lost
+            for future in [future for future in self._running if future.done()]:
                 self._collect(self._running.pop(future), future.result())
-            except CancelledError:
-                raise ConnectionError("the scheduler has gone away") from None
+        while look and look[0].done():
+            self._decide(self._looks.pop(look[0]), look[0].result())
+            look = list(self._looks)[:1]
         if self._writing.done():
             self._writing.result()
         overdue = time.monotonic() - self._committed_at >= self._storage.interval and self._writing.done()

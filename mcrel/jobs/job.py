@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from mcrel.base import checks
 from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import Plan, Task
+from mcrel.base.tasks import Loop, Plan, Task
 from mcrel.base.work import Record, Work
 from mcrel.cards.sections import Card, flatten
 from mcrel.cards.sources import Sources
@@ -162,6 +162,8 @@ def _brought_up_to_date(stored: Record | None, task: Task[Any]) -> Record:
     if stored is None:
         return fresh
     record = replace(stored, about=fresh.about, length=fresh.length, weight=fresh.weight, target=fresh.target)
+    if isinstance(task, Loop) and stored.length == stored.done == 1:  # earlier releases did it in one step
+        record.done = record.length
     if record.target != stored.target:  # the point is to be judged again
         record.looked_at = record.needed = 0
     if stored.about and stored.about.get("covers") != fresh.about.get("covers"):

@@ -14,14 +14,17 @@ _PART_OVERHEAD_BYTES = 2**16
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, check: commits.Check, on_progress: Callable[[], None]) -> None:
         self._path, self._reading = path, threading.Lock()
+        self._check, self._on_progress = check, on_progress
         self._open()
 
     def commit(
         self, records: dict[str, Record], states: dict[str, Arrays], rows: dict[str, list[Arrays]]
     ) -> None:
-        commits.write_part(self._path, self.stored.ledger.identity, self._sequence + 1, records, states, rows)
+        identity = self.stored.ledger.identity
+        commits.write_part(self._path, identity, self._sequence + 1, records, states, rows, self._check)
+        self._on_progress()
         self._sequence += 1
         self.waste += _PART_OVERHEAD_BYTES + sum(record.state_bytes for record in records.values())
 
@@ -40,7 +43,7 @@ class Journal:
             self._open()
 
     def close(self) -> None:
-        self.stored.__exit__()
+        self.stored.close()
 
     def _open(self) -> None:
         self.stored = StoredRun(self._path)

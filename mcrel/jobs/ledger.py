@@ -1,7 +1,7 @@
 """What every commit carries in its group /checkpoint: the ledger, and the states of the tasks that it lists."""
 
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from mcrel.store.rows import RowLayout
 GROUP = "checkpoint"
 STATES = "states"
 MAX_ARRAY_BYTES = 2**32 - 1  # of one array of a state, which is the limit of MessagePack
+_WRITTEN_AT_ONCE = 2**22
 
 Shard = tuple[int, int]  # the Ith of N, counting from 1
 
@@ -60,10 +61,12 @@ class Ledger(msgspec.Struct):
         if starts[-1]:
             about = {"long_name": "the state of each task, as MessagePack, where the ledger says"}
             RowLayout(GROUP, {"state_byte": starts[-1]}, {STATES: ("u1", about)}).create(file)
-            target = file[GROUP][STATES]
-            for (start, stop), packed in zip(pairwise(starts), states, strict=True):
-                if packed:
-                    target[start:stop] = np.frombuffer(packed, np.uint8)
+            target, waiting = file[GROUP][STATES], bytearray()
+            for stop, packed in zip(starts[1:], states, strict=True):
+                waiting += packed
+                if waiting and (len(waiting) >= _WRITTEN_AT_ONCE or stop == starts[-1]):
+                    target[stop - len(waiting) : stop] = np.frombuffer(waiting, np.uint8)
+                    waiting = bytearray()
 
     @staticmethod
     def read(file: h5py.File, path: Path) -> "Ledger":

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import retrying_stale
 from mcrel.base.work import Work
 from mcrel.jobs import commits
 from mcrel.jobs.job import Job
@@ -20,15 +22,32 @@ def merge(
     files = {path.resolve(): path for path in (*map(check_exists, paths), output)}
     in_place = len(files) == 1
     check_writable(output, overwrite=overwrite or in_place)
+    with ExitStack() as locks:
+        checks = [locks.enter_context(commits.exclusive(path)) for path in files.values()]
+        retrying_stale(partial(_merge, paths, output, job_of, in_place, checks))
+
+
+def _merge(
+    paths: Sequence[Path],
+    output: Path,
+    job_of: Callable[[StoredRun], Job[Any]],
+    in_place: bool,
+    checks: Sequence[commits.Check],
+) -> None:
     with ExitStack() as stack:
-        for path in files.values():
-            stack.enter_context(commits.exclusive(path))
+
+        def at_last() -> None:
+            stack.close()
+            for check in checks:
+                check()
+
         runs = [stack.enter_context(StoredRun(path)) for path in paths]
         first, jobs = runs[0], list(map(job_of, runs))
         if not in_place:
             _check_complete_set(runs, jobs)
         if in_place and not first.has_parts:
             first.verify()
+            at_last()
             commits.discard_parts(output)
             return
         if not in_place and output.resolve() not in [path.resolve() for path in paths]:
@@ -38,7 +57,7 @@ def merge(
             work.adopt_further(its_job.listed(run.work))
         if not in_place:
             job.shard, job.dealt_in_turn = None, {}
-        commits.compact(output, job, work, max(run.sequence for run in runs), None)
+        commits.compact(output, job, work, max(run.sequence for run in runs), None, at_last)
 
 
 def _check_complete_set(runs: Sequence[StoredRun], jobs: Sequence[Job[Any]]) -> None:

@@ -1,6 +1,5 @@
 """Takes a job from wherever its output stands to the end, the wall time or a signal."""
 
-import math
 import time
 import tomllib
 from contextlib import closing
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import retrying_stale
 from mcrel.base.progress import Progress, Show
 from mcrel.base.work import Work
 from mcrel.jobs import commits
@@ -18,15 +18,18 @@ from mcrel.jobs.executors import Executor
 from mcrel.jobs.job import Job
 from mcrel.jobs.journal import Journal
 from mcrel.jobs.ledger import Shard
+from mcrel.jobs.memo import Memo
 from mcrel.jobs.stopping import Signals
 from mcrel.jobs.stored import StoredRun, list_parts
+from mcrel.jobs.wall_time import WallTime
 from mcrel.store.hdf5 import FORMAT_VERSION
 
 # What compaction is assumed to cost when time is reserved for it.
 _DISK_BYTES_A_SECOND = 50e6
-_EXIT_SECONDS = 0.6
-# A share of the wall time that is left unused, up to so many seconds.
-_MARGIN, _LONGEST_MARGIN = 0.02, 60.0
+_LAST_COMMIT_SECONDS = 0.3
+# Work goes on for at least this share of the wall time. If the rest is too little, the parts are left uncompacted.
+_LEAST_SHARE_OF_WORK = 0.72
+_LEAST_COMMITS = 4  # within a wall time
 # A stored run is checked whole only if the wall time is this many times as long as that takes.
 _ROOM_TO_VERIFY = 4
 _LEAST_WASTE_BYTES = 2**28
@@ -42,6 +45,10 @@ class Outcome(Enum):
     INTERRUPTED = auto()
 
 
+def commit_seconds(job: Job[Any], wall: WallTime) -> float:
+    return min(job.checkpoint_seconds, wall.seconds / _LEAST_COMMITS)
+
+
 @dataclass
 class Run:
     job: Job[Any]
@@ -49,29 +56,35 @@ class Run:
     executor: Executor
     workers: int | None = None  # that assemble the results
     overwrite: bool = False
-    deadline: float = math.inf
+    wall: WallTime = field(default_factory=WallTime)
     signals: Signals = field(default_factory=Signals)
     show_progress: Show = lambda progress: None
 
     def carry_out(self) -> Outcome:
-        with commits.exclusive(self.path):
-            if self.overwrite or not self.path.exists():
-                if not self.job.shard:
-                    self.job.check_unsharded()
-                self._check_room()
-                commits.discard_parts(self.path)
-                commits.compact(self.path, self.job, Work(), 0, self.workers)
-            elif self._take_over():
-                return Outcome.ALREADY_FINISHED
-            with self.signals.deferred():
-                finished = self._work()
-            if self.signals.received:
-                return Outcome.INTERRUPTED
-            self._compact()
-            return Outcome.FINISHED if finished else Outcome.OUT_OF_TIME
+        with commits.exclusive(self.path) as self._check_lock:
+            return retrying_stale(self._carry_on)
 
-    def _take_over(self) -> bool:
-        """Go on with the stored run, and widen it if the card has grown. True if it is done."""
+    def _carry_on(self) -> Outcome:
+        if self.overwrite or not self.path.exists():
+            if not self.job.shard:
+                self.job.check_unsharded()
+            self._check_room()
+            commits.discard_parts(self.path)
+            commits.compact(self.path, self.job, Work(), 0, self.workers, self._check_lock)
+            self.overwrite = False
+        elif outcome := self._take_over():
+            return outcome
+        self.wall.busy_with = "waiting for the end of its first step"
+        with self.signals.deferred():
+            finished, closing_seconds = self._work()
+        if self.signals.received:
+            return Outcome.INTERRUPTED
+        if finished or (self.wall.has_progressed and self._has_time_for(closing_seconds / _GENEROSITY)):
+            self._compact()
+        return Outcome.FINISHED if finished else Outcome.OUT_OF_TIME
+
+    def _take_over(self) -> Outcome | None:
+        """Go on with the stored run, and widen it if the card has grown. None if there is work left."""
         with StoredRun(self.path) as stored:
             if (kind := tomllib.loads(stored.ledger.card_text)["kind"]) != self.job.card.kind:
                 self._refuse([f'kind changed from "{kind}" to "{self.job.card.kind}"'])
@@ -79,23 +92,24 @@ class Run:
             work = earlier.listed(stored.work)
             self._refuse(self._conflicts(earlier, work))
             seconds = self._bytes(sum(work.row_counts())) / _DISK_BYTES_A_SECOND
-            if time.monotonic() + _ROOM_TO_VERIFY * seconds < self.deadline:
+            if self._has_time_for(_ROOM_TO_VERIFY * seconds):
                 stored.verify()
             self.job = self.job.extending(earlier)
             grown, listed = earlier.settings != self.job.settings, self.job.listed(work)
             finished = all(listed.records[task.key].is_finished for task in self.job.own_tasks())
             if finished and not grown and not stored.has_parts:
+                stored.close()
                 commits.discard_parts(self.path)
-                return True
+                return Outcome.ALREADY_FINISHED
             self._check_room()
             # A reader learns from the main file alone what the tasks are, so that must list today's.
             is_outdated = (list(listed.records), listed.about) != (
                 list(stored.work.records),
                 stored.work.about,
             )
-            if grown or is_outdated or stored.format_version < FORMAT_VERSION:
-                commits.compact(self.path, self.job, work, stored.sequence, self.workers)
-            return False
+            if finished or grown or is_outdated or stored.format_version < FORMAT_VERSION:
+                self._rewrite(stored, work)
+            return Outcome.FINISHED if finished else None
 
     def _conflicts(self, earlier: Job[Any], work: Work) -> list[str]:
         """The reasons why the stored run is not this job's."""
@@ -124,35 +138,52 @@ class Run:
                 "Choose another output with -o, or start again with --overwrite"
             )
 
-    def _work(self) -> bool:
-        with closing(Journal(self.path)) as journal:
-            storage = Storage(journal.commit, journal.examine, self.job.checkpoint_seconds)
+    def _work(self) -> tuple[bool, float]:
+        """Whether all is done, and a generous guess at the seconds that compaction will take."""
+        with closing(Journal(self.path, self._check_lock, self._note_progress)) as journal:
+            storage = Storage(journal.commit, journal.examine, commit_seconds(self.job, self.wall))
             work = self.job.listed(journal.stored.work)
             coordinator = Coordinator(
                 self.job.own_tasks(), work, self.executor, storage, self.job.keeps_order
             )
             with closing(coordinator):
                 self._coordinate(coordinator, journal)
-        return coordinator.finished
+        return coordinator.finished, self._closing_seconds(
+            coordinator.rows, len(coordinator.points_with_rows)
+        )
 
     def _coordinate(self, coordinator: Coordinator, journal: Journal) -> None:
-        margin, forecast_due = min(_LONGEST_MARGIN, _MARGIN * max(self.deadline - time.monotonic(), 0)), 0.0
+        forecast_due = 0.0
         while not coordinator.finished and not self.signals.received:
             closing_seconds = self._closing_seconds(coordinator.rows, len(coordinator.points_with_rows))
-            if (
-                time.monotonic() + margin + closing_seconds * coordinator.has_advanced + _EXIT_SECONDS
-                > self.deadline
-            ):
+            if self._must_stop(coordinator, closing_seconds):
                 break
             coordinator.turn()
             if (now := time.monotonic()) >= forecast_due or coordinator.finished:
                 self.show_progress(self._progress(coordinator))
                 forecast_due = now + max(_FORECAST_SECONDS, (time.monotonic() - now) / _FORECAST_SHARE)
             # Superseded checkpoints are cleared away once that costs less than writing them did.
-            if journal.waste > max(_LEAST_WASTE_BYTES, self._bytes(coordinator.rows)):
+            is_wasteful = journal.waste > max(_LEAST_WASTE_BYTES, self._bytes(coordinator.rows))
+            if is_wasteful and self._has_time_for(closing_seconds):
                 coordinator.flush()
                 with self.signals.deferred(False), journal.compacting():
                     self._compact()
+
+    def _must_stop(self, coordinator: Coordinator, closing_seconds: float) -> bool:
+        wall = self.wall
+        if time.monotonic() < (earliest := wall.started + _LEAST_SHARE_OF_WORK * wall.seconds):
+            return False
+        if not coordinator.has_advanced:
+            return not self._has_time_for(0)
+        reserve = _LAST_COMMIT_SECONDS + coordinator.uncommitted_bytes / _DISK_BYTES_A_SECOND
+        can_compact = earliest + closing_seconds / _GENEROSITY < wall.exit_by
+        return not self._has_time_for(reserve + closing_seconds * can_compact)
+
+    def _has_time_for(self, seconds: float) -> bool:
+        return time.monotonic() + seconds < self.wall.exit_by
+
+    def _note_progress(self) -> None:
+        self.wall.has_progressed = True
 
     def _progress(self, coordinator: Coordinator) -> Progress:
         if coordinator.finished:
@@ -166,7 +197,19 @@ class Run:
     def _compact(self) -> None:
         if list_parts(self.path):
             with StoredRun(self.path) as stored:
-                commits.compact(self.path, self.job, stored.work, stored.sequence, self.workers)
+                self._rewrite(stored, stored.work)
+
+    def _rewrite(self, stored: StoredRun, work: Work) -> None:
+        def at_last() -> None:
+            stored.close()
+            self._check_lock()
+
+        self.wall.busy_with = f"writing {self.path} as one file"
+        self.wall.seconds_needed = self._closing_seconds(sum(work.row_counts()), len(self.job.tasks))
+        work.memo = Memo(self.path, self.job.settings.identity, self._note_progress)
+        commits.compact(self.path, self.job, work, stored.sequence, self.workers, at_last)
+        self.wall.seconds_needed = 0.0
+        self._note_progress()
 
     def _bytes(self, rows: int) -> int:
         return rows * self.job.layout.row_bytes if self.job.layout else 0

@@ -1,18 +1,14 @@
-"""Reasons to stop before the end: a signal, or the wall time."""
+"""Stopping at a signal."""
 
-import math
 import os
-import re
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
-from mcrel.base.errors import InputError
-
-_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+from mcrel.store.lock import release_all
 
 
 class Signals:
@@ -20,9 +16,10 @@ class Signals:
 
     def __init__(self) -> None:
         self.received: int | None = None
-        self._deferring = self._raises = False
+        self.owns_process = self._deferring = self._raises = False
 
     def install(self) -> None:
+        self.owns_process = True
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
 
@@ -55,36 +52,13 @@ class Signals:
         if not self._deferring:
             if self._raises:
                 raise KeyboardInterrupt
-            os.write(sys.stderr.fileno(), b"\nmcrel: interrupted; the same command carries on\n")
-            os._exit(128 + number)
+            exit_now(128 + number, "interrupted; the same command carries on")
 
 
-def parse_duration(text: str) -> float:
-    """Seconds in "90", "45m", "1h30m", or Slurm's "MM:SS", "HH:MM:SS" and "D-HH:MM:SS".
-
-    >>> parse_duration("1h30m"), parse_duration("1-00:00:30")
-    (5400.0, 86430.0)
-    """
-    number = r"\d+(?:\.\d+)?"
-    seconds = 0.0
-    if re.fullmatch(number, text):
-        seconds = float(text)
-    elif re.fullmatch(rf"(?:{number}[dhms])+", text):
-        seconds = sum(
-            float(size) * _UNIT_SECONDS[unit] for size, unit in re.findall(rf"({number})(\w)", text)
-        )
-    elif clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)", text):
-        seconds = sum(
-            float(size or 0) * unit for size, unit in zip(clock.groups(), _UNIT_SECONDS.values(), strict=True)
-        )
-    if seconds <= 0:
-        raise InputError(f"the wall time must be a duration such as 90s, 45m, 2h or 1-12:00:00, got {text!r}")
-    return seconds
-
-
-def deadline(walltime: str | None, started: float) -> float:
-    """The `time.monotonic` by which to have exited: the earlier of the wall time and Slurm's end time."""
-    ends = [started + parse_duration(walltime) if walltime is not None else math.inf]
-    if (slurm_end := os.environ.get("SLURM_JOB_END_TIME", "")).isdigit() and int(slurm_end):
-        ends.append(time.monotonic() + int(slurm_end) - time.time())
-    return min(ends)
+def exit_now(status: int, why: str) -> NoReturn:
+    """From any thread, and without waiting for the others."""
+    try:
+        os.write(sys.stderr.fileno(), f"\nmcrel: {why}\n".encode(errors="backslashreplace"))
+        release_all()
+    finally:
+        os._exit(status)

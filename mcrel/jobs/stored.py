@@ -1,8 +1,9 @@
 """Reading what a run has committed: its main file, and the parts beside it."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import retrying_stale
 from mcrel.base.states import Arrays
 from mcrel.base.threads import Result
 from mcrel.base.work import Work
@@ -23,6 +25,8 @@ from mcrel.store.rows import RowLayout
 
 _MOST_OPEN_PARTS = 32
 _ATTEMPTS = 20
+# Speed: a call of HDF5 costs as much as copying a megabyte. So a variable that is read in small pieces is held whole.
+_SMALL_BYTES, _CALLS_TO_HOLD, _MOST_HELD_BYTES = 2**16, 16, 2**28
 
 
 def parts_folder(path: Path) -> Path:
@@ -51,6 +55,7 @@ class StoredRun:
         self.path, self.work = path, Work()
         self._parts: dict[Path, h5py.File] = {}
         self._last_read: dict[str, tuple[Path, h5py.Dataset]] = {}
+        self._small_reads, self._held = Counter[tuple[Path, str]](), dict[tuple[Path, str], NDArray[Any]]()
         self._closing_parts, self._closing = ExitStack(), ExitStack()
         self._lock = threading.Lock()
         try:
@@ -62,15 +67,19 @@ class StoredRun:
                 if int(part.stem) > self.ledger.sequence:
                     self._include_next_part()
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._closing_parts.close()
         self._closing.close()
+        self._held.clear()
 
     @property
     def has_parts(self) -> bool:
@@ -129,12 +138,19 @@ class StoredRun:
 
     def _read(self, path: Path, group: str, name: str, selection: Any) -> NDArray[Any]:
         """The last variable of each name stays open, as neighbouring tasks share the chunks that it has checked."""
+        if (path, name) in self._held:
+            return self._held[path, name][selection].copy()
         with self._lock, hdf5.noticing_damage(path):
             last_path, variable = self._last_read.get(name, (None, None))
             if last_path != path or not variable:
                 variable = self._file(path)[group][name]
                 self._last_read[name] = path, variable
-            return variable[selection]
+            values = variable[selection]
+            self._small_reads[path, name] += values.nbytes < _SMALL_BYTES
+            room = _MOST_HELD_BYTES - sum(held.nbytes for held in self._held.values())
+            if self._small_reads[path, name] == _CALLS_TO_HOLD and variable.nbytes < room / 2:
+                self._held[path, name] = variable[()]
+            return values
 
     def _file(self, path: Path) -> h5py.File:
         if path == self.path:
@@ -152,12 +168,12 @@ class StoredRun:
 
 def read_run(path: Path, read: Callable[[StoredRun], Result]) -> Result:
     """Apply `read` to a run that may be going on, starting again if its parts are merged meanwhile."""
-    attempts = _ATTEMPTS
-    while True:
-        try:
-            with StoredRun(path) as run:
-                return read(run)
-        except MissingPartError:
-            attempts -= 1
-            if not attempts:
-                raise
+
+    def attempt() -> Result:
+        with StoredRun(path) as run:
+            return read(run)
+
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(MissingPartError):
+            return retrying_stale(attempt)
+    return retrying_stale(attempt)

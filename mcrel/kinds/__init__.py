@@ -7,7 +7,8 @@ from typing import Any
 
 from mcrel.assembly import CARD_KINDS
 from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, recorded_warnings, warnings_attribute
+from mcrel.base.faults import naming_path
 from mcrel.cards.sources import Sources
 from mcrel.jobs.job import Job
 from mcrel.jobs.stored import StoredRun
@@ -16,11 +17,14 @@ from mcrel.jobs.stored import StoredRun
 def job_from_file(path: Path) -> Job[Any]:
     """Read a card and its input files, and check every value."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with naming_path(path):
+            text = path.read_text(encoding="utf-8-sig")
         table, sources = tomllib.loads(text), Sources(path.parent)
         job = job_type(table.get("kind"))
         card = job.card_type.from_table(table)
-        return job(card, text, job.read_inputs(card, sources).assign_attrs(sources.attributes()))
+        with recorded_warnings() as warnings:
+            inputs = job.read_inputs(card, sources)
+        return job(card, text, inputs.assign_attrs(sources.attributes() | warnings_attribute(warnings)))
     except (InputError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -7,11 +7,10 @@ from mcrel.assembly.machine_samples import assemble
 from mcrel.base import checks
 from mcrel.base.errors import InputError
 from mcrel.base.sweep import sweep
-from mcrel.base.tasks import Calculation
 from mcrel.cards.axes import Axis, WholeAxis, axis_values, size_values
 from mcrel.cards.sections import Card
 from mcrel.jobs.job import Job
-from mcrel.machines.samples import differential_entropy, sampled
+from mcrel.machines.samples import differential_entropy, sampling_task
 from mcrel.spectrum import MAX_SAMPLED
 
 MAX_MACHINES, MAX_DRAWS = 1000, 10**4
@@ -46,9 +45,7 @@ class SamplesJob(Job[SamplesCard]):
         self.about = {"level_entropy": list(map(differential_entropy, spectra.values()))}
         for point in sweep(**self._axes):
             key, about = f"samples/{point['mu']!r}/{point['n']}", {"role": "samples"} | point
-            self.tasks.append(
-                Calculation(key, about, sampled, spectra[point["mu"]], point["n"], *settings, key)
-            )
+            self.tasks.append(sampling_task(key, about, spectra[point["mu"]], point["n"], *settings))
 
     def growing(self) -> dict[str, Any]:
         return self._axes

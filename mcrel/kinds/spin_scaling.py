@@ -12,7 +12,7 @@ from mcrel.base import checks
 from mcrel.base.errors import InputError, ReliabilityWarning, naming
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
-from mcrel.base.tasks import Calculation, Plan, Task
+from mcrel.base.tasks import Calculation, Named, Plan, Task
 from mcrel.base.work import Work
 from mcrel.cards.axes import WholeAxis, size_values
 from mcrel.cards.sections import Card, Section
@@ -106,24 +106,12 @@ class Measured(NamedTuple):
     trusted: bool
 
 
-class _Measurement(Plan[Measured]):
+class _Measurement(Named[Measured], Plan[Measured]):
     """Its one round makes the spectrum, with the checkpoints of that spectrum's own tasks."""
 
     def __init__(self, key: str, about: dict[str, Any], recipe: Recipe[Spectrum], beta: float | None) -> None:
-        self._key, self._about, self._recipe, self._beta = key, about, recipe, beta
-        self.usual_tasks = len(recipe.tasks)
-
-    @property
-    def key(self) -> str:
-        return self._key
-
-    @property
-    def about(self) -> dict[str, Any]:
-        return self._about
-
-    @property
-    def length(self) -> int:
-        return 1
+        super().__init__(key, about, 1)
+        self._recipe, self._beta, self.usual_tasks = recipe, beta, len(recipe.tasks)
 
     def decide(self, found: Work) -> Any | None:
         return None if found.records else "spectrum"

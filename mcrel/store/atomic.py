@@ -1,13 +1,19 @@
 """Writing a file so that a crash at any moment leaves either the old one or the new one."""
 
+import errno
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import naming_path
+
+# With these, a file system says that it cannot sync a folder, or has no need to.
+_CANNOT_SYNC = {errno.EINVAL, errno.EBADF, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP}
 
 
 def check_exists(path: Path) -> Path:
@@ -64,26 +70,38 @@ class _FailingAtClose(io.FileIO):
 
 
 @contextmanager
-def replacing(path: Path, scratch: Path | None = None) -> Iterator[io.FileIO]:
-    """A file that takes the place of `path` if the block ends well. Until then it is in `scratch`."""
+def replacing(
+    path: Path, scratch: Path | None = None, at_last: Callable[[], object] = lambda: None
+) -> Iterator[io.FileIO]:
+    """A file that takes the place of `path` if the block and then `at_last` end well. Until then it is in `scratch`."""
     path = link_target(path)
-    temporary = (scratch or path.parent) / f".{path.name}.{os.getpid()}.tmp"
+    temporary = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex[:8]}.tmp"
     try:
         with _FailingAtClose(temporary) as file:
             yield file
             os.fsync(file.fileno())
+        at_last()
         temporary.replace(path)
         sync_folder(path.parent)
     except OSError as error:
+        if error.filename and Path(error.filename) not in (temporary, path.parent):  # one that was being read
+            raise
         raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from None
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
+    if os.name != "posix":
+        return
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            with naming_path(folder):
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise

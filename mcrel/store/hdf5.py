@@ -1,11 +1,13 @@
 """Opening mcrel's HDF5 files, and moving Datasets in and out of their groups."""
 
+import errno
 import json
 import platform
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,15 +18,18 @@ import xarray as xr
 
 import mcrel
 from mcrel.base.errors import InputError
+from mcrel.base.faults import naming_path
 from mcrel.store import netcdf
 from mcrel.store.atomic import check_writable, replacing
 
 FORMAT_VERSION = 2
-_LIBRARIES = ("numpy", "scipy", "numba", "h5py", "xarray", "arviz-stats")
+_LIBRARIES = ("numpy", "scipy", "numba", "h5py", "xarray")
 # HDF5 1.10 is the first layout in which all metadata, the chunk index included, carries a checksum.
 _LAYOUT = ("v110", "v110")
 _TEXT_CHECKSUM = "text_crc32"
 _VERIFIED_AT_ONCE = 2**20
+# HDF5's own errors have no number, and a damaged address can make a seek fail. Other errors are the system's.
+_SIGNS_OF_DAMAGE = (None, errno.EINVAL, errno.EOVERFLOW)
 
 
 class DamagedFileError(InputError):
@@ -34,32 +39,43 @@ class DamagedFileError(InputError):
 
 
 @contextmanager
-def creating(path: Path, attributes: Mapping[str, Any], scratch: Path | None = None) -> Iterator[h5py.File]:
-    """A new file that appears at `path`, complete, when the block ends."""
+def creating(
+    path: Path,
+    attributes: Mapping[str, Any],
+    scratch: Path | None = None,
+    at_last: Callable[[], object] = lambda: None,
+) -> Iterator[h5py.File]:
+    """A new file that appears at `path`, complete, when the block ends. See `replacing`."""
     # h5py's own driver crashes on a full disk. So it writes through a Python file.
-    with replacing(path, scratch) as raw, h5py.File(raw, "w", libver=_LAYOUT, track_order=True) as file:
+    with (
+        replacing(path, scratch, at_last) as raw,
+        h5py.File(raw, "w", libver=_LAYOUT, track_order=True) as file,
+    ):
         file.attrs.update(
             {"format_version": FORMAT_VERSION, "mcrel_version": mcrel.__version__, **attributes}
         )
         yield file
 
 
+@cache
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
 def provenance() -> dict[str, str]:
-    return {
-        "written": datetime.now(UTC).isoformat(timespec="seconds"),
-        "python_version": platform.python_version(),
-        **{f"{name.replace('-', '_')}_version": version(name) for name in _LIBRARIES},
-    }
+    versions = {f"{name.replace('-', '_')}_version": number for name, number in library_versions().items()}
+    return {"written": datetime.now(UTC).isoformat(timespec="seconds"), **versions}
 
 
 @contextmanager
 def noticing_damage(path: Path) -> Iterator[None]:
     """HDF5 reports a failed checksum or a torn structure as any of these errors."""
     try:
-        yield
-    except (InputError, FileNotFoundError, PermissionError):
-        raise
+        with naming_path(path):
+            yield
     except (OSError, KeyError, RuntimeError, ValueError, TypeError, OverflowError) as error:
+        if isinstance(error, InputError) or getattr(error, "errno", None) not in _SIGNS_OF_DAMAGE:
+            raise
         raise DamagedFileError(path, error) from None
 
 
@@ -70,9 +86,9 @@ def opened(path: Path) -> Iterator[h5py.File]:
         raise InputError(f"{path} is a folder, not a result file")
     with ExitStack() as stack:
         raw = stack.enter_context(path.open("rb"))
-        if raw.read(8) != b"\x89HDF\r\n\x1a\n":
-            raise InputError(f"{path} is not an HDF5 file, or its start is damaged; it was left as it is")
         with noticing_damage(path):
+            if raw.read(8) != b"\x89HDF\r\n\x1a\n":
+                raise InputError(f"{path} is not an HDF5 file, or its start is damaged; it was left as it is")
             file = stack.enter_context(h5py.File(raw, "r"))
             if "mcrel_version" not in file.attrs or "format_version" not in file.attrs:
                 raise InputError(f"{path} is an HDF5 file, but not one of mcrel's; it was left as it is")

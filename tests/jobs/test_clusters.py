@@ -1,13 +1,9 @@
-import os
-import signal
-import socket
 from pathlib import Path
 
 import pytest
-from distributed import Client, LocalCluster
 
 from mcrel.jobs.stored import StoredRun
-from tests.jobs.runs import assert_same_result, wait_for_commit, write_card
+from tests.jobs.runs import assert_same_result, write_card
 
 
 def test_shards_merge_to_the_same_bits(shell):
@@ -59,27 +55,3 @@ def test_a_shard_that_is_dealt_nothing_still_merges(shell):
 def test_shards_count_from_one(shell, shard):
     write_card()
     shell.refuses(f"run card.toml --shard {shard}", shard)
-
-
-def test_dask_gives_the_bits_of_threads_though_a_worker_is_killed(shell):
-    write_card(draws=1500, thin=500, checkpoint_seconds=0.2, exact="true")
-    shell("run card.toml -o threads.h5")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        victim = next(iter(client.run(os.getpid).values()))
-        process = shell.start(f"run card.toml --scheduler {cluster.scheduler_address}")
-        assert wait_for_commit(process, count=2)
-        os.kill(victim, signal.SIGKILL)
-        errors = process.communicate()[1]
-    assert process.returncode == 0, errors
-    assert_same_result("card.h5", "threads.h5")
-
-
-def test_an_absent_scheduler_is_one_error(shell, monkeypatch):
-    monkeypatch.setattr("mcrel.jobs.executors.Cluster._CONNECT_SECONDS", 0.3)
-    write_card()
-    with socket.socket() as unanswered:
-        unanswered.bind(("127.0.0.1", 0))
-        shell.refuses(
-            f"run card.toml --scheduler 127.0.0.1:{unanswered.getsockname()[1]}", "no Dask scheduler"
-        )

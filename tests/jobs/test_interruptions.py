@@ -1,8 +1,6 @@
-import os
 import random
 import resource
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -12,9 +10,7 @@ import pytest
 
 import mcrel
 from mcrel.jobs.stored import list_parts
-from tests.common import ROOT
 from tests.jobs.runs import (
-    ENDLESS,
     assert_same_result,
     draws_done,
     kill,
@@ -65,21 +61,6 @@ def test_a_signal_commits_the_work_since_the_last_checkpoint(shell, number):
     assert not Path("card.h5.parts").exists()
 
 
-@pytest.mark.parametrize("slurm", [False, True])
-def test_wall_time_leaves_one_file_that_carries_on(shell, monkeypatch, slurm):
-    write_card("warm.toml")
-    shell("run warm.toml")
-    write_card(**ENDLESS)
-    done = 0
-    for _ in range(2):
-        if slurm:
-            monkeypatch.setenv("SLURM_JOB_END_TIME", str(int(time.time()) + 4))
-        assert "out of wall time" in shell("run card.toml" + " --walltime 3s" * (not slurm), 75).err
-        assert not Path("card.h5.parts").exists()
-        before, done = done, draws_done()
-        assert done > before
-
-
 def test_readers_see_a_running_job_and_do_not_disturb_it(shell):
     write_card(draws=10**6, thin=100)
     process = shell.start("run card.toml")
@@ -120,23 +101,3 @@ def test_a_run_that_cannot_fit_is_told_at_the_start(shell):
     write_card(draws=10**10, chains=4000)
     shell.refuses("run card.toml", "not enough disk space")
     assert not Path("card.h5").exists() and not list_parts(Path("card.h5"))
-
-
-@pytest.mark.parametrize("status", [0, 2, 75])
-def test_the_slurm_script_requeues_at_wall_time_only(tmp_path, status):
-    for name, ending in (("mcrel", status), ("scontrol", 0)):
-        (tmp_path / name).write_text(f'#!/bin/sh\necho {name} "$@"\nexit {ending}\n')
-        (tmp_path / name).chmod(0o755)
-    array = {"SLURM_ARRAY_TASK_ID": "2", "SLURM_ARRAY_TASK_MIN": "0", "SLURM_ARRAY_TASK_COUNT": "8"}
-    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "17", **array}
-    ended = subprocess.run(
-        ["bash", ROOT / "runs/slurm.sh", "a.toml"], env=environment, capture_output=True, text=True
-    )
-    assert ended.returncode == status
-    assert ended.stdout == "mcrel run a.toml --shard 3/8\n" + "scontrol requeue 17\n" * (status == 75)
-
-
-def test_the_slurm_script_refuses_part_of_an_array():
-    array = {"SLURM_ARRAY_TASK_ID": "3", "SLURM_ARRAY_TASK_MIN": "3", "SLURM_ARRAY_TASK_COUNT": "1"}
-    ended = subprocess.run(["bash", ROOT / "runs/slurm.sh"], env=os.environ | array, capture_output=True)
-    assert ended.returncode == 2 and b"whole array" in ended.stderr

@@ -4,6 +4,7 @@ Those of a model with a method of its own are never made. Those of a random fami
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from mcrel.kinds.spins.models import (
     is_random,
     own_keys,
 )
+from mcrel.readers.spin_files import OTHER_MODELS, read_matrix
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.terms import Listing, checked_variables, listed_terms, members_of
 
@@ -52,13 +54,20 @@ def _made(section: ModelSection) -> Any:
 
 
 def _read(section: ModelSection, sources: Sources) -> Any:
-    read = {"matrix": readers.read_array, "terms": readers.read_terms, "edges": readers.read_edges}[
-        section.model
-    ]
+    read: Any = {
+        "matrix": read_matrix,
+        "triangle": partial(readers.read_triangle, diagonal=section.diagonal),
+        "terms": readers.read_terms,
+        "edges": readers.read_edges,
+    }[section.model]
     given, description = read(sources.find(section.path), section.table_options())
     sources.note(f"{section.path}: {description}")
-    if section.model == "matrix":
-        couplings = read_couplings(given, None)
+    if section.model in ("matrix", "triangle"):
+        try:
+            couplings = read_couplings(given, None)
+        except InputError as error:
+            is_misshapen = "square" in str(error) or "symmetric" in str(error)
+            raise InputError(f"{section.path}: {error}" + f"; {OTHER_MODELS}" * is_misshapen) from None
         return couplings.matrix * (couplings.unit or 1)
     with naming(section.path):
         return _listing_of(given, section.first_index)

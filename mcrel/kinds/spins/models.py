@@ -21,7 +21,8 @@ from mcrel.spins.methods import exact_recipe
 from mcrel.spins.terms import read_model
 
 MAX_REALISATIONS = 10**4
-FROM_FILES = ("matrix", "terms", "edges")
+# The models that are read from a file, and the keys of their own.
+FROM_FILES = {"matrix": (), "triangle": ("diagonal",), "terms": ("first_index",), "edges": ("first_index",)}
 MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
 _SHARED_KEYS = ("fields", "q", "method", "energy_bin", "replicas")  # of all that have no method of their own
 _NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
@@ -32,6 +33,7 @@ class _Model(FileSection, kw_only=True):
     method: str | None = None
     replicas: int | None = None
     first_index: int | None = None
+    diagonal: bool | None = None
 
     def numbers(self) -> dict[str, tuple[type, Any]]:
         """A plain list of `fields` has one for each spin. With a range in it, it is an axis of uniform fields."""
@@ -62,8 +64,7 @@ class Effort(NamedTuple):
 def check_model(section: ModelSection) -> None:
     what = f'model "{checks.choice("model", section.model, (*MODELS, *FROM_FILES))}"'
     if section.model in FROM_FILES:
-        numbering = () if section.model == "matrix" else ("first_index",)
-        check_keys(section, what, ["path"], ("model", *FILE_KEYS, *numbering, *_SHARED_KEYS))
+        check_keys(section, what, ["path"], ("model", *FILE_KEYS, *FROM_FILES[section.model], *_SHARED_KEYS))
     else:
         model = MODELS[section.model]
         check_keys(

@@ -103,8 +103,11 @@ def _dirichlet(section: EnsembleSection) -> Dirichlet:
     return Dirichlet(section.n or 0, section.n_states or 0, prior)
 
 
+_READERS = {"counts": readers.read_counts, "labels": readers.read_labels, "histogram": readers.read_histogram}
+
+
 def _from_file(section: EnsembleSection, seed: int, sources: Sources) -> Profile:
-    read = readers.read_counts if section.source == "counts" else readers.read_labels
+    read = _READERS[section.source]
     sample = read(sources.find(section.path or ""), section.table_options())
     sources.note(f"{section.path}: {sample.description}")
     return sample.profile
@@ -137,8 +140,7 @@ SOURCES = {
     "spin_nml": Source(("n", "n_spins"), ("order",), _spin_nml),
     "multinomial": Source(("n",), ("p", "multiplicity", "n_states"), _multinomial),
     "dirichlet": Source(("n", "n_states"), ("prior", "priors"), _dirichlet),
-    "counts": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
-    "labels": Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file),
+    **dict.fromkeys(_READERS, Source(("path",), (*_PREDICTIVE, *FILE_KEYS), _predictive, _from_file)),
     "profile": Source(("k", "m"), _PREDICTIVE, _predictive, _listed),
 }
 
