@@ -4,15 +4,18 @@ import sys
 from importlib import import_module
 
 NAMES = (
+    "release",
     "sampler",
     "relevance",
     "solver",
     "jobs",
+    "cluster",
     "studies",
     "partitions",
     "spins",
     "sparse_spins",
     "analysis",
+    "readers",
     "commands",
     "machines",
     "truth",

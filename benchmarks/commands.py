@@ -60,9 +60,9 @@ def figures() -> Iterator[Figure]:
         )
     yield Figure.ratio("tail fit with its bootstrap, times powerlaw's without", theirs, ours, 20)
     costs = []
-    for times in (1, 10):
+    for times in (1, 1, 10):  # the first round compiles
         with tempfile.TemporaryDirectory() as scratch:
             costs.append({name: _cost(command) for name, command in _commands(Path(scratch), times).items()})
-    for name, (spent, memory) in costs[1].items():
-        detail = "{:.1f} s and {:.2f} GB, then {:.1f} s and {:.2f} GB".format(*costs[0][name], spent, memory)
-        yield Figure(f"{name}: cost of ten times the size", spent / costs[0][name][0], detail=detail)
+    for name, (spent, memory) in costs[2].items():
+        detail = "{:.1f} s and {:.2f} GB, then {:.1f} s and {:.2f} GB".format(*costs[1][name], spent, memory)
+        yield Figure(f"{name}: cost of ten times the size", spent / costs[1][name][0], detail=detail)

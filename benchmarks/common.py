@@ -10,7 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-BASELINES = Path(__file__).parent / "baselines"
+SOURCE = Path(__file__).parent.parent
+BASELINES = SOURCE / "benchmarks/baselines"
 RELEASE = "5b8f95a"  # the commit of release 0.1.0
 _WARMING_SIZE = 20_000
 _BUILD = tempfile.TemporaryDirectory()
@@ -22,11 +23,14 @@ class Figure(NamedTuple):
     floor: float | None = None
     ceiling: float | None = None
     detail: str = ""
+    threads: str = ""  # ours and the baseline's, as "2:1"
 
     @classmethod
-    def ratio(cls, name: str, baseline_seconds: float, our_seconds: float, floor: float | None) -> "Figure":
+    def ratio(
+        cls, name: str, baseline_seconds: float, our_seconds: float, floor: float | None, threads: str = "1:1"
+    ) -> "Figure":
         detail = f"{our_seconds:.3g} s against {baseline_seconds:.3g} s"
-        return cls(name, baseline_seconds / our_seconds, floor, detail=detail)
+        return cls(name, baseline_seconds / our_seconds, floor, detail=detail, threads=threads)
 
     @property
     def passes(self) -> bool:
@@ -35,11 +39,12 @@ class Figure(NamedTuple):
         )
 
     def __str__(self) -> str:
-        bound = f"≥ {self.floor:,g}" if self.floor else f"≤ {self.ceiling:,g}" if self.ceiling else ""
+        bound = f"≥ {self.floor:,g}" if self.floor else f"≤ {self.ceiling:,.3g}" if self.ceiling else ""
         if self.floor and self.ceiling:
             bound = f"{self.floor:g}-{self.ceiling:g}"
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-        return f"{self.name:<66}{value:>9}  {bound:<9}{'' if self.passes else 'MISSED '}{self.detail}"
+        threads, verdict = f"threads {self.threads}" if self.threads else "", "" if self.passes else "MISSED "
+        return f"{self.name:<66}{value:>9}  {bound:<11}{threads:<13}{verdict}{self.detail}"
 
 
 def build(name: str) -> str:
@@ -49,9 +54,9 @@ def build(name: str) -> str:
 
 
 @cache
-def _released_source() -> Path:
+def released_source() -> Path:
     folder, archive = Path(_BUILD.name) / RELEASE, Path(_BUILD.name) / "release.tar"
-    subprocess.run(["git", "-C", BASELINES.parent.parent, "archive", "-o", archive, RELEASE], check=True)
+    subprocess.run(["git", "-C", SOURCE, "archive", "-o", archive, RELEASE], check=True)
     shutil.unpack_archive(archive, folder)
     return folder
 
@@ -65,7 +70,7 @@ def fresh_seconds(call: str, n: int, *, released: bool = False) -> float:
         f"import time\nfrom mcrel import *\nfor n in ({_WARMING_SIZE}, {n}):\n"
         f"    began = time.process_time()\n    {call}\nprint(time.process_time() - began)"
     )
-    folder = _released_source() if released else BASELINES.parent.parent
+    folder = released_source() if released else SOURCE
     return float(
         subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, capture_output=True).stdout
     )

@@ -1,6 +1,5 @@
-"""What the main job, checkpoints, large results and stopping cost."""
+"""What checkpoints, large results and stopping cost."""
 
-import os
 import signal
 import statistics
 import subprocess
@@ -13,7 +12,6 @@ from unittest.mock import patch
 
 from benchmarks.common import Figure, peak_gigabytes, seconds
 from mcrel import kinds
-from mcrel.cli.example import shipped
 from mcrel.jobs import commits
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Run
@@ -51,14 +49,6 @@ def command_memory(*arguments: object) -> float:
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        main_job = [*MCREL, "run", shipped()["mode_collapse"], "-o", folder / "main.h5", "--overwrite"]
-        own_cache = os.environ | {"NUMBA_CACHE_DIR": name}
-        for state in ("with compilation", "once compiled"):
-            spent = seconds(
-                lambda: subprocess.run(main_job, env=own_cache, check=True, capture_output=True), 1
-            )
-            yield Figure(f"seconds for the card mode_collapse, {state}", spent)
-
         small, large = card(folder / "small.toml", 1000, 8), card(folder / "large.toml", 4_000_000, 8)
         command_memory("run", small)
         costs, elapsed, spent = commit_costs(card(folder / "timed.toml", 50_000, 6348, thin=100))
@@ -83,6 +73,11 @@ def figures() -> Iterator[Figure]:
             "cost of a late checkpoint over an early one", ratio, ceiling=1.25, detail=f"{len(costs)} commits"
         )
 
+        drawing = "from mcrel import tilted; tilted.sample(tilted.NML(8, 4), 0, draws=25_000_000, rng=1)"
+        yield Figure(
+            "peak memory of sample with 10^8 draws, which fill 3.2 GB", peak_gigabytes(drawing), ceiling=4.5
+        )
+
         memory = command_memory("run", large)
         result = large.with_suffix(".h5")
         yield Figure(
@@ -103,5 +98,6 @@ def figures() -> Iterator[Figure]:
         yield Figure(
             "seconds used of a wall time of 15",
             seconds(lambda: subprocess.run(limited, capture_output=True), 1),
+            floor=10.5,
             ceiling=15,
         )

@@ -34,8 +34,8 @@ def blocked_spectrum(machine: machines.RBM) -> np.ndarray:
 
 def figures() -> Iterator[Figure]:
     plain, ours = (
-        seconds(lambda: explicit_realisations(25, 20), 1),
-        seconds(lambda: rem.quenched(25, 1, 1.0), 9),
+        seconds(threadpool_limits.wrap(limits=1)(lambda: explicit_realisations(25, 20)), 1),
+        seconds(lambda: rem.quenched(25, 1, 1.0, workers=1), 9),
     )
     yield Figure.ratio("quenched point at n = 25, times 20 NumPy realisations", plain, ours, 100)
 
@@ -46,11 +46,13 @@ def figures() -> Iterator[Figure]:
         ours = seconds(
             lambda threads=threads: machines.train_rbm(images, 500, epochs=1, threads=threads, rng=0)
         )
-        yield Figure.ratio(
-            f"epoch at 784 × 500 on {threads} BLAS thread(s), times scikit-learn", plain, ours, 1.3
-        )
+        yield Figure.ratio("epoch at 784 × 500, times scikit-learn", plain, ours, 1.3, f"{threads}:{threads}")
 
     machine = machines.train_rbm(images, 20, epochs=3, rng=0)
     assert np.allclose(machine.spectrum().energy[:100], blocked_spectrum(machine)[:100])
-    plain, ours = seconds(lambda: blocked_spectrum(machine), 1), seconds(machine.spectrum)
+    with threadpool_limits(1):
+        plain, ours = (
+            seconds(lambda: blocked_spectrum(machine), 1),
+            seconds(lambda: machine.spectrum(workers=1)),
+        )
     yield Figure.ratio("spectrum at 784 × 20, times blocked NumPy", plain, ours, 10)

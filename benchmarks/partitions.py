@@ -27,18 +27,16 @@ def plain_objective(n, mu):
 
 def figures() -> Iterator[Figure]:
     program = build("partitions")
-    plain, ours = seconds_in_turn(
+    plain, two, ours = seconds_in_turn(
         lambda: subprocess.check_output([program, "100", "100"]),
         lambda: (tables_for.cache_clear(), partitions.density(100, workers=2)),
+        lambda: (tables_for.cache_clear(), partitions.density(100, workers=1)),
     )
-    yield Figure(
-        "map of n = 100, times partitions.c", plain / ours, 10, detail=f"{ours:.3f} s against {plain:.2f} s"
-    )
+    yield Figure.ratio("map of n = 100, times partitions.c", plain, two, 10, "2:1")
+    yield Figure.ratio("map of n = 100, times partitions.c", plain, ours, None)
     scale = partitions.number_of_partitions(100) / partitions.number_of_partitions(60)
     listing = scale * seconds(lambda: sum(1 for _ in sympy_partitions(60)), 1)
-    yield Figure(
-        "the same, times SymPy's bare listing", listing / ours, detail=f"{listing:.0f} s, scaled from n = 60"
-    )
+    yield Figure.ratio("the same, times SymPy's bare listing, scaled from n = 60", listing, ours, None)
     small, large = (peak_gigabytes(f"import mcrel; mcrel.partitions.density({n})") for n in (60, 130))
     yield Figure("peak memory at n = 130 over n = 60", large / small, ceiling=1.25)
 
@@ -46,9 +44,8 @@ def figures() -> Iterator[Figure]:
     plain = seconds(lambda: plain_objective(10**4, 1.0))
     for n, floor in ((10**4, 1000), (10**6, 1)):
         ours = max(seconds(lambda n=n, mu=mu: partitions.most_relevant(n, mu), 5) for mu in (0, 0.5, 1, 2))
-        detail = f"{ours * 1e3:.2f} ms, the slowest of four μ, against {plain:.2f} s"
-        yield Figure(
-            f"most_relevant({n:,}), times the recursion at 10,000", plain / ours, floor, detail=detail
+        yield Figure.ratio(
+            f"slowest of four most_relevant({n:,}), times the recursion at 10,000", plain, ours, floor
         )
     curves = (partitions.frontier, partitions.poisson_estimate, partitions.structureless)
     yield Figure(

@@ -31,13 +31,14 @@ def figures() -> Iterator[Figure]:
             f"effective draws at λ = {TILT}, {name} sample, times plain C",
             ours / theirs,
             detail=f"{ours:,.0f} against {theirs:,.1f} a second",
+            threads="1:1",
         )
-    yield Figure("their geometric mean", geometric_mean(ratios), 20)
+    yield Figure("their geometric mean", geometric_mean(ratios), 20, threads="1:1")
 
     def estimate():
-        return partitions.estimate_density(100, bins=20, replicas=24, rng=0)
+        return partitions.estimate_density(100, bins=20, replicas=24, rng=0, workers=1)
 
-    enumerated, estimated = seconds_in_turn(lambda: partitions.density(100, bins=20), estimate)
+    enumerated, estimated = seconds_in_turn(lambda: partitions.density(100, bins=20, workers=1), estimate)
     yield Figure.ratio("estimated map of n = 100, times enumeration", enumerated, estimated, 1)
     yield from _median_errors(estimate(), 0.05, 0.05)
     maps = []

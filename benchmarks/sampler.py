@@ -5,11 +5,14 @@ import time
 from collections.abc import Iterator
 from statistics import geometric_mean
 
+import numba
 import numpy as np
 from arviz_stats.base import array_stats
 
 from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import Profile, tilted
+from mcrel.base import variates
+from mcrel.base.streams import stream
 from mcrel.base.threads import parallel_map
 from mcrel.tilted.chain.table_chain import set_up
 
@@ -29,6 +32,23 @@ def draw(profile: Profile, beta: float, workers: int = 1, draws: int = 50_000) -
 def our_rate(profile: Profile, beta: float) -> float:
     spent = seconds(lambda: draw(profile, beta), clock=time.process_time)
     return float(array_stats.ess(draw(profile, beta))) / spent
+
+
+def random_choices(profile: Profile) -> float:
+    """In a typical sample at β = 0: the pairs of a class and a count, each of which needs its number of states."""
+    random, (pulls, sizes) = np.random.default_rng(0), tilted.Predictive(profile).classes()
+    classes = np.repeat(range(len(sizes)), sizes)
+    samples = (random.multinomial(N, random.dirichlet(pulls[classes])) for _ in range(100))
+    return float(np.mean([len(np.unique(classes * (N + 1) + counts)) for counts in samples]))
+
+
+@numba.njit
+def random_words(start: np.ndarray, count: int) -> int:
+    words, total = variates.load(start), np.uint64(0)
+    for _ in range(count):
+        words, word = variates.next_word(words)
+        total += word
+    return total
 
 
 def baseline_rate(program: str, profile: Profile, beta: float, sweeps: int) -> float:
@@ -51,7 +71,18 @@ def figures() -> Iterator[Figure]:
         theirs = geometric_mean(baseline_rate(program, profile, beta, sweeps) for beta in BETAS)
         detail = f"{ours:,.0f} against {theirs:,.1f} a second"
         yield Figure(
-            f"effective draws, {name} sample, times metropolis.c", ours / theirs, floor, detail=detail
+            f"effective draws, {name} sample, times metropolis.c",
+            ours / theirs,
+            floor,
+            detail=detail,
+            threads="1:1",
+        )
+        words, each = random_choices(profile), seconds(lambda: random_words(stream(0, ""), 10**8)) / 10**8
+        detail = f"{words:.0f} words of {each * 1e9:.2f} ns"
+        yield Figure(
+            "  time of an effective draw over that of its random words",
+            1 / ours / (words * each),
+            detail=detail,
         )
     yield Figure(
         "rate at the transition over rate at β = 0",
@@ -65,6 +96,6 @@ def figures() -> Iterator[Figure]:
         cost = geometric_mean(our_rate(small, beta) / our_rate(large, beta) for beta in BETAS)
         yield Figure(f"cost of an effective draw at ten times the n, {name}", cost, ceiling=6)
     one, two = seconds_in_turn(lambda: draw(zipf, 0, 1, 200_000), lambda: draw(zipf, 0, 2, 200_000))
-    yield Figure("two workers, times one", one / two, 1.7)
+    yield Figure("two workers, times one", one / two, 1.7, threads="2:1")
     huge = "from mcrel import *; tilted.sample(tilted.Predictive(Profile.zipf(10**7)), [-0.3, -0.15, 0], draws=500)"
     yield Figure("GB at n = 10^7", peak_gigabytes(huge), ceiling=2)

@@ -68,7 +68,9 @@ def figures() -> Iterator[Figure]:
         plain = seconds(lambda beta=beta: plain_resolution(tilted.Predictive(Profile.zipf(N)), beta), 1)
         spent = ours(N, beta)
         detail = f"{spent * 1e3:.1f} ms against {plain:.1f} s"
-        yield Figure(f"exact at β = {beta}, times the full product", plain / spent, floor, detail=detail)
+        yield Figure(
+            f"exact at β = {beta}, times the full product", plain / spent, floor, detail=detail, threads="1:1"
+        )
     yield from _large_sizes()
     yield _exact_share_of_card("moby_dick")
 

@@ -35,7 +35,7 @@ def figures() -> Iterator[Figure]:
     np.testing.assert_allclose([found.energy, np.exp(found.log_degeneracy)], [energy, counts], rtol=1e-12)
     for workers, floor in ((2, 20), (1, None)):
         ours = seconds(lambda workers=workers: spins.from_terms(terms, workers=workers), 3)
-        yield Figure.ratio(f"open 16 × 16 glass on {workers} threads, times transfer.py", theirs, ours, floor)
+        yield Figure.ratio("open 16 × 16 glass, times transfer.py", theirs, ours, floor, f"{workers}:1")
     (ours, _), (theirs, _) = _cost("spins.from_terms(glass(16))"), _cost("plain(16)")
     yield Figure(
         "its peak memory over theirs", ours / theirs, ceiling=1, detail=f"{ours:.2f} against {theirs:.2f} GB"

@@ -19,12 +19,10 @@ def figures() -> Iterator[Figure]:
     text = " ".join(map(str, couplings.flat))
     runs = [subprocess.run(command, input=text, capture_output=True, text=True, check=True) for _ in range(3)]
     assert spins.from_couplings(couplings).energy.tolist() == list(map(float, runs[0].stdout.split()[::2]))
-    plain, ours = (
-        min(float(run.stderr) for run in runs),
-        seconds(lambda: spins.from_couplings(couplings, workers=2), 9),
-    )
-    detail = f"{ours * 1e3:.1f} ms against {plain:.2f} s"
-    yield Figure(f"{N} spins, times gray_code.c", plain / ours, 20, detail=detail)
+    plain = min(float(run.stderr) for run in runs)
+    for workers, floor in ((2, 20), (1, None)):
+        ours = seconds(lambda workers=workers: spins.from_couplings(couplings, workers=workers), 9)
+        yield Figure.ratio(f"{N} spins, times gray_code.c", plain, ours, floor, f"{workers}:1")
     for call in ("ferromagnet(10**7)", "star(10**4, 5000)", "nested(400)"):
         began = time.perf_counter()
         memory = peak_gigabytes(f"import mcrel; mcrel.spins.{call}.curve([0, 1e-4])")

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import Counter
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from mcrel.base import checks
 from mcrel.base.canonical import QUANTITIES, Levels
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.lattice import ROUNDING, common_unit
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.profile import Profile, uniform_occupancy
@@ -51,6 +52,23 @@ class Spectrum:
     without a precision. By default that is so if nearly all levels are single or double and share no unit.
     Unless `generic` is given, energies that differ only by rounding count as equal.
 
+    Parameters
+    ----------
+    energy
+        The energy of each level.
+    log_degeneracy
+        The natural logarithm of the number of its states.
+    generic
+        Whether the energies are generic reals.
+    energy_bin
+        The precision to which the energies were rounded, if they were.
+    replicas
+        For a Monte Carlo spectrum, what `spins.estimate` knows about its errors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel import Spectrum
     >>> Spectrum([0, 1], np.log([1, 3])).curve(0).relevance.round(4).item()
     0.5623
     """
@@ -82,30 +100,51 @@ class Spectrum:
         return self.energy_bin is not None or self.replicas is not None
 
     def curve(self, beta: ArrayLike, *, bin_width: float | None = None) -> xr.Dataset:
-        """`log_z`, `resolution`, `relevance`, `noise`, `specific_heat`, `mean_energy` and `energy_var` over `beta`.
+        """The entropies and the thermodynamics of the model, at each β.
 
         With `bin_width`, relevance is the entropy of floor(-ln p(s) / bin_width); add ln(bin_width) for the
         differential entropy. If the energies were binned too, `too_coarse` marks each β at which their grid
         distorts the relevance, and a warning says so. A Monte Carlo spectrum adds the `_error` of each quantity.
+
+        Parameters
+        ----------
+        beta
+            One inverse temperature, or a list of them.
+        bin_width
+            The precision of the coding cost -ln p(s), in nats. Energies that are generic reals need one.
+
+        Returns
+        -------
+        xarray.Dataset
+            `log_z`, `resolution`, `relevance`, `noise`, `specific_heat`, `mean_energy` and `energy_var` over `beta`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> model.curve([0, 5]).resolution.round(3).values
+        array([1.386, 0.119])
         """
         beta = checks.axis("beta", beta)
         bin_width = self._checked_width(bin_width)
 
-        def table(log_degeneracy: Floats) -> Floats:
-            levels = Levels(self.energy, log_degeneracy)
+        def table(levels: Levels) -> Floats:
             return np.array([levels.averages(value, bin_width) for value in beta.tolist()]).T
 
-        columns: dict[str, Any] = dict(zip(QUANTITIES, table(self.log_degeneracy), strict=True))
+        columns: dict[str, Any] = dict(zip(QUANTITIES, table(self._levels), strict=True))
         attributes: dict[str, float] = {"approximate": int(self.approximate)}
         if self.replicas:
-            errors = jackknife_error(np.array([table(logs) for logs in self.replicas.jackknife]))
+            errors = jackknife_error(
+                np.array([table(Levels(self.energy, logs)) for logs in self.replicas.jackknife])
+            )
             columns |= {f"{name}_error": error for name, error in zip(QUANTITIES, errors, strict=True)}
             attributes["converged"] = int(self.replicas.converged)
         if bin_width and self.energy_bin:
             limit = bin_width / (_LEAST_ENERGIES_A_BIN * self.energy_bin)
             columns["too_coarse"] = np.abs(beta) > limit
             if columns["too_coarse"].any():
-                warnings.warn(TOO_COARSE.format(limit), ReliabilityWarning, stacklevel=2)
+                warn(TOO_COARSE.format(limit))
         elif self.generic and not bin_width:
             for name in columns.keys() & {"relevance", "noise", "relevance_error", "noise_error"}:
                 columns[name] = np.full(len(beta), math.nan)
@@ -114,7 +153,26 @@ class Spectrum:
         )
 
     def probability(self, beta: ArrayLike) -> xr.Dataset:
-        """P(E), as `probability` over (beta, energy)."""
+        """The law of the energy, P(E).
+
+        Parameters
+        ----------
+        beta
+            One inverse temperature, or a list of them.
+
+        Returns
+        -------
+        xarray.Dataset
+            `probability` over (beta, energy).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> model.probability(0).probability.values
+        array([[0.25, 0.75]])
+        """
         beta = checks.axis("beta", beta)
         table = np.zeros((len(beta), len(self.energy)))
         for row, value in zip(table, beta.tolist(), strict=True):
@@ -125,7 +183,30 @@ class Spectrum:
         )
 
     def beta_grid(self, steps: int = 100) -> Floats:
-        """Values from 0 to the ground state, between which the resolution falls by at most 1/steps of its range."""
+        """Values from 0 to the ground state, between which the resolution falls by at most 1/steps of its range.
+
+        Parameters
+        ----------
+        steps
+            Into how many parts the range of the resolution is cut at least.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rising values of β, to pass to `curve`.
+
+        Notes
+        -----
+        There may be 10^5 steps.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> len(model.beta_grid(10)) > 10
+        True
+        """
         steps = checks.integer("steps", steps, high=MAX_STEPS)
         waiting = self._levels.scales().tolist()
         found: dict[float, float] = {}
@@ -140,6 +221,26 @@ class Spectrum:
         """The curve at the `beta` ≥ 0 where "relevance", "specific_heat" or "energy_var" is largest.
 
         A Monte Carlo spectrum adds `beta_error`.
+
+        Parameters
+        ----------
+        quantity
+            Which of the three is to be largest.
+        bin_width
+            The precision of the coding cost -ln p(s), in nats. Energies that are generic reals need one.
+
+        Returns
+        -------
+        xarray.Dataset
+            The variables of `curve` at that one `beta`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> round(model.peak().beta.item(), 4)  # ln 3
+        1.0986
         """
         checks.choice("quantity", quantity, ("relevance", "specific_heat", "energy_var"))
         if quantity == "relevance" and self.generic and bin_width is None:
@@ -170,8 +271,15 @@ class Spectrum:
         rng
             A seed or a NumPy generator.
 
+        Returns
+        -------
+        Profile
+            The sample.
+
         Examples
         --------
+        >>> import numpy as np
+        >>> from mcrel import Profile, Spectrum
         >>> Spectrum([0, 100], np.log([1, 3])).sample(50, rng=0)
         Profile(k=[50], m=[1])
         """
@@ -186,7 +294,21 @@ class Spectrum:
         return Profile(list(occupancy), list(occupancy.values()))
 
     def to_dataset(self) -> xr.Dataset:
-        """All that `from_dataset` needs."""
+        """The levels as a Dataset.
+
+        Returns
+        -------
+        xarray.Dataset
+            `energy` and `log_degeneracy` over `level`, and all else that `from_dataset` needs.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> model.to_dataset().energy.values
+        array([0., 1.])
+        """
         dataset = xr.Dataset(
             {
                 "energy": ("level", self.energy),
@@ -202,7 +324,26 @@ class Spectrum:
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
-        """Levels and replicas that are NaN are padding."""
+        """The inverse of `to_dataset`.
+
+        Parameters
+        ----------
+        dataset
+            What `to_dataset` gave. Levels and replicas that are NaN are padding.
+
+        Returns
+        -------
+        Spectrum
+            The model.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import Spectrum
+        >>> model = Spectrum([0, 1], np.log([1, 3]))
+        >>> Spectrum.from_dataset(model.to_dataset())
+        <Spectrum: 2 exact levels from 0 to 1>
+        """
         dataset, replicas = dataset.dropna("level", subset=["energy"]), None
         if "jackknife" in dataset and (jackknife := dataset.jackknife.dropna("replica")).size:
             replicas = Replicas(jackknife.values, bool(dataset.converged))
@@ -216,7 +357,7 @@ class Spectrum:
             f"<Spectrum: {len(self.energy):,} {kind} levels from {self.energy[0]:g} to {self.energy[-1]:g}>"
         )
 
-    @property
+    @cached_property
     def _levels(self) -> Levels:
         return Levels(self.energy, self.log_degeneracy)
 
@@ -237,7 +378,7 @@ class Spectrum:
             and not self.replicas.converged,
         }
         for doubt in filter(doubts.get, doubts):
-            warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
+            warn(doubt, stacklevel=3)
         return None if bin_width is None else checks.real("bin_width", bin_width, positive=True)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mcrel import InputError, Profile, Spectrum, machines, spins
-from mcrel.machines.samples import differential_entropy, sampled
+from mcrel.machines.samples import differential_entropy, sampling_task
 from tests.common import assert_follows
 
 
@@ -36,7 +36,8 @@ def test_a_model_past_the_range_of_floats():
 @pytest.mark.transitions
 @pytest.mark.parametrize("mu", [0.5, 1, 2])
 def test_samples_of_the_optimal_machine_follow_its_power_law(mu):
-    found = sampled(machines.optimal(np.geomspace(20, 1e6, 240).round(), mu), 10**9, 2, 0, "")
+    task = sampling_task("", {}, machines.optimal(np.geomspace(20, 1e6, 240).round(), mu), 10**9, 2, 0)
+    found = task.step(task.start(), task.length)[0]
     assert abs(found.exponent - mu) < 5 * found.exponent_error < 0.03
 
 

@@ -17,6 +17,12 @@ MAX_EXACTLY_COUNTED = 250_000
 
 
 class Counts(NamedTuple):
+    """How many samples have one profile, as `counts` gives it (Eqs. 21-24).
+
+    `w_s` counts the orders of the points, `w_k` those of their counts, and `w_s_given_k` is the ratio of the two. `w_m`
+    counts the ways to give the counts to the states seen.
+    """
+
     w_s: int  # n! / Π k!^m_k: orders of the sample's points
     w_k: int  # n! / Π (k m_k)!: orders of their counts
     w_s_given_k: int
@@ -29,6 +35,8 @@ class Counts(NamedTuple):
 
 
 class LogCounts(NamedTuple):
+    """The natural logarithms of the fields of `Counts`, as `log_counts` gives them."""
+
     w_s: float
     w_k: float
     w_s_given_k: float
@@ -38,6 +46,24 @@ class LogCounts(NamedTuple):
 def counts(profile: Profile) -> Counts:
     """W_s, W_k, W_s|k and W_m as exact integers.
 
+    Parameters
+    ----------
+    profile
+        The sample.
+
+    Returns
+    -------
+    Counts
+        `w_s`, `w_k`, `w_s_given_k` and `w_m`.
+
+    Notes
+    -----
+    The sample may have 250,000 points. `log_counts` takes any.
+
+    Examples
+    --------
+    >>> from mcrel import Profile
+    >>> from mcrel.partitions import counts
     >>> counts(Profile.from_counts([2, 1, 1]))
     Counts(w_s=12, w_k=6, w_s_given_k=2, w_m=3)
     """
@@ -49,15 +75,49 @@ def counts(profile: Profile) -> Counts:
 
 
 def log_counts(profile: Profile) -> LogCounts:
-    """Their natural logarithms, at any size."""
+    """The natural logarithms of `counts`, for a sample of any size.
+
+    Parameters
+    ----------
+    profile
+        The sample.
+
+    Returns
+    -------
+    LogCounts
+        `w_s`, `w_k`, `w_s_given_k` and `w_m`.
+
+    Examples
+    --------
+    >>> from mcrel import Profile, partitions
+    >>> round(partitions.log_counts(Profile.from_counts([2, 1, 1])).w_s, 4)  # ln 12
+    2.4849
+    """
     k, m = check_profile(profile).k, profile.m
     w_k, given = _log_multinomial(k * m), float(np.sum(gammaln(k * m + 1) - m * gammaln(k + 1)))
     return LogCounts(w_k + given, w_k, given, _log_multinomial(m))
 
 
 def number_of_partitions(n: int) -> int:
-    """p(n), for n up to 300.
+    """p(n): the number of different profiles of n points.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+
+    Returns
+    -------
+    int
+        The exact number.
+
+    Notes
+    -----
+    n is at most 300.
+
+    Examples
+    --------
+    >>> from mcrel.partitions import number_of_partitions
     >>> number_of_partitions(100)
     190569292
     """

@@ -2,15 +2,16 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 from scipy.special import gammaln, xlogy
 
 from mcrel.base import checks
+from mcrel.base.binomials import log_binomial_run
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.streams import Seed, generator, seed_of
@@ -22,8 +23,8 @@ _SUMMED_ONE_BY_ONE, _GROUP_WIDTH = 3000, 1e-3
 _PRICE_PRECISION = 1e-13
 # The splines have so many knots, up to this ln(1 + ν). From this ν on they use a series in 1/ν.
 _KNOTS, _LARGEST_LOG_MEAN, _ASYMPTOTIC_MEAN = 1500, 25, 300.0
-# A binomial sum reaches so many standard deviations and so many counts further. It is smooth, so it needs few terms.
-_REACH_IN_SPREADS, _FURTHER_REACH, _TERMS_A_SPREAD = 10, 20, 4
+# A binomial sum reaches so many standard deviations and so many counts further.
+_REACH_IN_SPREADS, _FURTHER_REACH = 10, 20
 # The rest are defaults. The draws add up to about so many points, but keep to this range.
 _DEFAULT_MU = np.geomspace(0.1, 12, 48) - 1
 _DEFAULT_SIZES, _MOST_STATES_A_POINT = 60, 100
@@ -45,6 +46,25 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
     A sample's m_k fluctuate, so this estimates what sampling can reach; the frontier needs exact m_k. The
     size fluctuates too, so as mu nears -1 the estimate of the relevance can dip below 0.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    mu
+        The weights of the resolution, above -1. By default they span the whole curve.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution` and `relevance` over `mu`.
+
+    Notes
+    -----
+    n is at most 10^9.
+
+    Examples
+    --------
+    >>> from mcrel.partitions import poisson_estimate
     >>> round(poisson_estimate(150, 1.0).relevance.item(), 4)
     1.7683
     """
@@ -73,8 +93,10 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
 
 
 @cache
-def _poisson_splines() -> tuple[CubicSpline, CubicSpline]:
+def _poisson_splines() -> tuple[Any, Any]:
     """ln(1 + ν) and E[m ln m] / ν for a Poisson m of mean ν, as functions of d E[m ln m] / dν."""
+    from scipy.interpolate import CubicSpline
+
     mean = np.expm1(np.linspace(0, math.sqrt(_LARGEST_LOG_MEAN), _KNOTS) ** 2)
     small, large = mean[mean < _ASYMPTOTIC_MEAN, None], mean[mean >= _ASYMPTOTIC_MEAN]
     m = np.arange(2 * _ASYMPTOTIC_MEAN)
@@ -94,6 +116,32 @@ def structureless(
     """The mean `resolution` (exact) and `relevance` (simulated) of `n` draws from equally likely states.
 
     By default `n_states` runs from 1 to 100 n, and small samples, which scatter most, get the most `draws`.
+
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    n_states
+        The numbers of states.
+    draws
+        Samples to simulate for each.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `relevance` and `relevance_error` over `n_states`.
+
+    Notes
+    -----
+    n is at most 10^9.
+
+    Examples
+    --------
+    >>> from mcrel import partitions
+    >>> partitions.structureless(100, [2, 200], rng=0).resolution.round(2).values
+    array([0.69, 4.29])
     """
     n = checks.integer("n", n, high=MAX_GENERATED_SIZE)
     spread = np.unique(np.geomspace(1, _MOST_STATES_A_POINT * n, _DEFAULT_SIZES).round())
@@ -116,10 +164,10 @@ def structureless(
 
 def uniform_resolution(n: int, n_states: float) -> float:
     """The mean of ln(n / k), where k - 1 other points share a point's state."""
-    from scipy.stats import binom
-
+    if n_states <= 1:
+        return 0.0
     mean = (n - 1) / n_states
-    spread = math.sqrt(mean * (1 - 1 / n_states))
-    reach, stride = _REACH_IN_SPREADS * spread + _FURTHER_REACH, max(1, int(spread / _TERMS_A_SPREAD))
-    others = np.arange(max(0, int(mean - reach)), min(n, int(mean + reach)), stride)
-    return float(np.average(np.log(n / (others + 1)), weights=binom.pmf(others, n - 1, 1 / n_states)))
+    reach = _REACH_IN_SPREADS * math.sqrt(mean * (1 - 1 / n_states)) + _FURTHER_REACH
+    others = np.arange(max(0, int(mean - reach)), min(n, int(mean + reach)))
+    logs = log_binomial_run(others, n - 1, 1 / (n_states - 1))
+    return float(np.average(np.log(n / (others + 1)), weights=np.exp(logs - logs.max())))

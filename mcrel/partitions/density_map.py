@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import xarray as xr
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.threads import worker_count
@@ -65,12 +64,33 @@ def map_recipe(n: int, bins: int) -> Recipe[xr.Dataset]:
 
 
 def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Dataset:
-    """`n_partitions` and their summed `w_m` in each cell of (resolution, relevance), by full enumeration.
+    """How many profiles of n points have each resolution and relevance, by full enumeration.
 
     The bins are equal on [0, ln n], the last one closed, and the coordinates are their centres. A size that
     takes minutes or more first warns of its estimated time. Past n = 270 it would take months, and is refused:
     see `estimate_density`.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    bins
+        The number of cells on each axis.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `n_partitions` and their summed `w_m` over (resolution, relevance).
+
+    Notes
+    -----
+    n is at most 270, or 300 from a card that is run in shards.
+
+    Examples
+    --------
+    >>> from mcrel.partitions import density
     >>> cells = density(9, bins=4)
     >>> int(cells.n_partitions.sum()), int(cells.w_m.sum())
     (30, 256)
@@ -78,9 +98,7 @@ def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Datase
     recipe = map_recipe(n, bins)
     check_one_machine(n)
     if estimate := forecast(recipe, workers):
-        warnings.warn(
-            f"{estimate} A run card can be interrupted and resumed.", ReliabilityWarning, stacklevel=2
-        )
+        warn(f"{estimate} A run card can be interrupted and resumed.")
     return recipe.run(workers)
 
 

@@ -27,12 +27,31 @@ class Vertex(NamedTuple):
 
 
 def frontier(n: int, *, vertices: int | None = None) -> xr.Dataset:
-    """`resolution`, `relevance` and a `mu` at which each `vertex` is the best profile, by rising resolution.
+    """The largest relevance that n points can have, at each resolution.
 
     Up to n = 10^4 it has every vertex; above, or if `vertices` is given, at most that many (128), placed where
     the frontier bends. The attribute `gap` bounds how far the frontier can rise above the line through them.
     Past n = 2·10^6 the points are those of a relaxed upper bound, and the attribute `method` says so.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    vertices
+        The most points of the curve.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `relevance` and a `mu` at which that profile is the best, over `vertex`, by rising resolution.
+
+    Notes
+    -----
+    n is at most 10^12.
+
+    Examples
+    --------
+    >>> from mcrel.partitions import frontier
     >>> frontier(9).sizes["vertex"]
     5
     """

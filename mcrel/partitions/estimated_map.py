@@ -1,6 +1,7 @@
 """The map of Fig. 3 at sizes that enumeration cannot reach, with errors from independent replicas."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import xarray as xr
@@ -12,10 +13,10 @@ from mcrel.base.datasets import described
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.streams import Seed, seed_of, stream
-from mcrel.base.tasks import Calculation
+from mcrel.base.tasks import Loop
 from mcrel.base.work import Work
 from mcrel.partitions.density_map import PLANE, plane_of
-from mcrel.partitions.strata import log_maps
+from mcrel.partitions.strata import Enumeration
 
 MAX_ESTIMATED = 2000  # correctness: Σ W_m is 2^(n-1), and must fit the range of floats
 MAX_BINS = 200
@@ -31,18 +32,45 @@ _BY_NUMBER_FOR_W_M = 0.5
 # Correctness: the error allows for this much of a partition that no replica kept. Leaving out one replica lowers the
 # jackknife's sum to no less than this share.
 _MISSED_PARTITIONS, _LEAST_REST = 0.4, 0.01
+# Speed: an enumeration has one turn for so many points, each over sizes of parts in the same ratio.
+_POINTS_A_TURN = 100
 
 
 def estimate_density(
     n: int, *, bins: int = 100, replicas: int = DEFAULT_REPLICAS, rng: Seed = None, workers: int | None = None
 ) -> xr.Dataset:
-    """`log_n_partitions` and `log_w_m`, each with an `_error`, on the cells of `density`, for `n` up to 2,000.
+    """The map of `density`, estimated for sizes that enumeration cannot reach.
 
-    Both are natural logarithms, and NaN where no partition was found. `bins` is the number of cells on each axis.
-    The errors are the scatter of so many independent `replicas`. Where a few of those carry a cell, its error cannot be
-    trusted, and `log_n_partitions_trusted` or `log_w_m_trusted` is false. With a card's seed as `rng`, the result is
-    that of the card.
+    Where a few replicas carry a cell, its error cannot be trusted, and the result says so. With a card's seed as
+    `rng`, the result is that of the card.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    bins
+        The number of cells on each axis.
+    replicas
+        Independent estimates, whose scatter gives the errors.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        The natural logarithms `log_n_partitions` and `log_w_m` over (resolution, relevance), each with its `_error`
+        and `_trusted`. They are NaN where no partition was found.
+
+    Notes
+    -----
+    n is at most 2,000, with at most 200 bins and 4 to 1,024 replicas.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.partitions import estimate_density
     >>> cells = estimate_density(200, bins=20, rng=1)
     >>> round(float(np.log10(np.exp(cells.log_n_partitions).sum())), 1)  # p(200) is 4·10^12
     12.6
@@ -54,22 +82,47 @@ def estimate_recipe(n: int, bins: int, replicas: int, seed: int) -> Recipe[xr.Da
     n = checks.integer("n", n, high=MAX_ESTIMATED, advice="frontier and most_relevant go much further")
     bins = checks.integer("bins", bins, high=MAX_BINS)
     replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
-    about = {"role": "replica", "n": n, "bins": bins}
-    keys = (f"replica/{n}/{bins}/{index}" for index in range(replicas))
-    return Recipe([Calculation(key, about, _replica, n, bins, seed, key) for key in keys], pooled_map)
+    return Recipe([_Replica(n, bins, seed, index) for index in range(replicas)], pooled_map)
 
 
-def _replica(n: int, bins: int, seed: int, key: str) -> Arrays:
-    side, words = int(np.clip(n**_STRATA_POWER * bins, *_STRATA_RANGE)), stream(seed, key)
-    return {
-        "log_n_partitions": log_maps(n, bins, side, 1.0, words)[0],
-        "log_w_m": log_maps(n, bins, side, _BY_NUMBER_FOR_W_M, words)[1],
-    }
+class _Replica(Loop):
+    """One enumeration for each of the `QUANTITIES`."""
+
+    def __init__(self, n: int, bins: int, seed: int, index: int) -> None:
+        edges = np.geomspace(max(n, 2), 2, n // _POINTS_A_TURN + 2).round().astype(int).tolist()
+        self._sizes = [range(high, low, -1) for high, low in pairwise(edges)]
+        about = {"role": "replica", "n": n, "bins": bins}
+        super().__init__(f"replica/{n}/{bins}/{index}", about, len(QUANTITIES) * len(self._sizes))
+        self._n, self._bins, self._seed = n, bins, seed
+        self.first_budget = self.length if n <= _POINTS_A_TURN else 1
+
+    def start(self) -> Arrays:
+        return {"stream": stream(self._seed, self.key)}
+
+    def take_turns(self, state: Arrays, turns: range) -> None:
+        side, stages = int(np.clip(self._n**_STRATA_POWER * self._bins, *_STRATA_RANGE)), len(self._sizes)
+        for quantity, by_number in enumerate((1.0, _BY_NUMBER_FOR_W_M)):
+            if due := [turn % stages for turn in turns if turn // stages == quantity]:
+                enumeration = Enumeration(self._n, side, by_number, state)
+                state.pop("kept", None)
+                for stage in due:
+                    enumeration.add_parts(self._sizes[stage], state["stream"])
+                if due[-1] < stages - 1:
+                    state.update(enumeration.arrays())
+                else:
+                    state[QUANTITIES[quantity]] = enumeration.log_maps(self._bins)[quantity]
+
+    def result(self, state: Arrays) -> Arrays:
+        return {name: state[name] for name in QUANTITIES}
 
 
 def pooled_map(replicas: Work) -> xr.Dataset:
     """From the replicas that are finished."""
-    n, bins, states = replicas.shared("n"), replicas.shared("bins"), list(replicas.states())
+    n, bins, states = (
+        replicas.shared("n"),
+        replicas.shared("bins"),
+        list(filter(None, replicas.final_states())),
+    )
     logs = {name: np.reshape([state[name] for state in states], (-1, bins, bins)) for name in QUANTITIES}
     cells = {}
     with np.errstate(all="ignore"):

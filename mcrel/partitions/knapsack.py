@@ -41,6 +41,26 @@ class _Change(NamedTuple):
 def most_relevant(n: int, mu: float) -> Profile:
     """The profile of size `n` with the largest relevance + `mu` · resolution. Its m_k follows k^(-1-mu).
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    mu
+        The weight of the resolution.
+
+    Returns
+    -------
+    Profile
+        The proven optimum.
+
+    Notes
+    -----
+    n is at most 2·10^6.
+
+    Examples
+    --------
+    >>> from mcrel import Profile
+    >>> from mcrel.partitions import most_relevant
     >>> most_relevant(40, 1.0)
     Profile(k=[1, 2, 3, 4, 5, 6], m=[13, 3, 2, 1, 1, 1])
     """

@@ -31,6 +31,25 @@ _MOST_TASKS, _LEAST_LENGTH = 64, 2**16  # these bear on speed, and on the keys o
 def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
     """Every Profile of size `n`, in the order of the rows of `table`, from row `start` on.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    start
+        The number of profiles to pass over.
+
+    Returns
+    -------
+    iterator of Profile
+        They are made one by one.
+
+    Notes
+    -----
+    n is at most 300.
+
+    Examples
+    --------
+    >>> from mcrel.partitions import profiles
     >>> [profile.n_observed for profile in profiles(4)]
     [1, 2, 2, 3, 4]
     """
@@ -47,8 +66,30 @@ def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
 
 
 def table(n: int, *, workers: int | None = None) -> xr.Dataset:
-    """`resolution`, `relevance`, `log_w_s`, `log_w_k`, `log_w_s_given_k`, `log_w_m`, `largest` and
-    `n_observed` of every `partition`. Past n = 80, a card streams the table to disk instead.
+    """The entropies and the counts of every profile of n points.
+
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `relevance`, `log_w_s`, `log_w_k`, `log_w_s_given_k`, `log_w_m`, `largest` and `n_observed` over
+        `partition`.
+
+    Notes
+    -----
+    n is at most 80. A card streams the table to disk, up to n = 300.
+
+    Examples
+    --------
+    >>> from mcrel import partitions
+    >>> partitions.table(4).n_observed.values
+    array([1, 2, 2, 3, 4], dtype=int16)
     """
     advice = 'a card of kind "partitions" with table_n writes larger tables to disk'
     n = checks.integer("n", n, high=MAX_TABLE_IN_MEMORY, advice=advice)

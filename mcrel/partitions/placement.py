@@ -24,7 +24,11 @@ _POINTS_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 2 * 10**6, 199, 799
 
 
 class Placement(NamedTuple):
-    """Relevances at the profile's own resolution."""
+    """Relevances at the profile's own resolution, as `place` gives them.
+
+    `closeness` is the sample's `relevance` over that of the `frontier`, whose slope there is minus `frontier_mu`.
+    `position` is 0 at the mean relevance of uniform draws, `structureless`, and 1 on the frontier.
+    """
 
     relevance: float
     frontier: float
@@ -41,6 +45,26 @@ def place(profile: Profile, *, rng: Seed = 0) -> Placement:
 
     `analysis.measure` adds errors, and the p-value of the difference from uniform draws.
 
+    Parameters
+    ----------
+    profile
+        The sample.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+
+    Returns
+    -------
+    Placement
+        The sample's relevance, and those of the frontier and of uniform draws at its resolution.
+
+    Notes
+    -----
+    The sample may have 10^9 points.
+
+    Examples
+    --------
+    >>> from mcrel import Profile
+    >>> from mcrel.partitions import place
     >>> round(place(Profile.zipf(10_000)).closeness, 2)
     0.78
     """

@@ -10,13 +10,13 @@ from scipy.special import softmax
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
+from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.base.streams import Seed, seed_of, stream
 from mcrel.partitions.curves import count_groups
 from mcrel.partitions.rival_laws import LIGHT_TAILED, Comparison, comparisons
 from mcrel.partitions.tail_search import Tail, best_tail, bootstrap_p_value
 from mcrel.profile import Profile, check_profile
 
-POWER_LAW, NO_POWER_LAW, CANNOT_TELL = "power law", "not a power law", "cannot tell"
 # These bear on correctness. A verdict needs a tail whose counts span this ratio, with so many states. The bootstrap
 # rejects at this level, and one law beats another by so many nats. Vuong's p-value would not do for that: one very
 # large count inflates its variance as much as its ratio.
@@ -34,7 +34,11 @@ class _Fit(NamedTuple):
 
 
 class Exponent(_Fit):
-    """It unpacks as (mu, error, is_power_law), and has these attributes too."""
+    """What `exponent` gives. It unpacks as (mu, error, is_power_law).
+
+    It also has the `k_min` at which the tail starts, the `n_tail` states in it, the `p_value` of the power law, the
+    `verdict`, and the comparisons with `rivals`.
+    """
 
     k_min: int = 1
     n_tail: int = 0  # states with at least that count
@@ -74,8 +78,15 @@ def exponent(
     rng
         The seed of the bootstrap.
 
+    Returns
+    -------
+    Exponent
+        `mu` and its `error`, the `verdict`, and the evidence for it.
+
     Examples
     --------
+    >>> from mcrel import Profile
+    >>> from mcrel.partitions import exponent
     >>> fit = exponent(Profile.zipf(10**5), k_min="auto")
     >>> fit.k_min, round(fit.mu, 2), fit.verdict
     (17, 0.99, 'power law')
@@ -91,13 +102,18 @@ def exponent(
     p_value, rivals = _p_value(profile, tail, low, rng), comparisons(k, m, tail.low, n, 1 + mu, logs)
     verdict = _verdict(k, m, p_value, rivals)
     if method == "line":
-        from scipy.stats import linregress
-
-        line = linregress(np.log(k), np.log(k * m))
-        mu, error = -line.slope, line.stderr if len(k) > 2 else math.nan
+        mu, error = line_through(k, m)
     return Exponent(float(mu), float(error), verdict == POWER_LAW).with_evidence(
         k_min=tail.low, n_tail=int(m.sum()), p_value=p_value, verdict=verdict, rivals=rivals
     )
+
+
+def line_through(k: Integers, m: Integers) -> tuple[float, float]:
+    """μ and its error from the paper's straight line, for two counts or more."""
+    x, y = np.log(k) - np.log(k).mean(), np.log(k * m) - np.log(k * m).mean()
+    slope = x @ y / (x @ x)
+    scatter = np.sum((y - slope * x) ** 2) / (len(k) - 2) if len(k) > 2 else math.nan
+    return -slope, math.sqrt(scatter / (x @ x))
 
 
 def _likeliest(k: Integers, m: Integers, tail: Tail, n: int) -> tuple[float, float, Floats]:

@@ -15,6 +15,7 @@ from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.states import Arrays
 from mcrel.base.streams import Stream
 from mcrel.base.threads import stop_if_abandoned
 from mcrel.partitions.walk import EDGE
@@ -32,9 +33,8 @@ _PARTIAL = np.dtype(
 # A stratum that is being filled has a candidate that was picked by number, one picked by W_m, and the sums of both.
 _BY_NUMBER, _BY_W_M, _TOTAL = range(3)
 _VACANT = -1
-_POINTS_A_PART = (
-    2  # the points that are left are guessed to make one part for so many; it bears only on the scatter
-)
+# The points that are left are guessed to make one part for so many. It bears only on the scatter.
+_POINTS_A_PART = 2
 
 
 class _Strata(NamedTuple):
@@ -48,23 +48,42 @@ class _Strata(NamedTuple):
     filling: np.ndarray  # (place, 3)
 
 
-def log_maps(n: int, bins: int, side: int, by_number: float, stream: Stream) -> Floats:
-    """By cell, ln of the number of partitions and ln of their Σ W_m. They are -inf where none was found.
+class Enumeration:
+    """With `by_number` = 1, W_m is not followed, and only the first of the `log_maps` is of use."""
 
-    With `by_number` = 1, W_m is not followed, and only the first is of use.
-    """
-    kept, sizes = np.empty((n + 1, side**2), _PARTIAL), np.zeros(n + 1, np.int64)
-    log_unit = n * math.log(2) / 2  # W_m runs from 1 to 2^n, which floats hold only about its middle
-    kept[0, 0], sizes[0] = (0, 0, 0, 0, 1, math.exp(-log_unit)), 1
-    scratch = np.full(side**2, _VACANT, np.int32), np.empty((side**2, _TOTAL + 1), _PARTIAL)
-    strata = _Strata(n, side, by_number, gammaln(np.arange(n + 2) + 1), kept, sizes, *scratch)
-    for k in range(n, 2, -1):
-        stop_if_abandoned()
-        _add_parts(strata, k, stream)
-    cells = np.zeros((2, bins, bins))
-    _finish(strata, cells)
-    with np.errstate(divide="ignore"):
-        return np.log(cells) + np.reshape([0, log_unit], (2, 1, 1))
+    def __init__(self, n: int, side: int, by_number: float, stored: Arrays) -> None:
+        """It begins with the empty partition, unless `stored` has what `arrays` gave."""
+        kept, sizes = np.empty((n + 1, side**2), _PARTIAL), np.zeros(n + 1, np.int64)
+        self._log_unit = (
+            n * math.log(2) / 2
+        )  # W_m runs from 1 to 2^n, which floats hold only about its middle
+        kept[0, 0], sizes[0] = (0, 0, 0, 0, 1, math.exp(-self._log_unit)), 1
+        if "kept" in stored:
+            sizes[:] = stored["sizes"]
+            for row, partials in zip(
+                kept, np.split(stored["kept"].view(_PARTIAL), sizes.cumsum()), strict=False
+            ):
+                row[: len(partials)] = partials
+        scratch = np.full(side**2, _VACANT, np.int32), np.empty((side**2, _TOTAL + 1), _PARTIAL)
+        self._strata = _Strata(n, side, by_number, gammaln(np.arange(n + 2) + 1), kept, sizes, *scratch)
+
+    def add_parts(self, sizes: range, stream: Stream) -> None:
+        """Calls must take all sizes from n down to 3 in turn."""
+        for k in sizes:
+            stop_if_abandoned()
+            _add_parts(self._strata, k, stream)
+
+    def arrays(self) -> Arrays:
+        kept, sizes = self._strata.kept, self._strata.sizes
+        filled = [row[:size].view(np.uint8) for row, size in zip(kept, sizes, strict=True)]
+        return {"kept": np.concatenate(filled), "sizes": sizes}
+
+    def log_maps(self, bins: int) -> Floats:
+        """By cell, ln of the number of partitions and ln of their Σ W_m. They are -inf where none was found."""
+        cells = np.zeros((2, bins, bins))
+        _finish(self._strata, cells)
+        with np.errstate(divide="ignore"):
+            return np.log(cells) + np.reshape([0, self._log_unit], (2, 1, 1))
 
 
 @inline

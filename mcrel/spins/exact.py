@@ -1,14 +1,14 @@
 """The exact spectrum of any model that one of the methods can reach."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mcrel.base import checks
-from mcrel.base.errors import ReliabilityWarning
+from mcrel.base.errors import warn
+from mcrel.base.findings import UNRESOLVED
 from mcrel.base.lattice import common_unit
 from mcrel.base.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
@@ -16,9 +16,6 @@ from mcrel.spins.couplings import read_couplings
 from mcrel.spins.methods import exact_recipe, forecast
 from mcrel.spins.terms import Model, read_terms
 
-UNRESOLVED = (
-    "nearly every state has an energy of its own, so H[E] only repeats H[s]; give a coarser energy_bin"
-)
 # These decide a warning: a level below this degeneracy is single or double, and levels are on a lattice to this share.
 _BARE_BELOW, _LATTICE_TOLERANCE = 2.5, 1e-10
 _LONG_CALL_SECONDS = 600
@@ -48,8 +45,20 @@ def from_couplings(
     workers
         Threads to use; by default all CPUs.
 
+    Returns
+    -------
+    Spectrum
+        The levels. They are exact unless they were binned.
+
+    Notes
+    -----
+    Any couplings may have 42 spins. Blocks of exchangeable spins may have 3·10^8 combinations of their
+    magnetisations, and a sparse model 10^5 spins, if they can be summed out within the memory.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.spins import from_couplings
     >>> from_couplings(np.ones((120, 120)) / 120)
     <Spectrum: 61 exact levels from -59.5 to 0.5>
     """
@@ -67,8 +76,14 @@ def from_terms(terms: Any, *, energy_bin: float | None = None, workers: int | No
     energy_bin, workers
         As for `from_couplings`.
 
+    Returns
+    -------
+    Spectrum
+        The levels. They are exact unless they were binned.
+
     Examples
     --------
+    >>> from mcrel.spins import from_terms
     >>> from_terms([((0, 1, 2), 1), ((2, 3), -1), ((0,), 2)])
     <Spectrum: 5 exact levels from -4 to 4>
     """
@@ -87,8 +102,19 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
     energy_bin, workers
         As for `from_couplings`.
 
+    Returns
+    -------
+    Spectrum
+        The levels. They are exact unless they were binned.
+
+    Notes
+    -----
+    The variables must be sparsely enough coupled to be summed out within the memory.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from mcrel.spins import potts
     >>> triangle = potts([((0, 1), 1), ((1, 2), 1), ((0, 2), 1)], 3)
     >>> triangle.energy, np.exp(triangle.log_degeneracy).round()
     (array([-3., -1.,  0.]), array([ 3., 18.,  6.]))
@@ -99,10 +125,10 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
 def _spectrum_of(model: Model, energy_bin: float | None, workers: int | None) -> Spectrum:
     recipe = exact_recipe(model, energy_bin, threads=worker_count(workers))
     if cost := forecast(recipe.tasks, _LONG_CALL_SECONDS):
-        warnings.warn(f"{cost} A run card would keep checkpoints.", ReliabilityWarning, stacklevel=3)
+        warn(f"{cost} A run card would keep checkpoints.", stacklevel=3)
     spectrum = recipe.run(workers)
     if is_unresolved(spectrum):
-        warnings.warn(UNRESOLVED, ReliabilityWarning, stacklevel=3)
+        warn(UNRESOLVED, stacklevel=3)
     return spectrum
 
 

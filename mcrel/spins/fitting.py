@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from scipy.special import logsumexp
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.walsh import walsh_transform
 from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
@@ -34,7 +33,13 @@ _DEFAULT_PRIOR = 1.0
 
 @dataclass(frozen=True)
 class Fit:
-    """What `fit` gives. All logarithms are natural ones."""
+    """What `fit` gives. All logarithms are natural ones.
+
+    `terms` has the fitted couplings as `from_terms` takes them, and `errors` their standard errors. `information` is
+    what the data say about them (Eq. 16), which `information_bound` = n H[k] limits. Of two models, that with the
+    larger `log_evidence` (Eq. 18) is to be preferred. `diverging` lists the terms that run away, if the likelihood has
+    no peak.
+    """
 
     n: int  # rows of data
     n_spins: int
@@ -48,15 +53,30 @@ class Fit:
     prior: float | None = field(repr=False)
     terms: list[tuple[tuple[int, ...], float]] = field(repr=False)  # as `from_terms` takes them
     errors: Floats = field(repr=False, compare=False)  # of each J
-    diverging: list[tuple[int, ...]] = field(
-        repr=False
-    )  # the terms that run away fastest; empty inside the model
+    diverging: list[tuple[int, ...]] = field(repr=False)  # the fastest first
 
     def spectrum(self, energy_bin: float | None = None) -> Spectrum:
         """The fitted model's levels, which describe the data at β = 1.
 
         Its energies are generic reals, so H[E] needs a precision: a `bin_width` in the spectrum's `curve`, or else this
         `energy_bin`, to a multiple of which each energy is rounded.
+
+        Parameters
+        ----------
+        energy_bin
+            The precision of the energies, if they are to be rounded.
+
+        Returns
+        -------
+        Spectrum
+            The levels.
+
+        Examples
+        --------
+        >>> from mcrel import spins
+        >>> model = spins.fit([[0, 0], [0, 0], [1, 1], [1, 1], [0, 1], [1, 0]])
+        >>> model.spectrum().curve(1, bin_width=0.1).resolution.round(3).item()
+        1.33
         """
         groups, couplings = zip(*self.terms, strict=True)
         energy = -_sums(_masks_of(groups), np.array(couplings), self.n_spins)
@@ -86,8 +106,18 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     prior
         The standard deviation of a normal p₀. The fit is then the peak of the posterior, which is always finite.
 
+    Returns
+    -------
+    Fit
+        The couplings with their errors, the information and the evidence.
+
+    Notes
+    -----
+    There may be 20 spins and 4,096 terms.
+
     Examples
     --------
+    >>> from mcrel.spins import fit
     >>> model = fit([[1, 1]] * 40 + [[0, 0]] * 40 + [[0, 1]] * 10 + [[1, 0]] * 10)
     >>> model.terms[-1]  # ln 2
     ((0, 1), 0.693147...)
@@ -106,7 +136,7 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     information = log_evidence = log_det = math.nan
     errors = np.full(r, math.nan)
     if diverging:
-        warnings.warn(divergence_of(diverging), ReliabilityWarning, stacklevel=2)
+        warn(divergence_of(diverging))
     else:
         curvature, spread = n * peak.covariance + stiffness * np.eye(r), prior or _DEFAULT_PRIOR
         errors, log_det = (

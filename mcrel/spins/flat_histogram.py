@@ -1,7 +1,6 @@
 """The density of states by Monte Carlo, with errors from independent replicas."""
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from mcrel.base import checks
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
+from mcrel.base.findings import LEAST_CROSSINGS, NOT_CONVERGED, SHORT_OF_TARGET
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.streams import Seed, seed_of
@@ -26,13 +26,7 @@ from mcrel.spins.term_walker import TermWalker, term_graph
 from mcrel.spins.terms import Model, read_model, terms_of
 from mcrel.spins.walker import MAX_CELLS, TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
 
-LEAST_CROSSINGS = 6
 DEFAULT_REPLICAS = 16
-NOT_CONVERGED = (
-    f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, so levels may be missing "
-    "and errors too small; raise sweeps"
-)
-SHORT_OF_TARGET = "the error of ln Z is above the target; raise sweeps"
 REPLICAS_RANGE = (4, 1024)
 _STEPS_OF_GRID = 50  # of β on each side of 0, at which the error is compared with a target
 _WHILE_UNCONVERGED = 3.0  # a guess at the factor by which the work must then grow
@@ -80,8 +74,18 @@ def estimate(
     workers
         Threads to use; by default all CPUs.
 
+    Returns
+    -------
+    Spectrum
+        Its curves have errors.
+
+    Notes
+    -----
+    The number of levels times the number of sizes of a flip may be 2^23.
+
     Examples
     --------
+    >>> from mcrel.spins import estimate
     >>> from mcrel import spins
     >>> estimate(spins.lattice((3, 3)), q=3, sweeps=50_000, rng=0)
     <Spectrum: 14 approximate levels from -18 to 0>
@@ -90,9 +94,9 @@ def estimate(
     recipe = estimate_recipe(model, sweeps, replicas, seed_of(rng), name, target_error, energy_bin)
     spectrum = recipe.run(workers)
     if spectrum.replicas and not spectrum.replicas.converged:
-        warnings.warn(NOT_CONVERGED, ReliabilityWarning, stacklevel=2)
+        warn(NOT_CONVERGED)
     elif target_error is not None and largest_error(spectrum) > target_error:
-        warnings.warn(SHORT_OF_TARGET, ReliabilityWarning, stacklevel=2)
+        warn(SHORT_OF_TARGET)
     return spectrum
 
 

@@ -25,8 +25,18 @@ def lattice(shape: int | Sequence[int], *, periodic: bool | Sequence[bool] = Tru
     periodic
         Whether the sides wrap around, or that for each side. One of length 2 then couples its spins twice.
 
+    Returns
+    -------
+    scipy.sparse.csr_array
+        The symmetric matrix of couplings.
+
+    Notes
+    -----
+    There may be 10^6 spins.
+
     Examples
     --------
+    >>> from mcrel.spins import lattice
     >>> lattice((4, 4, 3)).nnz // 2, lattice((4, 4, 3), periodic=False).nnz // 2
     (144, 104)
     """
@@ -47,7 +57,28 @@ def lattice(shape: int | Sequence[int], *, periodic: bool | Sequence[bool] = Tru
 
 
 def square_lattice(side: int) -> sparse.csr_array:
-    """The couplings of the periodic square ferromagnet."""
+    """The couplings of the periodic square ferromagnet.
+
+    Parameters
+    ----------
+    side
+        The number of spins along each side.
+
+    Returns
+    -------
+    scipy.sparse.csr_array
+        The symmetric matrix of couplings.
+
+    Notes
+    -----
+    There may be 10^6 spins.
+
+    Examples
+    --------
+    >>> from mcrel import spins
+    >>> spins.from_couplings(spins.square_lattice(4))
+    <Spectrum: 15 exact levels from -32 to 32>
+    """
     return lattice((checks.integer("side", side, low=2, high=MAX_SIDE),) * 2)
 
 

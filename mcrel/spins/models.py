@@ -17,8 +17,25 @@ MAX_NESTED = 600
 
 
 def ferromagnet(n: int) -> Spectrum:
-    """All couplings are +1. The critical point is at n β = 1.
+    """The fully connected Ising ferromagnet. All couplings are +1, and the critical point is at n β = 1.
 
+    Parameters
+    ----------
+    n
+        The number of spins.
+
+    Returns
+    -------
+    Spectrum
+        The exact levels.
+
+    Notes
+    -----
+    n is at most 3·10^7.
+
+    Examples
+    --------
+    >>> from mcrel.spins import ferromagnet
     >>> ferromagnet(120)
     <Spectrum: 61 exact levels from -7140 to 60>
     """
@@ -26,12 +43,58 @@ def ferromagnet(n: int) -> Spectrum:
 
 
 def star(n: int, l: int) -> Spectrum:
-    """As the ferromagnet, but spin 1 couples negatively to spins 2..l."""
+    """The star model of Fig. 1. It is the ferromagnet, but spin 1 couples negatively to spins 2 to l.
+
+    Parameters
+    ----------
+    n
+        The number of spins.
+    l
+        The last of those spins.
+
+    Returns
+    -------
+    Spectrum
+        The exact levels.
+
+    Notes
+    -----
+    n is at most 20,000.
+
+    Examples
+    --------
+    >>> from mcrel import spins
+    >>> spins.star(20, 10).peak().relevance.round(3).item()
+    3.948
+    """
     return star_recipe(n, l).run(1)
 
 
 def nested(n: int, threshold: float | None = None) -> Spectrum:
-    """J_ij is negative where i + j ≤ `threshold`, by default n/2."""
+    """The nested model of Fig. 1. Its couplings are -1 where i + j ≤ `threshold`, and +1 elsewhere.
+
+    Parameters
+    ----------
+    n
+        The number of spins.
+    threshold
+        By default n/2.
+
+    Returns
+    -------
+    Spectrum
+        The exact levels.
+
+    Notes
+    -----
+    n is at most 600.
+
+    Examples
+    --------
+    >>> from mcrel import spins
+    >>> spins.nested(20).peak().relevance.round(3).item()
+    4.219
+    """
     return nested_recipe(n, threshold).run(1)
 
 

@@ -4,7 +4,6 @@ A term is *broken* if the product of its spins is -1, or in a Potts model if its
 energy is -Σ J, and each broken term adds `spacing` times its J.
 """
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +13,7 @@ from scipy import sparse
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError, ReliabilityWarning, naming
+from mcrel.base.errors import InputError, naming, warn
 from mcrel.base.lattice import common_unit
 from mcrel.spins.couplings import MAX_SPINS, Couplings, read_couplings, tolerance_of
 
@@ -132,7 +131,7 @@ def _model_of(listing: Listing, fields: ArrayLike | None, q: int | None) -> Mode
         message = (
             "a Potts term of one variable always has δ = 1, so it only shifts the energy; it is no field"
         )
-        warnings.warn(message, ReliabilityWarning, stacklevel=4)
+        warn(message, stacklevel=4)
     return terms if q or not np.isin(terms.orders, (1, 2)).all() else _couplings_of(terms)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY, log_add
 from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.tilted.nodes import MOST_CHANGE, Grain, Nodes, empty_nodes, fill_nodes, node_moments, up_to
+from mcrel.tilted.nodes import MOST_CHANGE, Grain, Nodes, empty_nodes, fill_nodes, node_moments
 from mcrel.tilted.weights import Weights, log_weight, slope
 
 # Correctness: weights this many nats below a peak are lost in the rounding of their sum.
@@ -166,7 +166,7 @@ def _evaluate(
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
         grain = Grain(ROUNDING_DEPTH + math.log(states), 0.0, _LEAST_PANEL, MOST_CHANGE)
-        size, log_peak = fill_nodes(weights, group, theta, up_to(cap), grain, nodes)
+        size, log_peak = fill_nodes(weights, group, theta, (0, cap), grain, nodes)
         log_total, free_mean, free_variance = node_moments(nodes, size)
         logs[0, group], logs[1, group] = log_peak + log_total, -math.inf
         log_bound += states * logs[0, group]

@@ -12,10 +12,21 @@ from mcrel.tilted.chain.profile_text import PROFILE, profile_of
 
 
 def profiles(draws: xr.Dataset | xr.DataTree) -> Iterator[Profile]:
-    """The `Profile` of each draw, in the order of `draws.resolution.values.ravel()`, without the padding.
+    """The Profile of each draw, in the order of `draws.resolution.values.ravel()`, without the padding.
 
-    `draws` is what `sample` gives with `keep_profiles=True`, the result of a card with that key, or a selection.
+    Parameters
+    ----------
+    draws
+        What `sample` gives with `keep_profiles=True`, the result of a card with that key, or a selection.
 
+    Returns
+    -------
+    iterator of Profile
+        They are made one by one.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import profiles
     >>> from mcrel import tilted
     >>> draws = tilted.sample(tilted.NML(50, 10), 0, draws=100, keep_profiles=True, rng=1)
     >>> [profile.n for profile in profiles(draws.sel(chain=0, draw=[0, 1]))]
@@ -29,6 +40,21 @@ def observe(draws: xr.Dataset | xr.DataTree, **functions: Callable[[Profile], Ar
 
     A function gives one real number, or true or false. `summarize` then gives the mean and its error.
 
+    Parameters
+    ----------
+    draws
+        What `sample` gives with `keep_profiles=True`, the result of a card with that key, or a selection.
+    **functions
+        Functions of a Profile, by the names that their values are to have.
+
+    Returns
+    -------
+    xarray.Dataset
+        The draws with those variables.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import observe
     >>> from mcrel import tilted
     >>> draws = tilted.sample(tilted.NML(50, 10), 0, draws=1000, keep_profiles=True, rng=1)
     >>> means = tilted.summarize(observe(draws, distinct_counts=lambda profile: len(profile.k)))

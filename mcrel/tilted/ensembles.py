@@ -56,10 +56,27 @@ class Ensemble(ABC):
 
 @dataclass(frozen=True, init=False)
 class Predictive(Ensemble):
-    """A second sample of `n` points, given an observed `profile` and a Dirichlet `prior` (Eq. 34).
+    """A second sample, as an observed one and a Dirichlet prior predict it (Eq. 34).
 
-    `n_states` counts the unseen states too. It defaults to twice `profile.n`, and `n` to `profile.n`.
+    Parameters
+    ----------
+    profile
+        The observed sample.
+    n_states
+        The number of states, unseen ones included. By default it is twice the observed sample's size.
+    prior
+        The pseudo-count of each state.
+    n
+        The size of the second sample, by default that of the first.
 
+    Notes
+    -----
+    n is at most 10^8, with 10^12 states.
+
+    Examples
+    --------
+    >>> from mcrel import Profile
+    >>> from mcrel.tilted import Predictive
     >>> Predictive(Profile.from_counts([4, 2, 1])).n_states
     14
     """
@@ -93,7 +110,25 @@ class Predictive(Ensemble):
 
 @dataclass(frozen=True, init=False)
 class NML(Ensemble):
-    """Samples of `n` points under the normalised maximum likelihood code of `n_states` states (Eq. 31)."""
+    """Samples of `n` points under the normalised maximum likelihood code of `n_states` states (Eq. 31).
+
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    n_states
+        The number of states.
+
+    Notes
+    -----
+    n is at most 10^8, with 10^12 states.
+
+    Examples
+    --------
+    >>> from mcrel import tilted
+    >>> tilted.exact(tilted.NML(100, 10), 0).resolution.round(3).item()
+    1.556
+    """
 
     n: int
     n_states: int
@@ -185,6 +220,22 @@ class Multinomial(_Listed):
     `multiplicity[i]` states, by default one, each have a probability in proportion to `p[i]`. The attributes hold
     the distinct probabilities, normalised and largest first. States that cannot occur are left out.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    p
+        The probabilities. They are normalised for you.
+    multiplicity
+        The number of states that have each.
+
+    Notes
+    -----
+    n is at most 10^8, with 10^12 states and 10^6 distinct probabilities.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import Multinomial
     >>> Multinomial(100, [1, 3, 1, 0]).p
     array([0.6, 0.2])
     >>> Multinomial(100, [1], [10**6]).n_states  # equally likely states
@@ -222,6 +273,22 @@ class Dirichlet(_Listed):
     `prior` is one number, or one for each of the `n_states` states. Many states with a small prior give the
     Dirichlet process of concentration `n_states * prior`, whose samples follow Ewens' law.
 
+    Parameters
+    ----------
+    n
+        The number of points in the sample.
+    n_states
+        The number of states.
+    prior
+        The pseudo-counts.
+
+    Notes
+    -----
+    n is at most 10^8, with 10^12 states and 10^6 distinct values of the prior.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import Dirichlet
     >>> process = Dirichlet(600, 10**12, prior=9e-10)
     >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).urn().pulls
     array([2. , 0.5])

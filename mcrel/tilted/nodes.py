@@ -67,12 +67,6 @@ def empty_nodes(weights: Weights) -> Nodes:
     return Nodes(np.empty(size), np.empty(size), np.empty(size), np.zeros((_HILLS, 3), np.int64))
 
 
-@inline
-def up_to(cap: int) -> tuple[int, int]:
-    """The bounds 0..cap. Numba would compile `fill_nodes` a second time for a literal 0."""
-    return cap - cap, cap
-
-
 @hot_kernel
 def fill_nodes(
     weights: Weights, group: int, theta: float, bounds: tuple[int, int], grain: Grain, nodes: Nodes

@@ -69,7 +69,7 @@ def test_a_cut_changes_no_bit_and_nothing_overflows(n):
 
 def test_a_long_enumeration_is_told_its_time_first(shell, monkeypatch):
     Path("long.toml").write_text('kind = "partitions"\nn = 270')
-    told = shell("run long.toml --walltime 1s --workers 3", 75).err
+    told = shell("run long.toml --walltime 0.001s --workers 3", 2).err
     assert " days" in told and "on 3 threads" in told
     monkeypatch.setattr(Recipe, "run", lambda *_: None)
     with pytest.warns(ReliabilityWarning, match=r"will take about .* on 5 threads"):

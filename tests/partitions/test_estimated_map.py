@@ -50,7 +50,8 @@ def test_months_of_enumeration_are_refused_unless_sharded(shell):
     Path("card.toml").write_text('kind = "partitions"\nn = 300\nbins = 10')
     shell.refuses("run card.toml", "months", "--shard")
     assert not Path("card.h5").exists()
-    shell("run card.toml --shard 1/500 --walltime 1s", 75)
+    shell.refuses("run card.toml --shard 1/500 --walltime 0.001s", "no progress")
+    assert Path("card.shard-1-of-500.h5").exists()
 
 
 @pytest.mark.parametrize("options", [{"n": 2001}, {"n": 50, "replicas": 1}, {"n": 50, "bins": 0}])

@@ -1,6 +1,7 @@
 """A program written against any release keeps working."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -21,7 +22,13 @@ def today():
     return json.loads(json.dumps(interface()))
 
 
+def without_unset_options(names):
+    """A default such as `TableOptions()` is the same when its class gains an option that is None."""
+    return json.loads(re.sub(r"TableOptions\((\w+=None(, )?)+\)", "TableOptions()", json.dumps(names)))
+
+
 def test_names_arguments_and_defaults_are_still_there(released, today):
+    released, today = ({"names": without_unset_options(side["names"])} for side in (released, today))
     assert released["names"].keys() - today["names"].keys() == set()
     for name, old in released["names"].items():
         if old is not None:

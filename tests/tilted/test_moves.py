@@ -11,7 +11,7 @@ from mcrel import Profile, tilted
 from mcrel.tilted.chain import table_chain
 from mcrel.tilted.chain.moves import MOVES, NEVER
 from mcrel.tilted.chain.observables import blank_observation, gauge_for, observe
-from mcrel.tilted.chain.proposal import mixture
+from mcrel.tilted.chain.proposal import absorber, mixture, pools
 from mcrel.tilted.chain.proposal.bundles import Bundles
 from mcrel.tilted.chain.recorder import Iterations, recorder_for
 from mcrel.tilted.chain.table_chain import SetUp, TableChain, advance_table
@@ -44,7 +44,7 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_tilt, tested):
     state = TableChain(
         ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0, target_error=None
     ).start()
-    iterations = Iterations(first=0, stop=4, warmup=0, thin=5)
+    iterations = Iterations(first=1, stop=5, warmup=0, thin=6)
     recorder, after = recorder_for(ensemble.n, iterations, state.occupancy, state.unseen), []
     for pairs in before:
         start = state._replace(sample=state.sample._replace(table=as_table(pairs)))
@@ -61,9 +61,14 @@ def one_bundle_a_state(weights, *_):
 
 
 @TINY
-@pytest.mark.parametrize("method", ["auto", "bundles", "metropolis"])
+@pytest.mark.parametrize("method", ["auto", "steered", "bundles", "metropolis"])
 def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monkeypatch):
     monkeypatch.setattr(table_chain, "set_up", lru_cache(table_chain.set_up.__wrapped__))
+    if method == "steered":
+        method, find = "auto", absorber._find_absorber
+        monkeypatch.setattr(pools, "LEAST_STATES", 0.05)
+        monkeypatch.setattr(pools, "MOST_ROUNDING", 100)
+        monkeypatch.setattr(absorber, "_find_absorber", lambda *given: (find(*given)[0], 0.0, (0, -1)))
     if method == "bundles":
         method = "auto"
         monkeypatch.setattr(mixture, "_bundles_if_cheaper", one_bundle_a_state)

@@ -165,5 +165,6 @@ def test_the_product_of_series_is_a_convolution(lengths, part):
         np.convolve(a[2], b[0]) + 2 * np.convolve(a[1], b[1]) + np.convolve(a[0], b[2]),
     ]
     first, last = (round(share * (sum(lengths) - 2)) for share in part)
-    ours = series._convolve(a, b, first, last - first + 1)
+    _, peak, shift, scaled = series._convolve(a, b, first, last - first + 1, 0.0)
+    ours = series._recentred(scaled, peak, -shift)
     np.testing.assert_allclose(ours, np.array(plain)[:, first : last + 1], rtol=1e-13)

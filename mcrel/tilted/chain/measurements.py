@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from mcrel.base.checks import Floats
+from mcrel.base.findings import ACCEPTANCE
 from mcrel.base.states import Arrays
 from mcrel.base.work import Work
 from mcrel.tilted.chain.occupancy import mean_profile
@@ -14,7 +15,6 @@ from mcrel.tilted.chain.table import bin_edges
 from mcrel.tilted.chain.unseen import variance_floors
 
 FLOOR = "_variance_floor"
-ACCEPTANCE = "_acceptance"
 
 
 def point_of(chains: Work) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """What is measured on every draw. To measure more, write one function and add one entry to `OBSERVABLES`."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from mcrel.base.jit import hot_kernel, in_turn, inline, inline_closure
 from mcrel.tilted.chain.table import COUNT, STATES, bin_edges, bin_of
 
 _USABLE_BITS = 61  # correctness: of a signed 64-bit sum, with room to spare
+
+_kept_by_thread = threading.local()
 
 
 class Pooled(NamedTuple):
@@ -99,7 +102,10 @@ def most_levels(n: int) -> int:
 def gauge_for(n: int) -> Gauge:
     unit = 2.0 ** (math.ceil(math.log2(n * math.log(n) + 1)) - _USABLE_BITS)
     k, m = np.empty((2, most_levels(n) + 1), np.int64)
-    return Gauge(np.zeros(n + 1, np.int32), Pooled(n, k, m, unit))
+    # A large histogram is slow to touch for the first time, so the steps of a chain share one.
+    if len(getattr(_kept_by_thread, "histogram", ())) != n + 1:
+        _kept_by_thread.histogram = np.zeros(n + 1, np.int32)
+    return Gauge(_kept_by_thread.histogram, Pooled(n, k, m, unit))
 
 
 def _measuring(measure: Callable[[Pooled], float]) -> Callable[[tuple[Pooled, Floats], int], int]:

@@ -1,16 +1,16 @@
 """Markov chain Monte Carlo of a tilted ensemble."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from mcrel.base import checks
 from mcrel.base.datasets import described
 from mcrel.base.diagnostics import classic_rhat
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.sweep import sweep
@@ -59,20 +59,54 @@ def sample(
 ) -> xr.Dataset:
     """Draw samples with probability proportional to P(sample) exp(β n H), at each `beta` (Eq. 34).
 
-    Gives `resolution`, `relevance`, `largest` and `n_observed` over (beta, chain, draw), and the mean `m_k`
-    over (beta, k), with the share of each move that was accepted, such as `jump_acceptance`. Pass the result to
-    `summarize` for errors and a verdict on convergence. A `ReliabilityWarning` says when the chains plainly disagree.
+    Pass the result to `summarize` for errors and a verdict on convergence. A `ReliabilityWarning` says when the
+    chains plainly disagree.
 
-    With a `relevance_tilt` λ, the weight is P(sample) exp(n (β H[s] + λ H[k])). A list of values adds that dimension
-    after `beta`. With `keep_profiles`, the draws can be passed to `profiles` and `observe`.
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    beta
+        One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
+    draws
+        The draws that each chain keeps.
+    chains
+        Independent chains. They start spread out and collapsed in turn.
+    thin
+        Iterations for each kept draw.
+    warmup
+        Iterations that are dropped first: by default 200, or 1,000 for "metropolis".
+    method
+        "auto", or "metropolis" for the paper's chain, which cannot cross a first-order transition.
+    relevance_tilt
+        With this λ, the weight is P(sample) exp(n (β H[s] + λ H[k])). A list of values adds that dimension after
+        `beta`.
+    keep_profiles
+        Whether to keep each draw's profile, for `profiles` and `observe`.
+    target_error
+        If it is given, each point goes on until it has converged and both entropies have at most this error. `draws`
+        is then the most that a chain keeps, and shorter chains are padded with NaN. Where that was not enough,
+        `reached_target` is false, and a warning says so.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    workers
+        The number of threads, by default all usable CPUs.
+    name
+        With a card's seed as `rng` and its ensemble's name here, the draws are those of the card.
 
-    With a `target_error`, each `beta` goes on until it has converged and both entropies have at most that error.
-    `draws` is then the most that a chain keeps, and shorter chains are padded with NaN. Where that was not enough,
-    `reached_target` is false, and a warning says so.
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `relevance`, `largest` and `n_observed` over (beta, chain, draw); the mean `m_k` over (beta, k);
+        and the share of each move that was accepted, such as `jump_acceptance`.
 
-    `method="metropolis"` is the paper's chain, which cannot cross a first-order transition. With a card's
-    seed as `rng` and its ensemble's `name`, the draws are those of the card.
+    Notes
+    -----
+    n is at most 10^8, or 10^7 if λ is not 0. There may be 10^8 draws in all; a card writes any number to disk.
 
+    Examples
+    --------
+    >>> from mcrel.tilted import sample
     >>> from mcrel import Profile, tilted
     >>> result = sample(tilted.Predictive(Profile.zipf(1338)), [-0.3, 0.0], draws=1000, rng=1)
     >>> result.resolution.mean(("chain", "draw")).round(1).values
@@ -115,10 +149,10 @@ def sample(
         result = result.squeeze("relevance_tilt")
     if target_error is not None and not (reached := result.reached_target.values).all():
         message = f"{draws:,} draws did not reach the target error at {_places(result, ~reached)}"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+        warn(message)
     limit = _STUCK_RHAT + _RHAT_BY_CHANCE / result.sizes["draw"]
     if result.sizes["chain"] > 1 and (stuck := classic_rhat(result.resolution.values) > limit).any():
-        warnings.warn(f"the chains disagree at {_places(result, stuck)}", ReliabilityWarning, stacklevel=2)
+        warn(f"the chains disagree at {_places(result, stuck)}")
     return described(result.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, method=method))
 
 
@@ -175,21 +209,21 @@ def sampling_recipe(
 
 def _with_draws(chains: Work) -> xr.Dataset:
     over = point_of(chains)
-    axes = chains.axes(*over, "chain") | {"draw": np.arange(max(chains.row_counts()))}
+    axes = chains.axes(*over, "chain") | {"draw": pd.RangeIndex(max(chains.row_counts()))}
     shape, result = tuple(map(len, axes.values())), xr.Dataset(coords=axes)
+    reached = [has_reached_target(point) for point in chains.split(*over).values()] if chains.target else []
     for name, entry in OBSERVABLES.items():
         values = np.empty((len(chains.records), shape[-1]), "f8" if chains.target else entry.dtype)
         for row, (key, record) in zip(values, chains.records.items(), strict=True):
-            row[: record.rows] = chains.rows(key, name)
+            chains.move_rows(key, name, row)
             if record.rows < len(row):
                 row[record.rows :] = np.nan
         result[name] = tuple(axes), values.reshape(shape), entry.attributes
     if PROFILE in chains.columns:
         texts = np.zeros((len(chains.records), shape[-1]), chains.dtype_of(PROFILE))
-        for row, (key, record) in zip(texts, chains.records.items(), strict=True):
-            row[: record.rows] = chains.rows(key, PROFILE)
+        for row, key in zip(texts, chains.records, strict=True):
+            chains.move_rows(key, PROFILE, row)
         result.coords[PROFILE] = tuple(axes), texts.reshape(shape), ATTRIBUTES
     if chains.target:
-        reached = [has_reached_target(point) for point in chains.split(*over).values()]
         result["reached_target"] = over, np.reshape(reached, shape[: len(over)])
     return result.assign(measurements_of(chains))

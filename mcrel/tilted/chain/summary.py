@@ -1,7 +1,6 @@
 """From the chains of a point to its means, errors and verdict."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from mcrel.base.datasets import described
 from mcrel.base.diagnostics import ChainReader, Estimate, estimate, estimate_variance
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.threads import Item, parallel_map
 from mcrel.base.work import Work
 from mcrel.tilted.chain.measurements import FLOOR, observed_in
@@ -29,12 +28,28 @@ _VERDICT = ("ess", "rhat", "converged", "draws")
 
 
 def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) -> xr.Dataset:
-    """The mean, `_error`, `_ess` and `_rhat` of every variable that has the dimensions `chain` and `draw`.
+    """Means of draws, with their errors and a verdict on convergence.
 
     `draws` is what `sample` returns or the group `/posterior` of a result, or a selection from either. Variables
     that you add are summarised too, or passed on if they are not draws. `converged` is true where R-hat < 1.01
     and bulk ESS ≥ 400 for both resolution and relevance. `resolution_var` is Var H, and has an `_error` too.
 
+    Parameters
+    ----------
+    draws
+        The draws.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        The mean, `_error`, `_ess` and `_rhat` of every variable that has the dimensions `chain` and `draw`, and
+        `converged`.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import summarize
     >>> from mcrel import tilted
     >>> draws = tilted.sample(tilted.NML(100, 10), 0, draws=1000, rng=1)
     >>> means = summarize(draws.assign(noise=draws.resolution - draws.relevance))
@@ -84,9 +99,7 @@ def over_points(
     summarize: Callable[[Item], dict[str, Any]], points: Sequence[Item], workers: int | None
 ) -> dict[str, NDArray[Any]]:
     """The rows of `summarize_point`, as columns."""
-    # ArviZ silences warnings for a moment, and threads that do so at once can leave them silenced for good.
-    with warnings.catch_warnings():
-        rows = parallel_map(summarize, points, workers)
+    rows = parallel_map(summarize, points, workers)
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
@@ -180,10 +193,9 @@ def _checked(draws: xr.Dataset | xr.DataTree) -> xr.Dataset:
             f"there is nothing to summarize: the draws have the sizes {dict(draws.resolution.sizes)}"
         )
     if "resolution" + FLOOR not in draws.variables:
-        warnings.warn(
+        warn(
             f"the draws have no resolution{FLOOR}, so the errors do not allow for rare events; "
             "those in a result's /summary do",
-            ReliabilityWarning,
             stacklevel=3,
         )
     return draws

@@ -4,8 +4,11 @@ A table has the rows GROUP, COUNT and STATES: so many states of that class hold 
 `size` columns are in use, and several of them may name the same class and count.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
+from mcrel.base.bits import bit_length
 from mcrel.base.checks import Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.tilted.ensembles import Ensemble
@@ -30,20 +33,21 @@ def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     return np.ascontiguousarray(table[:, table[STATES] > 0])
 
 
+@lru_cache(maxsize=64)
 def bin_edges(n: int) -> Integers:
     """Edges of the bins that hold the mean m_k: one count wide up to 31, then 16 to an octave."""
-    index = np.arange(1, bin_of(n) + 1)
+    index = np.arange(1, _BINS_PER_OCTAVE * (int(n).bit_length() + 1))
     shift = np.maximum(index // _BINS_PER_OCTAVE - 1, 0)
-    return np.append((index - _BINS_PER_OCTAVE * shift) << shift, n + 1)
+    starts = (index - _BINS_PER_OCTAVE * shift) << shift
+    edges = np.append(starts[starts <= n], n + 1)
+    edges.flags.writeable = False
+    return edges
 
 
 @inline
 def bin_of(count: int) -> int:
-    octaves = 0
-    while count >= 2 * _BINS_PER_OCTAVE:
-        count >>= 1
-        octaves += 1
-    return count + _BINS_PER_OCTAVE * octaves
+    octaves = bit_length(count // (2 * _BINS_PER_OCTAVE))
+    return (count >> octaves) + _BINS_PER_OCTAVE * octaves
 
 
 @inline

@@ -1,5 +1,6 @@
 """The default sampler: the `MOVES`, made in turn on the occupancy table."""
 
+import math
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +20,9 @@ from mcrel.tilted.chain.target import target_for
 from mcrel.tilted.chain.task import Chain, ChainState
 from mcrel.tilted.ensembles import Ensemble
 
+_FIRST_WORK = (
+    10**5
+)  # speed: iterations of the first step, times √n, to which their cost is roughly proportional
 _iterate_with_moves = iterating(MOVES)
 
 
@@ -63,10 +67,13 @@ _set_up_lookup = threading.Lock()
 
 @dataclass(frozen=True)
 class TableChain(Chain):
-    first_budget = 16
     default_warmup = 200
     set_up_type: ClassVar[Any] = SetUp
     moves: ClassVar[list[str]] = [move.name for move in MOVES]
+
+    @property
+    def first_budget(self) -> int:  # type: ignore[override]
+        return max(int(_FIRST_WORK / math.sqrt(self.ensemble.n)), 1)
 
     def _first_sample(self) -> TableSample:
         memory = {name: array for move in MOVES for name, array in move.blank_memory().items()}

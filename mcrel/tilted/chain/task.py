@@ -44,7 +44,7 @@ class Chain(Sampling[ChainState]):
     relevance_tilt: float | None = None  # None if it is no axis of the result
     keep_profiles: bool = False
 
-    version = 3
+    version = 4
     moves: ClassVar[list[str]]
     default_warmup: ClassVar[int]
 

@@ -87,7 +87,9 @@ class Annealer:
     def importance_at(self, anchor: Anchor, stream: Stream) -> float:
         """What `draw_at` could have given, if it had picked this table. The table is lost."""
         table = self.table
-        own = log_importance(anchor.weights, anchor.mixture, table, table.shape[1])
+        own = log_importance(
+            anchor.weights, anchor.mixture, table, table.shape[1], self._room.dealt, math.nan
+        )
         return own if own == math.inf else self._try(anchor, anchor.tries - 1, own, stream)
 
     def anneal(self, path: Path, first: int, last: int, stream: Stream) -> float:

@@ -26,10 +26,31 @@ class Solved(NamedTuple):
 
 
 def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
-    """`log_z`, and the mean `resolution` and its variance `resolution_var`, over `beta`.
+    """The exact means of a tilted ensemble, without sampling.
 
     Z(β) is the mean of exp(β n H) in the untilted ensemble.
 
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    beta
+        One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `log_z`, the mean `resolution` and its variance `resolution_var`, over `beta`.
+
+    Notes
+    -----
+    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import exact
     >>> from mcrel import Profile, tilted
     >>> exact(tilted.Predictive(Profile.from_counts([4, 2, 1]), n_states=5), -0.8).resolution.item()
     0.3033223775...
@@ -43,6 +64,23 @@ def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) ->
 def stochastic_complexity(ensemble: NML) -> float:
     """The logarithm of the NML code's normalising sum, in nats (Eq. 30).
 
+    Parameters
+    ----------
+    ensemble
+        An `NML` ensemble.
+
+    Returns
+    -------
+    float
+        The complexity.
+
+    Notes
+    -----
+    The sample may have 10^8 points.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import NML, stochastic_complexity
     >>> round(stochastic_complexity(NML(10, 5)), 6)
     4.463937
     """

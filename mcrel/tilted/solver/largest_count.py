@@ -26,11 +26,35 @@ _RANGE_PARTS = 50
 def largest_count_law(
     ensemble: Ensemble, beta: float, *, bins: int = 64, tolerance: float = 1e-12
 ) -> xr.Dataset:
-    """The `probability` that the largest count is in each bin, and the mean `resolution` of such samples.
+    """The exact law of the largest count. Two phases show as two peaks.
 
-    At most `bins` bins of one width cover the counts that matter; `largest` is where each starts. Two phases
-    show as two peaks. Probabilities below about `tolerance` are left out, and `probability_error` says how far
-    each of the others can be off.
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    beta
+        One tilt.
+    bins
+        At most so many bins of one width cover the counts that matter.
+    tolerance
+        Probabilities below about this are left out.
+
+    Returns
+    -------
+    xarray.Dataset
+        `probability`, and the mean `resolution` of such samples, over `largest`, which is where each bin starts.
+        `probability_error` says how far each can be off.
+
+    Notes
+    -----
+    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities.
+
+    Examples
+    --------
+    >>> from mcrel import Profile, tilted
+    >>> ensemble = tilted.Predictive(Profile.zipf(100))
+    >>> tilted.largest_count_law(ensemble, -0.5).probability.sum().round(6).item()
+    1.0
     """
     check_ensemble(ensemble)
     beta, bins = check_beta(checks.real("beta", beta)).item(), checks.integer("bins", bins, high=MAX_BINS)

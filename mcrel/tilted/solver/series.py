@@ -16,6 +16,10 @@ from mcrel.tilted.nodes import Nodes
 _TILE = 512  # coefficients; it bears only on speed
 
 
+# The number of terms left out at the start, the peak, the shift of the centre, and the terms that are kept.
+_Trimmed = tuple[int, float, float, Floats]
+
+
 class Series(NamedTuple):
     first: int  # the power of the first coefficient
     log_scale: float
@@ -41,8 +45,8 @@ def multiply(a: Series | None, b: Series | None, powers: tuple[int, int], depth:
     first, last = max(origin, powers[0]), min(a.last + b.last, powers[1])
     if first > last:
         return None
-    terms = _convolve(a.terms, b.terms, first - origin, last - first + 1)
-    return _trimmed(Series(first, a.log_scale + b.log_scale, a.centre + b.centre, terms), depth)
+    product = _convolve(a.terms, b.terms, first - origin, last - first + 1, math.exp(-depth))
+    return _series(first, a.log_scale + b.log_scale, a.centre + b.centre, product)
 
 
 def add(a: Series | None, b: Series | None, depth: float) -> Series | None:
@@ -53,18 +57,25 @@ def add(a: Series | None, b: Series | None, depth: float) -> Series | None:
     if b.log_scale < a.log_scale - depth:
         return a
     first = min(a.first, b.first)
-    terms = np.zeros((3, max(a.last, b.last) - first + 1))
-    terms[:, a.first - first : a.last - first + 1] = a.terms
-    scale = math.exp(b.log_scale - a.log_scale)
-    terms[:, b.first - first : b.last - first + 1] += _recentred(b.terms, scale, a.centre - b.centre)
-    return _trimmed(a._replace(first=first, terms=terms), depth)
+    scale, shift = math.exp(b.log_scale - a.log_scale), a.centre - b.centre
+    total = _sum(a.terms, a.first - first, b.terms, b.first - first, scale, shift, math.exp(-depth))
+    return _series(first, a.log_scale, a.centre, total)
 
 
-def _trimmed(series: Series, depth: float) -> Series | None:
-    start, peak, shift, terms = _trim(series.terms, math.exp(-depth))
-    if not peak:
-        return None
-    return Series(series.first + start, series.log_scale + math.log(peak), series.centre + shift, terms)
+def _series(first: int, log_scale: float, centre: float, trimmed: _Trimmed) -> Series | None:
+    start, peak, shift, terms = trimmed
+    return Series(first + start, log_scale + math.log(peak), centre + shift, terms) if peak else None
+
+
+@kernel
+def _sum(a: Floats, a_at: int, b: Floats, b_at: int, scale: float, shift: float, floor: float) -> _Trimmed:
+    terms, moved = np.zeros((3, max(a_at + a.shape[1], b_at + b.shape[1]))), _recentred(b, scale, shift)
+    for row in range(3):
+        for i in range(a.shape[1]):
+            terms[row, a_at + i] = a[row, i]
+        for i in range(b.shape[1]):
+            terms[row, b_at + i] += moved[row, i]
+    return _trim(terms, floor)
 
 
 @kernel
@@ -94,7 +105,7 @@ def _recentred(terms: Floats, scale: float, shift: float) -> Floats:
 
 
 @kernel
-def _trim(terms: Floats, floor: float) -> tuple[int, float, float, Floats]:
+def _trim(terms: Floats, floor: float) -> _Trimmed:
     top = 0
     for i in range(terms.shape[1]):
         top = i if terms[0, i] > terms[0, top] else top
@@ -114,14 +125,14 @@ def _trim(terms: Floats, floor: float) -> tuple[int, float, float, Floats]:
 
 
 @kernel
-def _convolve(a: Floats, b: Floats, first: int, count: int) -> Floats:
+def _convolve(a: Floats, b: Floats, first: int, count: int, floor: float) -> _Trimmed:
     if a.shape[1] > b.shape[1]:
         a, b = b, a
     product = np.zeros((3, count))
     _add_products(_padded(a), _padded(b), first + 2, product)
     for i in range(count):
         product[2, i] *= 2
-    return product
+    return _trim(product, floor)
 
 
 @kernel

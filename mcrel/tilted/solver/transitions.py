@@ -18,6 +18,7 @@ from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.tasks import Plan, Task
 from mcrel.base.work import Work
+from mcrel.tilted.collapse import Transition
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_ensemble
 from mcrel.tilted.solver.curve import curve_recipe, exact, solved_rows
 from mcrel.tilted.solver.largest_count import largest_count_law
@@ -40,30 +41,29 @@ _FIRST_BETAS = [-MAX_BETA, -1.0, 0.0, 1.0, MAX_BETA]
 _LEAST_ADVANCE = 0.01  # into an interval, as a share of it
 
 
-class Transition(NamedTuple):
-    """The peak of the variance of the resolution.
-
-    The two resolutions are those of the phases. At a smooth crossover they are the means of the samples
-    whose largest count is above and below its median.
-    """
-
-    beta: float
-    first_order: bool
-    resolution_low: float
-    resolution_high: float
-    resolution_var: float
-
-    def __str__(self) -> str:
-        if math.isnan(self.beta):
-            return "no transition"
-        if self.first_order:
-            return f"first order at β = {self.beta:.4g}, H from {self.resolution_high:.1f} to {self.resolution_low:.1f}"
-        return f"smooth, steepest at β = {self.beta:.3g}"
-
-
 def transition(ensemble: Ensemble, *, workers: int | None = None) -> Transition:
     """Locate the collapse. It is first order if the law of the largest count has two peaks there.
 
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    Transition
+        The `beta` of the largest variance of the resolution, whether it is `first_order`, and the resolutions of the
+        two phases.
+
+    Notes
+    -----
+    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import transition
     >>> from mcrel import Profile, tilted
     >>> print(transition(tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]))))
     first order at β = -0.2804, H from 6.5 to 3.8
@@ -75,10 +75,35 @@ def transition(ensemble: Ensemble, *, workers: int | None = None) -> Transition:
 
 
 def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
-    """`rate` = β H - ln Z / n against `resolution`, so that P(H) is about exp(-n rate), over `beta`.
+    """How fast the probability of each resolution falls with the size: P(H) is about exp(-n rate).
 
     Across a first-order transition this Legendre transform is a straight line: the convex envelope, which
     lies below the true rate. `envelope` marks those points, and the attribute `note` says so.
+
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    beta
+        The tilts that make each resolution typical.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `resolution`, `rate` = β H - ln Z / n, and `envelope`, over `beta`.
+
+    Notes
+    -----
+    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities.
+
+    Examples
+    --------
+    >>> from mcrel import Profile, tilted
+    >>> ensemble = tilted.Predictive(Profile.zipf(100))
+    >>> tilted.rate_function(ensemble, [-0.2, 0]).rate.round(4).values
+    array([0.0503, 0.    ])
     """
     curve = exact(ensemble, beta, workers=workers)
     found = transition_recipe(ensemble).run(workers)

@@ -88,6 +88,8 @@ class RelevanceTail(Task[RelevanceTailState]):
     seed: int
     effort: Effort
 
+    version = 2
+
     @property
     def key(self) -> str:
         return f"relevance_tail/{self.name}/{self.side}/{self.threshold!r}"

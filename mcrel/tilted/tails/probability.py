@@ -1,7 +1,6 @@
 """ln P(H ≤ h) and ln P(H ≥ h) in the untilted ensemble, however small."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -11,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from mcrel.base import checks
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
+from mcrel.base.findings import OUT_OF_REACH
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.streams import Seed, seed_of
@@ -24,7 +24,7 @@ from mcrel.tilted.tails.task import Effort, Tail, TailState, log_probability
 
 TARGET_ERRORS = {"resolution": 0.05, "relevance": 0.1}
 DRAWS = 10**8
-OUT_OF_REACH = "no tilt makes the threshold typical of a single phase, so its probability is not estimated"
+
 
 Thresholds = TypeVar("Thresholds")
 
@@ -41,16 +41,45 @@ def tail(
     workers: int | None = None,
     name: str = "",
 ) -> xr.Dataset:
-    """How improbable an entropy is: `log_probability` and `log_probability_error`, over `threshold`.
+    """How improbable an entropy is, in the ensemble without a tilt.
 
-    Give either `resolution` or `relevance`, as one threshold h or a list of them. With `side="below"` the result is
-    ln P(H ≤ h), and with `"above"` it is ln P(H ≥ h).
+    A threshold that falls short of its target has `converged` false, and a `ReliabilityWarning` says so. So has a
+    relevance that no tilt makes typical, whose result is NaN.
 
-    Each threshold is sampled until its error is at most `target_error`, by default 0.05 for the resolution and 0.1 for
-    the relevance, or until it has had about `draws` draws. One that falls short has `converged` false, and a
-    `ReliabilityWarning` says so. So has a relevance that no tilt makes typical, whose result is NaN. With a card's seed
-    as `rng` and its ensemble's `name`, the results are those of the card.
+    Parameters
+    ----------
+    ensemble
+        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    resolution
+        One threshold h of H[s], or a list of them.
+    relevance
+        The same for H[k]. Give one of the two.
+    side
+        "below" for ln P(H ≤ h), or "above" for ln P(H ≥ h).
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    target_error
+        Each threshold is sampled until ln P has at most this error: by default 0.05 for the resolution, and 0.1 for
+        the relevance.
+    draws
+        About the most draws for one threshold.
+    workers
+        The number of threads, by default all usable CPUs.
+    name
+        With a card's seed as `rng` and its ensemble's name here, the results are those of the card.
 
+    Returns
+    -------
+    xarray.Dataset
+        `log_probability`, its error, and `converged`, over `threshold`.
+
+    Notes
+    -----
+    n is at most 10^8, or 10^7 for the relevance.
+
+    Examples
+    --------
+    >>> from mcrel.tilted import tail
     >>> from mcrel import tilted
     >>> null = tilted.Multinomial(100, [1], [200])  # 200 equally likely states
     >>> round(tail(null, resolution=2.7631, side="below", rng=1).log_probability.item())
@@ -73,9 +102,7 @@ def tail(
         ),
     ):
         if marked.any():
-            warnings.warn(
-                f"at {entropy} = {thresholds[marked].tolist()}, {doubt}", ReliabilityWarning, stacklevel=2
-            )
+            warn(f"at {entropy} = {thresholds[marked].tolist()}, {doubt}")
     return described(result.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, side=side))
 
 

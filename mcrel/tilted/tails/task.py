@@ -77,6 +77,8 @@ class Tail(Task[TailState]):
     seed: int
     effort: Effort
 
+    version = 2
+
     @property
     def key(self) -> str:
         return f"tail/{self.name}/{self.event.side}/{self.threshold!r}"

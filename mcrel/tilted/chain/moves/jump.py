@@ -46,7 +46,11 @@ def _attempt(tools: _Tools, walk: Walk, at: Position, iteration: int) -> tuple[P
     """In warm-up, jump until one is accepted. Afterwards make a fixed number, as balance demands."""
     weights, mixture, recorder = walk.target.weights, tools.mixture, walk.recorder
     if math.isnan(at.importance):
-        importance = log_importance(weights, mixture, walk.tables[at.current], at.size)
+        # Steering is made for likely tables, and could not leave a chain's first. Balance is not needed yet.
+        steered = mixture.steering.usual_log_ratio if iteration < max(walk.warmup, 1) else math.nan
+        importance = log_importance(
+            weights, mixture, walk.tables[at.current], at.size, tools.room.dealt, steered
+        )
         at = Position(at.current, at.size, at.is_observed, importance)
     warming, tried, accepted = iteration < walk.warmup, 0, 0
     for _ in range(_LONGEST_WAIT if warming else _jumps_per_iteration(tools.waits)):

@@ -8,7 +8,8 @@ import numpy as np
 from mcrel.base.checks import Floats
 from mcrel.base.jit import hot_kernel
 from mcrel.tilted.bands import Band
-from mcrel.tilted.chain.proposal.laws import NO_LEVEL, class_law
+from mcrel.tilted.chain.proposal.laws import class_law
+from mcrel.tilted.chain.proposal.pools import Pool, choose_pools
 from mcrel.tilted.nodes import Nodes
 from mcrel.tilted.weights import Weights, log_weight
 
@@ -17,27 +18,36 @@ _TABULATED_COUNTS, _LEAST_STATES_TABULATED = 2**16, 3
 # Correctness: it keeps a sum of 1/p finite. No table that can be proposed comes near it.
 _LARGEST_SURPRISE = 600.0
 _LEAST_SPLIT_VARIANCE = 1.0  # speed: a narrower split is no better than one state
+_MOST_CLASSES = 64  # speed: that are steered
+_NO_SPLIT = -1
 
 
 class Absorber(NamedTuple):
+    """One state of a class. It is used if there are no pools."""
+
     group: int
-    level: int  # the class's states split between this count and the next; NO_LEVEL for one state
-    log_odds: float  # of the upper count against the lower
     log_norm: float
-    inverse_chance: Floats  # 1/p(q) of one state, for small q
+    inverse_chance: Floats  # 1/p(q), for small q
 
 
-def broadest_absorber(weights: Weights, fluid: Band, law: Nodes) -> tuple[Absorber, float]:
-    """The absorber, and the standard deviation of what it can take up."""
-    group, level, variance = _find_absorber(weights, fluid.theta, fluid.high, law)
-    tabulated, log_odds = 0, 0.0
-    if level != NO_LEVEL:
-        log_odds = log_weight(weights, group, level + 1) - log_weight(weights, group, level) + fluid.theta
-    elif weights.sizes[group] >= _LEAST_STATES_TABULATED:
-        tabulated = min(fluid.high + 1, _TABULATED_COUNTS)
-    absorber = Absorber(group, level, log_odds, float(fluid.log_norms[group]), np.empty(tabulated))
+def broadest_absorber(
+    weights: Weights, fluid: Band, law: Nodes, is_common: bool
+) -> tuple[Absorber, list[Pool], float]:
+    """One state, or pools to steer if those are better; and the standard deviation of what they can take up.
+
+    A fluid that is not common would never repay the tables of more than a split.
+    """
+    group, variance, split = _find_absorber(weights, fluid.theta, fluid.high, law)
+    pools = choose_pools(
+        weights, fluid, law, None if split[1] == _NO_SPLIT else split, _MOST_CLASSES * is_common
+    )
+    pooled_variance = sum(pool.variance for pool in pools)
+    pools = pools if pooled_variance > variance else []
+    is_tabulated = not pools and weights.sizes[group] >= _LEAST_STATES_TABULATED
+    tabulated = np.empty(min(fluid.high + 1, _TABULATED_COUNTS) * is_tabulated)
+    absorber = Absorber(group, float(fluid.log_norms[group]), tabulated)
     _tabulate_inverse_chance(weights, absorber, fluid.theta)
-    return absorber, math.sqrt(variance)
+    return absorber, pools, math.sqrt(max(variance, pooled_variance))
 
 
 @hot_kernel
@@ -53,9 +63,12 @@ def _tabulate_inverse_chance(weights: Weights, absorber: Absorber, theta: float)
 
 
 @hot_kernel
-def _find_absorber(weights: Weights, theta: float, cap: int, law: Nodes) -> tuple[int, int, float]:
-    """Its class, its level, and the variance of what it can take up."""
-    best_group, best_level, widest = 0, NO_LEVEL, -1.0
+def _find_absorber(
+    weights: Weights, theta: float, cap: int, law: Nodes
+) -> tuple[int, float, tuple[int, int]]:
+    """The best class for one state, with the variance of what that can take up. Also the best class to split between
+    its mode and a neighbour, with that count."""
+    best_group, widest, split, widest_split = 0, -1.0, (0, _NO_SPLIT), _LEAST_SPLIT_VARIANCE
     for group in range(len(weights.sizes)):
         size, states = class_law(weights, group, theta, cap, law), weights.sizes[group]
         counts, chances, widths = law.counts, law.heights, law.widths
@@ -64,8 +77,8 @@ def _find_absorber(weights: Weights, theta: float, cap: int, law: Nodes) -> tupl
             collision += chances[i] ** 2 / widths[i]
             # A split between the likeliest count and a neighbour is binomial.
             variance = states * chances[0] * chances[i] / (chances[0] + chances[i])
-            if abs(counts[i] - counts[0]) == widths[i] == 1 and variance > max(widest, _LEAST_SPLIT_VARIANCE):
-                best_group, best_level, widest = group, int(min(counts[i], counts[0])), variance
+            if abs(counts[i] - counts[0]) == widths[i] == 1 and variance > widest_split:
+                split, widest_split = (group, int(counts[i])), variance
         # One state takes any count in the range that its class reaches. This Gaussian is as easy to hit.
         reach = 0.0
         for i in range(size):
@@ -73,8 +86,8 @@ def _find_absorber(weights: Weights, theta: float, cap: int, law: Nodes) -> tupl
         reach = max(reach, 1 / collision, _reach_of_tail(law, size, states))
         variance = (reach**2 - 1) / (4 * math.pi)
         if variance > widest:
-            best_group, best_level, widest = group, NO_LEVEL, variance
-    return best_group, best_level, widest
+            best_group, widest = group, variance
+    return best_group, widest, split
 
 
 @hot_kernel

@@ -16,6 +16,7 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
 from mcrel.tilted.chain.proposal.laws import NO_ROOM, Laws, draw_states
+from mcrel.tilted.chain.proposal.steering import Dealt, empty_dealt
 from mcrel.tilted.chain.table import COUNT, GROUP, STATES, append
 from mcrel.tilted.weights import Weights
 
@@ -44,6 +45,7 @@ class Room(NamedTuple):
     sums: Integers  # for each half of the bundles, the gain of every subset
     heads: Integers  # a hash table of the first half's subsets, by their gain
     links: Integers  # the next subset in the same place of that table
+    dealt: Dealt  # for a fluid that is steered instead
 
 
 NO_BUNDLES = Bundles(*np.zeros((4, 1), np.int64))
@@ -72,7 +74,10 @@ def subsets_of_half(bundles: Bundles) -> int:
 
 def room_for(bundles: Bundles) -> Room:
     count, half = len(bundles.starts) - 1, subsets_of_half(bundles)
-    return Room(*(np.empty(shape, np.int64) for shape in (2 * count + 1, count, (2, half), 2 * half, half)))
+    columns, gains, sums, heads, links = (
+        np.empty(shape, np.int64) for shape in (2 * count + 1, count, (2, half), 2 * half, half)
+    )
+    return Room(columns, gains, sums, heads, links, empty_dealt())
 
 
 @hot_kernel
@@ -80,20 +85,22 @@ def propose_bundles(
     weights: Weights, bundles: Bundles, laws: Laws, table: Integers, room: Room, stream: Stream
 ) -> tuple[int, float]:
     """Fill `table`. Gives its size, or 0, and the share of ways with n points."""
-    count, size, missing = len(room.gains), 0, weights.n
+    count, size, missing, words = len(room.gains), 0, weights.n, variates.load(stream)
     for bundle in range(count):
         room.gains[bundle] = 0
         for draw in range(2):
             room.columns[2 * bundle + draw] = size
             for piece in range(bundles.starts[bundle], bundles.starts[bundle + 1]):
                 group, states = bundles.groups[piece], bundles.states[piece]
-                size, points = draw_states(
-                    weights, laws, bundles.laws[piece], group, states, table, size, stream
+                words, size, points = draw_states(
+                    weights, laws, bundles.laws[piece], group, states, table, size, words, stream
                 )
                 if size == NO_ROOM:
+                    variates.store(stream, words)
                     return 0, 0.0
                 room.gains[bundle] += points if draw else -points
                 missing -= 0 if draw else points
+    variates.store(stream, words)
     room.columns[2 * count] = size
     hits, second_draws = _pick_subset(room, missing, stream)
     if hits == 0:

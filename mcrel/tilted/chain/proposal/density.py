@@ -5,34 +5,42 @@ The free states are drawn in proportion to their own weights, so nearly all of t
 
 import math
 
+import numpy as np
+
 from mcrel.base.checks import Integers
-from mcrel.base.entropy import log_add, log_rising
-from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.entropy import log_add
+from mcrel.base.jit import inline
+from mcrel.tilted.bands import ROUNDING_DEPTH
 from mcrel.tilted.chain.proposal.absorber import inverse_chance
-from mcrel.tilted.chain.proposal.laws import NO_LEVEL
 from mcrel.tilted.chain.proposal.mixture import FLUID, Mixture, in_bundles
+from mcrel.tilted.chain.proposal.steering import Dealt, note_dealt, steer
 from mcrel.tilted.chain.table import COUNT, GROUP, STATES, largest_count
 from mcrel.tilted.weights import Weights, log_weight
 
+_NO_WORDS = (np.uint64(0),) * 4
 
-@hot_kernel
-def log_importance(weights: Weights, mixture: Mixture, table: Integers, size: int) -> float:
+
+@inline
+def log_importance(
+    weights: Weights, mixture: Mixture, table: Integers, size: int, dealt: Dealt, steered: float
+) -> float:
     """ln(product of the weights / proposal density). A jump is accepted by the ratio of these.
 
-    The density counts every component and absorber that could have proposed the table.
+    The density counts every component and absorber that could have proposed the table. `steered` is what `steer` gave
+    if it made the table, and else NaN.
     """
-    if len(mixture.caps) == 1:  # there is no rung
-        return -_log_fluid_density(weights, mixture, table, size)
-    largest = largest_count(table, size)
+    has_rungs = len(mixture.caps) > 1
+    largest, log_density = largest_count(table, size) if has_rungs else 0, -math.inf
+    if largest <= mixture.caps[FLUID]:
+        log_density = _log_fluid_density(weights, mixture, table, size, dealt, steered)
+    if not has_rungs:
+        return -log_density
     runner_up = leaders = 0
     for column in range(size):
         leads = table[COUNT, column] == largest
         leaders += table[STATES, column] * leads
         runner_up = max(runner_up, table[COUNT, column] * (not leads))
     runner_up = largest if leaders > 1 else runner_up
-    log_density = -math.inf
-    if largest <= mixture.caps[FLUID]:
-        log_density = _log_fluid_density(weights, mixture, table, size)
     for column in range(size):
         if table[COUNT, column] == largest:
             group = table[GROUP, column]
@@ -51,18 +59,24 @@ def _log_rung_density(mixture: Mixture, group: int, largest: int, runner_up: int
         if runner_up <= mixture.caps[rung]:
             peak = max(peak, offsets[rung] - mixture.theta[rung] * largest)
     for rung in range(FLUID + 1, len(mixture.caps)):
-        if runner_up <= mixture.caps[rung] and peak > -math.inf:
-            total += math.exp(offsets[rung] - mixture.theta[rung] * largest - peak)
+        below_peak = offsets[rung] - mixture.theta[rung] * largest - peak
+        if runner_up <= mixture.caps[rung] and below_peak > -ROUNDING_DEPTH:
+            total += math.exp(below_peak)
     return peak + math.log(total)
 
 
-@hot_kernel
-def _log_fluid_density(weights: Weights, mixture: Mixture, table: Integers, size: int) -> float:
+@inline
+def _log_fluid_density(
+    weights: Weights, mixture: Mixture, table: Integers, size: int, dealt: Dealt, steered: float
+) -> float:
     if in_bundles(mixture):  # only a chain's first table comes here, and any value is valid for that
         return mixture.fluid_offset + len(mixture.bundles.starts) * math.log(2)
-    if mixture.absorber.level == NO_LEVEL:
+    if not len(mixture.steering.pools):
         return mixture.fluid_offset + math.log(_mean_inverse_chance(weights, mixture, table, size))
-    return mixture.fluid_offset - _log_split_chance(mixture, table, size)
+    if math.isnan(steered):
+        points = note_dealt(mixture.steering, table, size, dealt)
+        _, steered = steer(_NO_WORDS, mixture.steering, dealt, points, False)
+    return mixture.fluid_offset - steered
 
 
 @inline
@@ -77,16 +91,3 @@ def _mean_inverse_chance(weights: Weights, mixture: Mixture, table: Integers, si
             else:
                 total += states * inverse_chance(weights, absorber, mixture.theta[FLUID], count)
     return total / weights.sizes[absorber.group]
-
-
-@inline
-def _log_split_chance(mixture: Mixture, table: Integers, size: int) -> float:
-    """The binomial chance that free states would have split between the absorber's two counts as these do."""
-    absorber, lower, upper = mixture.absorber, 0, 0
-    for column in range(size):
-        states = table[STATES, column] * (table[GROUP, column] == absorber.group)
-        lower += states * (table[COUNT, column] == absorber.level)
-        upper += states * (table[COUNT, column] == absorber.level + 1)
-    fewer = min(lower, upper)
-    log_ways = log_rising(max(lower, upper) + 1.0, fewer) - math.lgamma(fewer + 1.0)
-    return log_ways - upper * log_add(0.0, -absorber.log_odds) - lower * log_add(0.0, absorber.log_odds)

@@ -4,17 +4,18 @@ import math
 
 from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.jit import inline
 from mcrel.base.streams import Stream
 from mcrel.tilted.chain.proposal.bundles import Room, propose_bundles
 from mcrel.tilted.chain.proposal.density import log_importance
-from mcrel.tilted.chain.proposal.laws import NO_LEVEL, NO_ROOM, draw_states
+from mcrel.tilted.chain.proposal.laws import NO_ROOM, draw_states, next_from_tail
 from mcrel.tilted.chain.proposal.mixture import FLUID, Mixture, in_bundles
-from mcrel.tilted.chain.table import COUNT, STATES, append, largest_count
+from mcrel.tilted.chain.proposal.steering import NO_POOL, Dealt, append_dealt, next_outside, steer
+from mcrel.tilted.chain.table import append, largest_count
 from mcrel.tilted.weights import Weights
 
 
-@hot_kernel
+@inline
 def propose(
     weights: Weights, mixture: Mixture, table: Integers, room: Room, stream: Stream
 ) -> tuple[int, float]:
@@ -23,11 +24,13 @@ def propose(
     if component == FLUID and in_bundles(mixture):
         size, share = propose_bundles(weights, mixture.bundles, mixture.laws, table, room, stream)
         return size, math.log(share) - mixture.fluid_offset
-    size = _draw_and_absorb(weights, mixture, component, table, stream)
+    size, steered = _draw_and_absorb(weights, mixture, component, table, room.dealt, stream)
     # Bundles give no density for a table that they did not make, so a rung must then keep out of the fluid.
     if size == 0 or (in_bundles(mixture) and largest_count(table, size) <= mixture.caps[FLUID]):
         return 0, 0.0
-    return size, log_importance(weights, mixture, table, size)
+    if len(mixture.caps) == 1 and not math.isnan(steered):  # a short cut
+        return size, steered - mixture.fluid_offset
+    return size, log_importance(weights, mixture, table, size, room.dealt, steered)
 
 
 @inline
@@ -41,35 +44,37 @@ def _pick(cumulative: Floats, stream: Stream) -> int:
 
 @inline
 def _draw_and_absorb(
-    weights: Weights, mixture: Mixture, component: int, table: Integers, stream: Stream
-) -> int:
-    """On a rung the leader absorbs. In the fluid one state does, or the split of a class between two counts."""
-    absorber, is_fluid = mixture.absorber, component == FLUID
-    holder = absorber.group if is_fluid else _pick(mixture.leader_cumulative[component], stream)
-    splits = is_fluid and absorber.level != NO_LEVEL
-    size, left, first_of_holder = 0, weights.n, 0
-    for group in range(len(weights.sizes)):
-        first_of_holder = size if group == holder else first_of_holder
-        states = weights.sizes[group] - (group == holder and not splits)
-        size, points = draw_states(weights, mixture.laws, component, group, states, table, size, stream)
+    weights: Weights, mixture: Mixture, component: int, table: Integers, dealt: Dealt, stream: Stream
+) -> tuple[int, float]:
+    """On a rung the leader absorbs, and in the fluid one state or the pools. Gives the size, and what `steer` gave."""
+    steering, is_fluid = mixture.steering, component == FLUID
+    holder = mixture.absorber.group if is_fluid else _pick(mixture.leader_cumulative[component], stream)
+    steers = is_fluid and len(steering.pools) > 0
+    size, left, steered, words = 0, weights.n, math.nan, variates.load(stream)
+    undrawn = -1 if steers else holder
+    for group in mixture.loners:
+        if group == undrawn:
+            undrawn = -1
+            continue
+        words, count = next_from_tail(words, weights, mixture.laws, component, group)
+        size, left = append(table, size, group, count, 1), left - count
+    for group in mixture.crowds:
+        states = weights.sizes[group] - (group == holder and not steers)
+        if steers and steering.pool_of[group] != NO_POOL:
+            words, states = next_outside(words, steering, steering.pool_of[group], states, dealt)
+        words, size, points = draw_states(
+            weights, mixture.laws, component, group, states, table, size, words, stream
+        )
         if size == NO_ROOM:
-            return 0
+            break
         left -= points
-    if splits:
-        return _split(table, size, first_of_holder, holder, absorber.level, left)
+    if steers and size != NO_ROOM:
+        words, steered = steer(words, steering, dealt, left, steers)
+    variates.store(stream, words)
+    if size == NO_ROOM or steered == -math.inf:
+        return 0, steered
+    if steers:
+        fits = size + steering.pools[-1].slot + steering.pools[-1].high + 1 < table.shape[1]
+        return append_dealt(steering, dealt, table, size) if fits else 0, steered
     fits = 0 <= left <= mixture.caps[FLUID] if is_fluid else left >= largest_count(table, size)
-    return append(table, size, holder, left, 1) if fits else 0
-
-
-@inline
-def _split(table: Integers, size: int, column: int, group: int, level: int, left: int) -> int:
-    """The states at `level` and the next count were drawn as one column, at `level`. Raise `left` of them by one."""
-    if table[COUNT, column] != level:  # there are no such states
-        return size if left == 0 else 0
-    if not 0 <= left <= table[STATES, column]:
-        return 0
-    if left == table[STATES, column]:
-        table[COUNT, column] += 1
-        return size
-    table[STATES, column] -= left
-    return append(table, size, group, level + 1, left)
+    return append(table, size, holder, left, 1) if fits else 0, steered

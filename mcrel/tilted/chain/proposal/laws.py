@@ -1,30 +1,33 @@
 """Drawing the counts of many free states of one class, at a fugacity.
 
 The counts that many states hold are the head of the law. For each in turn, one binomial says how many of the
-states that are left hold it. The states left after that draw from the tail one by one, through an alias table.
+states that are left hold it. The states left after that draw from the tail one by one, through an alias table. Most
+of a tail's counts are rare, and have a table of their own, so that the common one stays in the CPU's cache.
 
 A law can span 10^8 counts. If it is too wide to list, one entry of the tail stands for a block of counts, and a count
 within that is drawn by rejection.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcrel.base import variates
+from mcrel.base.alias import Aliases, empty_aliases, fill_alias, next_index
+from mcrel.base.bits import signed
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
+from mcrel.base.variates import Words
 from mcrel.tilted.bands import ROUNDING_DEPTH
-from mcrel.tilted.chain.table import COUNT, append
-from mcrel.tilted.nodes import NO_PANELS, NODES_OF_PANEL, Grain, Nodes, fill_nodes, up_to
+from mcrel.tilted.chain.table import COUNT, GROUP, STATES, append
+from mcrel.tilted.nodes import NO_PANELS, NODES_OF_PANEL, Grain, Nodes, fill_nodes
 from mcrel.tilted.weights import Weights, log_weight
 
 # A binomial costs as much as drawing this many states one by one. It bears only on speed.
 BINOMIAL_COST = 14.0
-NO_LEVEL = -1
 NO_ROOM = -1
 _SPARE_COLUMNS = 3  # for the absorber, and for a gift
 # Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a chance far
@@ -34,22 +37,51 @@ _TAIL_MARGIN = 100
 _LEAST_BLOCK, _CHANGE_IN_BLOCK = 32, 0.5
 # Speed: a law is listed count by count if it has so many for each state away from its mode, or within this range.
 _LISTED_A_STATE, _ALWAYS_LISTED, _MOST_LISTED = 512, 2**12, 2**20
+_RARE = 0.005  # speed: of the likeliest entry of a tail
+# The common counts of a tail are a run from `least` on. One more entry of their table stands for any rare count.
+_LAW = np.dtype(
+    [
+        ("least", "i8"),
+        *((name, "u4") for name in ("head", "head_end", "common", "n_common", "rare", "n_rare")),
+    ]
+)
+_HEAD = np.dtype(
+    [
+        ("count", "i8"),
+        ("chance", "f8"),  # given the earlier counts, of this one or of all later ones, whichever is less
+        ("is_likelier", "?"),  # whether this one is not
+    ],
+    align=True,
+)
+_BLOCK = np.dtype(
+    [
+        ("first", "i8"),  # count
+        ("width", "i8"),
+        ("log_ceiling", "f8"),  # ln of w(q) e^(θq) at its higher end
+        ("floor", "f8"),  # the lower end, as a share of that
+    ]
+)
 
 
 class Laws(NamedTuple):
-    """The law of each class under each component of the proposal, as runs of entries."""
+    """The law of each class under each component of the proposal."""
 
     theta: Floats  # by component
-    heads: Integers  # (component, class): the first entry of the head
-    tails: Integers  # the same for the tail, which follows the head
-    ends: Integers  # and the entry after the tail
-    outcomes: NDArray[np.int32]  # (entry, 2): a count and, in a tail, its alias; block b is written -1 - b
-    chances: Floats  # in a head, that of the count given the ones before; in a tail, that of the count itself
-    complements: Floats  # in a head, 1 - chance, which keeps its digits where the chance is near 1
-    blocks: Integers  # (block, 2): its first count, and the number of its counts
-    ends_of_blocks: (
-        Floats  # (block, 2): ln of w(q) e^(θq) at its higher end, and the lower end as a share of that
-    )
+    # By (component, class): where its head starts and ends, and the start and width of its tail's two tables.
+    places: NDArray[Any]
+    heads: NDArray[Any]
+    tails: Aliases
+    rare_counts: NDArray[np.int32]  # by entry of the tails; block b is written -1 - b
+    blocks: NDArray[Any]
+
+
+class Plan(NamedTuple):
+    """What laws are wanted. A row is a component, or a further one for bundles."""
+
+    theta: Floats  # by row
+    caps: Integers
+    at_once: Integers  # by row and class, the states that will be drawn together; with 0 that law is left out
+    pooled: Integers  # by class, the first and the last of the counts that row 0 leaves out
 
 
 @hot_kernel
@@ -61,14 +93,14 @@ def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) 
     states = weights.sizes[group]
     depth = ROUNDING_DEPTH + np.log(states)
     nodes, _ = fill_nodes(
-        weights, group, theta, up_to(cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), law
+        weights, group, theta, (0, cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), law
     )
     span = beside_mode = 0.0
     for i in range(1, nodes):
         span, beside_mode = span + law.widths[i], beside_mode + law.heights[i] * law.widths[i]
     worth_listing = _LISTED_A_STATE * states * beside_mode / (1 + beside_mode)
     if nodes <= span <= min(max(worth_listing, _ALWAYS_LISTED), _MOST_LISTED):
-        nodes, _ = fill_nodes(weights, group, theta, up_to(cap), Grain(depth, 0.0, NO_PANELS, 0.0), law)
+        nodes, _ = fill_nodes(weights, group, theta, (0, cap), Grain(depth, 0.0, NO_PANELS, 0.0), law)
     node = size = 0
     total = 0.0
     while node < nodes:
@@ -84,118 +116,125 @@ def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) 
     return size
 
 
-@kernel
-def tabulate_laws(
-    weights: Weights,
-    theta: Floats,
-    caps: Integers,
-    at_once: Integers,
-    joined: tuple[int, int],
-    law: Nodes,
-) -> tuple[Laws, Integers]:
-    """The laws, and the columns that one draw from each can need.
-
-    `at_once` is the number of states that will be drawn together, by row and class; with 0 that law is left out.
-    `joined` is a class of component 0, and a count or NO_LEVEL. That count and the next become the first entry of the
-    class's head.
-    """
-    heads, entries, blocks, longest = np.empty_like(at_once), 0, 0, 0
-    for component in range(len(theta)):
-        for group in range(len(weights.sizes)):
-            heads[component, group] = entries
-            if at_once[component, group]:
-                size = class_law(weights, group, theta[component], caps[component], law)
-                entries, longest = entries + size, max(longest, size)
-                for i in range(size):
-                    blocks += law.widths[i] > 1
-    outcomes, columns, waiting = (
-        np.empty((entries, 2), np.int32),
-        np.empty_like(heads),
-        np.empty(longest, np.int64),
+def tabulate_laws(weights: Weights, plan: Plan, law: Nodes) -> tuple[Laws, Integers]:
+    """The laws, and the columns that one draw from each can need."""
+    heads, entries, blocks, longest = _count_entries(weights, plan, law)
+    laws = Laws(
+        plan.theta,
+        np.zeros(plan.at_once.shape, _LAW),
+        np.zeros(heads, _HEAD),
+        empty_aliases(entries),
+        np.empty(entries, np.int32),
+        np.empty(blocks, _BLOCK),
     )
-    tails, ends, chances = np.empty_like(heads), np.empty_like(heads), np.empty(entries)
-    of_blocks = np.empty((blocks, 2), np.int64), np.empty((blocks, 2))
-    laws = Laws(theta, heads, tails, ends, outcomes, chances, np.empty(entries), *of_blocks)
-    for component in range(len(theta)):
-        for group in range(len(weights.sizes)):
-            head, states = heads[component, group], at_once[component, group]
-            size = class_law(weights, group, theta[component], caps[component], law) if states else 0
-            for i in range(size):
-                if law.widths[i] > 1:
-                    blocks -= 1
-                    laws.blocks[blocks, 0], laws.blocks[blocks, 1] = law.counts[i], law.widths[i]
-                    _note_ends(weights, laws, component, group, blocks)
-                    law.counts[i] = -1 - blocks
-            level = joined[1] if component == 0 and group == joined[0] else NO_LEVEL
-            tail, end, tail_mass = _fill_entries(law, size, states, level, laws, head)
-            tails[component, group], ends[component, group] = tail, end
-            _fill_alias(outcomes[tail:end], chances[tail:end], tail_mass, waiting)
-            columns[component, group] = min(states, tail - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
+    columns = np.zeros_like(plan.at_once)
+    _fill_laws(weights, plan, law, laws, columns, np.empty(longest), np.empty(longest, np.int64))
     return laws, columns
 
 
 @hot_kernel
-def _note_ends(weights: Weights, laws: Laws, component: int, group: int, block: int) -> None:
+def _count_entries(weights: Weights, plan: Plan, law: Nodes) -> tuple[int, int, int, int]:
+    """At most so many are in all heads, in all tails, blocks, and in one tail."""
+    heads, entries, blocks, longest = 0, 0, 0, 0
+    for row in range(len(plan.theta)):
+        for group in range(len(weights.sizes)):
+            states = plan.at_once[row, group]
+            size = class_law(weights, group, plan.theta[row], plan.caps[row], law) if states else 0
+            entries, longest = entries + 2 * size + 1, max(longest, size + 1)
+            for i in range(size):
+                heads += states * law.heights[i] > BINOMIAL_COST
+                blocks += law.widths[i] > 1
+    return heads, entries, blocks, longest
+
+
+@hot_kernel
+def _fill_laws(
+    weights: Weights,
+    plan: Plan,
+    law: Nodes,
+    laws: Laws,
+    columns: Integers,
+    chances: Floats,
+    waiting: Integers,
+) -> None:
+    head = blocks = front = 0
+    back = len(
+        laws.rare_counts
+    )  # the rare tables are filled in from there, out of the way of the common ones
+    for row in range(len(plan.theta)):
+        for group in range(len(weights.sizes)):
+            place, states = laws.places[row, group], plan.at_once[row, group]
+            size = class_law(weights, group, plan.theta[row], plan.caps[row], law) if states else 0
+            for i in range(size):
+                if law.widths[i] > 1:
+                    block = laws.blocks[blocks]
+                    block.first, block.width, law.counts[i] = (
+                        law.counts[i],
+                        law.widths[i],
+                        -1 - blocks,
+                    )
+                    _note_ends(weights, group, plan.theta[row], block)
+                    blocks += 1
+                elif row == 0 and plan.pooled[group, 0] <= law.counts[i] <= plan.pooled[group, 1]:
+                    law.heights[i] = 0.0
+            end, tail_mass = _take_head(law, size, states, laws.heads, head)
+            place.head, place.head_end, place.common = head, end, front
+            _fill_tail(law, size, laws, place, back, chances, waiting)
+            columns[row, group] = min(states, end - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
+            head, front, back = end, front + signed(place.n_common), signed(place.rare)
+
+
+@inline
+def _note_ends(weights: Weights, group: int, theta: float, block: Any) -> None:
     """A block lies on one flank of a hill, so the law within it is between its values at the two ends."""
-    first, theta = laws.blocks[block, 0], laws.theta[component]
-    last = first + laws.blocks[block, 1] - 1
+    first, last = block.first, block.first + block.width - 1
     at_first = log_weight(weights, group, first) + theta * first
     at_last = log_weight(weights, group, last) + theta * last
-    laws.ends_of_blocks[block, 0] = max(at_first, at_last)
-    laws.ends_of_blocks[block, 1] = math.exp(-abs(at_first - at_last))
+    block.log_ceiling, block.floor = max(at_first, at_last), math.exp(-abs(at_first - at_last))
 
 
-@hot_kernel
-def _fill_entries(
-    law: Nodes, size: int, states: int, level: int, laws: Laws, head: int
-) -> tuple[int, int, float]:
-    """Gives where the tail starts and ends, and its probability."""
-    tail = end = head
-    if level != NO_LEVEL:
-        laws.outcomes[end, 0], laws.chances[end] = level, 0.0
-        end += 1
-    tail_mass = 0.0
-    for in_head in (True, False):
-        tail = end
-        for i in range(size):
-            count, chance = int(law.counts[i]), law.heights[i]
-            if level != NO_LEVEL and level <= count <= level + 1:
-                laws.chances[head] += chance * in_head
-            elif (states * chance > BINOMIAL_COST and count >= 0) == in_head:
-                laws.outcomes[end, 0], laws.chances[end] = count, chance
-                tail_mass += chance * (not in_head)
-                end += 1
-    later = tail_mass
-    for entry in range(tail - 1, head - 1, -1):
-        chance = laws.chances[entry]
-        laws.chances[entry], laws.complements[entry] = chance / (chance + later), later / (chance + later)
-        later += chance
-    return tail, end, tail_mass
-
-
-@hot_kernel
-def _fill_alias(outcomes: NDArray[np.int32], chances: Floats, mass: float, waiting: Integers) -> None:
-    """Vose's method. Short columns wait at the front of `waiting` and tall ones at its back."""
-    size = len(chances)
-    short, tall = 0, size
+@inline
+def _take_head(law: Nodes, size: int, states: int, heads: NDArray[Any], first: int) -> tuple[int, float]:
+    """Move the entries of the head out of `law`. Gives where the head ends, and the probability of the tail."""
+    end, tail_mass = first, 0.0
     for i in range(size):
-        chances[i] *= size / mass
-        outcomes[i, 1] = outcomes[i, 0]
-        if chances[i] < 1:
-            waiting[short] = i
-            short += 1
-        else:
-            tall -= 1
-            waiting[tall] = i
-    while short > 0 and tall < size:
-        filled, giver = waiting[short - 1], waiting[tall]
-        outcomes[filled, 1] = outcomes[giver, 0]
-        chances[giver] -= 1 - chances[filled]
-        if chances[giver] < 1:
-            waiting[short - 1] = giver
-            tall += 1
-        else:
-            short -= 1
+        if states * law.heights[i] > BINOMIAL_COST and law.counts[i] >= 0:
+            heads[end].count, heads[end].chance, law.heights[i] = law.counts[i], law.heights[i], 0.0
+            end += 1
+        tail_mass += law.heights[i]
+    later = tail_mass
+    for entry in range(end - 1, first - 1, -1):
+        chance = heads[entry].chance
+        heads[entry].chance, heads[entry].is_likelier = min(chance, later) / (chance + later), chance >= later
+        later += chance
+    return end, tail_mass
+
+
+@inline
+def _fill_tail(
+    law: Nodes, size: int, laws: Laws, place: Any, back: int, chances: Floats, waiting: Integers
+) -> None:
+    """The table of the rare entries ends at `back`."""
+    tallest, least, most = 0.0, math.inf, -math.inf
+    for i in range(size):
+        tallest = max(tallest, law.heights[i] * (law.counts[i] >= 0))
+    for i in range(size):
+        if law.counts[i] >= 0 and law.heights[i] > _RARE * tallest:
+            least, most = min(least, law.counts[i]), max(most, law.counts[i])
+    width = int(min(max(most + 1 - least, 0), size))  # a law with two hills may not fit
+    place.least, rare, rare_mass = least if width else 0, 0, 0.0
+    for i in range(size):
+        if law.heights[i] > 0 and not 0 <= law.counts[i] - place.least < width:
+            rare += 1
+            laws.rare_counts[back - rare], chances[size - rare] = law.counts[i], law.heights[i]
+            rare_mass += law.heights[i]
+    place.rare, place.n_rare, place.n_common = back - rare, rare, width + 1 if width or rare else 0
+    fill_alias(laws.tails, back - rare, rare, chances[size - rare :], waiting)
+    chances[:width], chances[width] = 0.0, rare_mass
+    for i in range(size):
+        if 0 <= law.counts[i] - place.least < width:
+            chances[int(law.counts[i]) - place.least] = law.heights[i]
+    fill_alias(laws.tails, signed(place.common), signed(place.n_common), chances, waiting)
 
 
 @inline
@@ -207,55 +246,86 @@ def draw_states(
     states: int,
     table: Integers,
     size: int,
+    words: Words,
     stream: Stream,
-) -> tuple[int, int]:
-    """Append columns for so many free states. Gives the new size, or NO_ROOM, and their points."""
-    head, tail, end = laws.heads[component, group], laws.tails[component, group], laws.ends[component, group]
-    points = 0
-    if size + tail - head + _SPARE_COLUMNS >= table.shape[1]:
-        return NO_ROOM, 0
-    for entry in range(head, tail):
-        # The binomial is drawn for the rarer of the two outcomes.
-        chance, complement = laws.chances[entry], laws.complements[entry]
-        rarer = variates.binomial(stream, states, min(chance, complement))
-        drawn = rarer if chance < complement else states - rarer
-        size = append(table, size, group, laws.outcomes[entry, 0], drawn)
-        points += drawn * laws.outcomes[entry, 0]
+) -> tuple[Words, int, int]:
+    """Append columns for so many free states. Gives the generator, the new size or NO_ROOM, and their points.
+
+    `words` were loaded from `stream`, and the caller must store them again.
+    """
+    place, points, room = (
+        laws.places[np.uint64(component), np.uint64(group)],
+        0,
+        table.shape[1] - _SPARE_COLUMNS,
+    )
+    for entry in range(place.head, place.head_end):
+        if size >= room:
+            return words, NO_ROOM, 0
+        head = laws.heads[entry]
+        variates.store(stream, words)
+        rarer, words = variates.binomial(stream, states, head.chance), variates.load(stream)
+        drawn = states - rarer if head.is_likelier else rarer
+        size = append(table, size, group, head.count, drawn)
+        points += drawn * head.count
         states -= drawn
-    if size + states + _SPARE_COLUMNS >= table.shape[1]:
-        return NO_ROOM, 0
-    words, width = variates.load(stream), float(end - tail)
-    for column in range(size, size + states):
-        # The whole part of one uniform number picks an entry, and its fraction the count or the alias.
-        words, uniform = variates.next_uniform(words)
-        slot = int(uniform * width)
-        picked = np.uint64(tail + slot)
-        count = laws.outcomes[picked, np.uint64(uniform * width - slot >= laws.chances[picked])]
-        append(table, column, group, count, 1)
-        points += count
-    variates.store(stream, words)
-    for column in range(size, size + states if len(laws.blocks) else size):
-        block = -1 - table[COUNT, column]
-        if block >= 0:
-            count = _draw_in_block(weights, laws, component, group, block, stream)
-            points += count - table[COUNT, column]
-            table[COUNT, column] = count
-    return size + states, points
+    if size + states >= room:
+        return words, NO_ROOM, 0
+    column, size = size, size + states
+    while column < size:
+        words, column, more = _draw_common(words, laws.tails, place, group, table, column, size)
+        points += more
+        if column < size:
+            words, count = _next_rare(words, weights, laws, component, group)
+            column, points = append(table, column, group, count, 1), points + count
+    return words, size, points
 
 
 @inline
-def _draw_in_block(
-    weights: Weights, laws: Laws, component: int, group: int, block: int, stream: Stream
-) -> int:
+def _draw_common(
+    words: Words, tails: Aliases, place: Any, group: int, table: Integers, column: int, stop: int
+) -> tuple[Words, int, int]:
+    """Give each column one state, until a rare count is due. Gives the column that it has come to, and the points."""
+    first, width, least = np.uint64(place.common), np.uint64(place.n_common), place.least
+    groups, counts, states, points = table[GROUP], table[COUNT], table[STATES], 0
+    for at in range(np.uint64(column), np.uint64(stop)):
+        words, index = next_index(words, tails, first, width)
+        if index + 1 == signed(width):
+            return words, signed(at), points
+        groups[at], counts[at], states[at] = group, least + index, 1
+        points += least + index
+    return words, stop, points
+
+
+@inline
+def next_from_tail(
+    words: Words, weights: Weights, laws: Laws, component: int, group: int
+) -> tuple[Words, int]:
+    """The count of one state."""
+    place = laws.places[np.uint64(component), np.uint64(group)]
+    words, index = next_index(words, laws.tails, np.uint64(place.common), np.uint64(place.n_common))
+    if index + 1 < signed(place.n_common):
+        return words, place.least + index
+    return _next_rare(words, weights, laws, component, group)
+
+
+@inline
+def _next_rare(words: Words, weights: Weights, laws: Laws, component: int, group: int) -> tuple[Words, int]:
+    place = laws.places[np.uint64(component), np.uint64(group)]
+    words, index = next_index(words, laws.tails, np.uint64(place.rare), np.uint64(place.n_rare))
+    count = signed(laws.rare_counts[signed(place.rare) + index])
+    if count >= 0:
+        return words, count
+    return _next_in_block(words, weights, group, laws.theta[component], laws.blocks[-1 - count])
+
+
+@hot_kernel
+def _next_in_block(words: Words, weights: Weights, group: int, theta: float, block: Any) -> tuple[Words, int]:
     """By rejection, under a flat ceiling. Most trials fall below the lowest that the law can be, and need no more."""
-    log_ceiling, floor = laws.ends_of_blocks[block, 0], laws.ends_of_blocks[block, 1]
-    count, is_taken = 0, False
-    while not is_taken:
-        count, trial = (
-            laws.blocks[block, 0] + variates.below(stream, laws.blocks[block, 1]),
-            variates.uniform(stream),
-        )
-        is_taken = trial < floor or trial < math.exp(
-            log_weight(weights, group, count) + laws.theta[component] * count - log_ceiling
-        )
-    return count
+    while True:
+        words, position = variates.next_uniform(words)
+        words, trial = variates.next_uniform(words)
+        count = block.first + int(position * block.width)
+        if trial < block.floor or trial < math.exp(
+            log_weight(weights, group, count) + theta * count - block.log_ceiling
+        ):
+            return words, count

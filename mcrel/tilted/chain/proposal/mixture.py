@@ -8,14 +8,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.chain.proposal.absorber import Absorber, broadest_absorber
 from mcrel.tilted.chain.proposal.bundles import NO_BUNDLES, Bundles, cut_into_bundles, subsets_of_half
-from mcrel.tilted.chain.proposal.laws import BINOMIAL_COST, NO_LEVEL, Laws, class_law, tabulate_laws
+from mcrel.tilted.chain.proposal.laws import (
+    BINOMIAL_COST,
+    Laws,
+    Plan,
+    class_law,
+    tabulate_laws,
+)
+from mcrel.tilted.chain.proposal.pools import Pool, steering_for
+from mcrel.tilted.chain.proposal.steering import NO_POOL, Steering
 from mcrel.tilted.nodes import Nodes
 from mcrel.tilted.weights import Weights
 
@@ -42,11 +49,25 @@ class Mixture(NamedTuple):
     caps: Integers
     fluid_offset: float  # the constant part of ln(proposal density / product of the weights)
     rung_offsets: Floats  # the same by (class of the leader, component)
+    # The fluid is proposed in bundles, or else by steering, or if there are no pools either with the absorber.
     absorber: Absorber
-    bundles: Bundles  # NO_BUNDLES if the fluid is proposed with the absorber
+    steering: Steering
+    bundles: Bundles
     laws: Laws
+    # Classes too small for a head or a pool are drawn in one go. This has the class of each of their states, in order.
+    loners: Integers
+    crowds: Integers  # the other classes
     capacity: int  # columns that a table needs
     has_rare_phase: bool
+
+
+class _Closure(NamedTuple):
+    """How the fluid comes to have n points."""
+
+    absorber: Absorber
+    pools: list[Pool]
+    bundles: Bundles
+    acceptance: float  # a guess
 
 
 @inline
@@ -58,33 +79,33 @@ def mixture_for(weights: Weights, *, may_bundle: bool = True) -> Mixture:
     landscape = Landscape(weights)
     fluid, rungs = landscape.fluid, _rungs(landscape)
     bands = [fluid, *rungs]
-    absorber, bundles, acceptance = _fluid_proposal(landscape, fluid, may_bundle)
+    log_masses = np.array([band.log_mass for band in bands])
+    closure = _closure(
+        landscape, fluid, may_bundle, is_common=fluid.log_mass > log_masses.max() - _RUNG_DEPTH
+    )
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
-    log_masses = np.array([band.log_mass for band in bands])
-    log_condensed = logsumexp(log_masses[1:])
+    log_condensed = np.logaddexp.reduce(log_masses[1:])
     log_shares = _normalised(
         np.append(
-            (fluid.log_mass - math.log(acceptance)) / 2, log_condensed / 2 + _normalised(log_masses[1:] / 2)
+            (fluid.log_mass - math.log(closure.acceptance)) / 2,
+            log_condensed / 2 + _normalised(log_masses[1:] / 2),
         )
     )
     has_rare_phase = bool(rungs and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE))
-    return _mixture(landscape, bands, log_shares, absorber, bundles)._replace(has_rare_phase=has_rare_phase)
+    return _mixture(landscape, bands, log_shares, closure)._replace(has_rare_phase=has_rare_phase)
 
 
 def mixture_within(landscape: Landscape, band: Band) -> Mixture:
     """With one component, which proposes this band. Beside a rung, the fluid is empty and is never picked."""
     fluid = band._replace(low=0, high=0, cap=0) if band.low else band
     bands, log_shares = ([fluid, band], [-math.inf, 0.0]) if band.low else ([fluid], [0.0])
-    absorber, bundles, _ = _fluid_proposal(landscape, fluid._replace(spread=0.0) if band.low else fluid)
-    return _mixture(landscape, bands, np.array(log_shares), absorber, bundles)
+    closure = _closure(landscape, fluid._replace(spread=0.0) if band.low else fluid)
+    return _mixture(landscape, bands, np.array(log_shares), closure)
 
 
-def _fluid_proposal(
-    landscape: Landscape, fluid: Band, may_bundle: bool = True
-) -> tuple[Absorber, Bundles, float]:
-    """How the fluid comes to have n points, and how often that succeeds."""
-    absorber, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.nodes)
+def _closure(landscape: Landscape, fluid: Band, may_bundle: bool = True, is_common: bool = True) -> _Closure:
+    absorber, pools, absorber_spread = broadest_absorber(landscape.weights, fluid, landscape.nodes, is_common)
     acceptance = min(1.0, (absorber_spread + _SPREAD_OF_ROUNDING) / (fluid.spread + _SPREAD_OF_ROUNDING))
     bundles = (
         _bundles_if_cheaper(landscape.weights, fluid, acceptance, landscape.nodes)
@@ -92,13 +113,11 @@ def _fluid_proposal(
         else NO_BUNDLES
     )
     if bundles is NO_BUNDLES:
-        return absorber, bundles, acceptance
-    return absorber._replace(level=NO_LEVEL), bundles, _BUNDLE_ACCEPTANCE
+        return _Closure(absorber, pools, bundles, acceptance)
+    return _Closure(absorber, [], bundles, _BUNDLE_ACCEPTANCE)
 
 
-def _mixture(
-    landscape: Landscape, bands: list[Band], log_shares: Floats, absorber: Absorber, bundles: Bundles
-) -> Mixture:
+def _mixture(landscape: Landscape, bands: list[Band], log_shares: Floats, closure: _Closure) -> Mixture:
     weights, law, (fluid, *rungs) = landscape.weights, landscape.nodes, bands
     log_norms = np.array([band.log_norms for band in bands])
     log_leads = np.array(
@@ -110,7 +129,9 @@ def _mixture(
     offsets = log_scales[:, None] + log_leads - np.log(weights.sizes) + log_norms
 
     caps = np.array([band.cap for band in bands])
-    laws, capacity = _laws(weights, theta, caps, absorber, bundles, law)
+    laws, capacity = _laws(weights, theta, caps, closure, law)
+    steering, classes = steering_for(closure.pools, len(weights.sizes)), np.arange(len(weights.sizes))
+    is_crowd = (weights.sizes >= BINOMIAL_COST) | (steering.pool_of != NO_POOL)
     return Mixture(
         cumulative=np.cumsum(np.exp(log_shares)),
         leader_cumulative=np.cumsum(np.exp(log_leads), axis=1),
@@ -118,16 +139,19 @@ def _mixture(
         caps=caps,
         fluid_offset=float(log_scales[FLUID]),
         rung_offsets=np.ascontiguousarray(offsets.T),
-        absorber=absorber,
-        bundles=bundles,
+        absorber=closure.absorber,
+        steering=steering,
+        bundles=closure.bundles,
         laws=laws,
+        loners=np.repeat(classes[~is_crowd], weights.sizes[~is_crowd]),
+        crowds=classes[is_crowd],
         capacity=capacity,
         has_rare_phase=False,
     )
 
 
 def _normalised(logs: Floats) -> Floats:
-    return logs - logsumexp(logs, axis=-1, keepdims=True)
+    return logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True)
 
 
 def _rungs(landscape: Landscape) -> list[Band]:
@@ -196,10 +220,11 @@ def _cost(
     return cost
 
 
-def _laws(
-    weights: Weights, theta: Floats, caps: Integers, absorber: Absorber, bundles: Bundles, law: Nodes
-) -> tuple[Laws, int]:
+def _laws(weights: Weights, theta: Floats, caps: Integers, closure: _Closure, law: Nodes) -> tuple[Laws, int]:
     """The laws, and the columns that a table needs."""
+    bundles, pooled = closure.bundles, np.tile([0, -1], (len(weights.sizes), 1))
+    for pool in closure.pools:
+        pooled[pool.group] = min(pool.counts), max(pool.counts)
     at_once = np.tile(weights.sizes, (len(theta), 1))
     if bundles is not NO_BUNDLES:
         # Pieces differ in size, so the fluid gets further rows, each for pieces of one order of magnitude.
@@ -211,6 +236,8 @@ def _laws(
         at_once[FLUID] = 0
         np.maximum.at(at_once, (bundles.laws, bundles.groups), bundles.states)
         theta, caps = (np.append(values, [values[FLUID]] * len(scales)) for values in (theta, caps))
-    laws, columns = tabulate_laws(weights, theta, caps, at_once, (absorber.group, absorber.level), law)
+    laws, columns = tabulate_laws(weights, Plan(theta, caps, at_once, pooled), law)
+    columns[FLUID] += pooled[:, 1] + 1 - pooled[:, 0]
     needed = max(columns.sum(axis=1).max(), 2 * columns[bundles.laws, bundles.groups].sum())
-    return laws, int(needed + (laws.tails - laws.heads).max()) + 2 * len(weights.sizes) + _EXTRA_COLUMNS
+    longest_head = (laws.places["head_end"] - laws.places["head"]).max()
+    return laws, int(needed) + int(longest_head) + 2 * len(weights.sizes) + _EXTRA_COLUMNS

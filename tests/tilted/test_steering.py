@@ -1,0 +1,79 @@
+"""The steered proposal against plain multinomials, and its chains against the solver."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import multinomial
+
+from mcrel import Profile, tilted
+from mcrel.base.streams import stream
+from mcrel.tilted.chain.proposal.pools import Pool, steering_for
+from mcrel.tilted.chain.proposal.steering import empty_dealt, steer
+from mcrel.tilted.chain.table_chain import SetUp
+from tests.common import assert_follows
+
+POOLS = [
+    Pool(0, 9, [0, 2, 1], np.array([0.2, 0.25, 0.5]), 0.05),
+    Pool(1, 14, [3, 2, 1, 0], np.array([0.1, 0.15, 0.3, 0.4]), 0.05),
+]
+
+
+def dealings(pool, states):
+    """Each way, by rising count, with its points and its chance among free states."""
+    counts, chances = sorted(pool.counts), pool.chances[np.argsort(pool.counts)] / pool.chances.sum()
+    for held in itertools.product(range(states + 1), repeat=len(counts)):
+        if sum(held) == states:
+            yield held, np.dot(held, counts), multinomial.pmf(held, states, chances)
+
+
+@pytest.mark.parametrize("points", [12, 22, 30])
+def test_steering_knows_the_chance_of_each_of_its_dealings(points):
+    steering, dealt = steering_for(POOLS, 2), empty_dealt()
+    dealt.pooled[:2] = pooled = 8, 13
+    words, law = tuple(stream(points, "")), {}
+    for first, second in itertools.product(*map(list, map(dealings, POOLS, pooled))):
+        if first[1] + second[1] == points:
+            dealt.held[:7] = way = first[0] + second[0]
+            law[way] = first[2] * second[2] / math.exp(steer(words, steering, dealt, points, False)[1])
+    drawn, failures, tries = [], 0, 40_000
+    for _ in range(tries):
+        words, log_ratio = steer(tuple(map(np.uint64, words)), steering, dealt, points, True)
+        failures += log_ratio == -math.inf
+        drawn += [tuple(dealt.held[:7].tolist())] * (log_ratio > -math.inf)
+    assert_follows(drawn, law)
+    failure = 1 - sum(law.values())
+    assert abs(failures / tries - failure) < 5 * math.sqrt(failure / tries)
+    assert len(Counter(drawn)) > 20
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "beta"),
+    [
+        (tilted.Predictive(Profile.zipf(2000)), 0.1),
+        (tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1])), -0.28),
+        (tilted.NML(300, 100), 1.0),
+        (tilted.Multinomial(10**5, [1], [3000]), 0.0),
+        (tilted.Multinomial(10**6, [1], [10**10]), -0.5),
+        (tilted.Dirichlet(400, 60, 50.0), 3.0),
+    ],
+)
+def test_steered_chains_agree_with_the_solver(ensemble, beta):
+    found = tilted.summarize(tilted.sample(ensemble, beta, draws=20_000, rng=1))
+    exact = tilted.exact(ensemble, beta)
+    assert found.converged.item()
+    assert abs(found.resolution - exact.resolution).item() < 4.5 * found.resolution_error.item()
+    assert abs(found.resolution_var - exact.resolution_var).item() < 4.5 * found.resolution_var_error.item()
+
+
+@pytest.mark.parametrize("warmup", [0, 200])
+def test_chains_leave_first_tables_that_steering_would_never_make(warmup):
+    drawn = tilted.sample(tilted.Multinomial(10**5, [1], [3000]), 0, draws=50, warmup=warmup, rng=1)
+    assert ((drawn.largest[..., 25:] > 40) & (drawn.largest[..., 25:] < 100)).all()
+
+
+def test_the_usual_samples_are_steered_through_many_counts():
+    jump = SetUp(tilted.Predictive(Profile.zipf(2000)), 0.1, 0.0).moves()[0]
+    assert len(jump._mixture.steering.pools) > 1 and len(jump._mixture.steering.steps) > 5
