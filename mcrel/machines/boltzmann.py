@@ -22,6 +22,19 @@ _BLOCK_ROWS = 2048  # it bears only on speed and memory
 class RBM:
     """p(v, h) ∝ exp(v·W h + a·v + b·h), with `weights` W of shape (visible, hidden).
 
+    Parameters
+    ----------
+    weights
+        The matrix W.
+    visible_bias
+        The vector a.
+    hidden_bias
+        The vector b.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.machines import RBM
     >>> RBM(np.zeros((3, 2)), np.zeros(3), np.zeros(2)).spectrum().energy.round(4)  # ln 4
     array([1.3863])
     """
@@ -39,7 +52,26 @@ class RBM:
 
     @classmethod
     def from_sklearn(cls, fitted: Any) -> Self:
-        """From a fitted `sklearn.neural_network.BernoulliRBM`."""
+        """From a fitted `sklearn.neural_network.BernoulliRBM`.
+
+        Parameters
+        ----------
+        fitted
+            The fitted estimator.
+
+        Returns
+        -------
+        RBM
+            The same machine.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mcrel import machines
+        >>> from sklearn.neural_network import BernoulliRBM
+        >>> machines.RBM.from_sklearn(BernoulliRBM(2, n_iter=1).fit(np.eye(4)))
+        <RBM: 4 visible and 2 hidden units>
+        """
         if not hasattr(fitted, "intercept_hidden_"):
             raise InputError(f"expected a fitted BernoulliRBM, got {fitted!r}")
         return cls(fitted.components_.T, fitted.intercept_visible_, fitted.intercept_hidden_)
@@ -48,6 +80,27 @@ class RBM:
         """The coding costs -ln p(h) of all hidden states. The machine itself is at β = 1.
 
         They are generic reals, so their relevance needs a `bin_width`.
+
+        Parameters
+        ----------
+        workers
+            The number of threads, by default all usable CPUs.
+
+        Returns
+        -------
+        Spectrum
+            One level for each hidden state.
+
+        Notes
+        -----
+        There may be 26 hidden units.
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> rbm.spectrum().energy.round(3)
+        array([0.351, 1.218])
         """
         check_enumerable(self.n_hidden)
         logs = log_weights(self.weights, self.visible_bias, self.hidden_bias, workers)
@@ -57,7 +110,31 @@ class RBM:
         return Spectrum(costs, np.zeros(len(costs)), generic=bool(costs[0] < costs[-1]))
 
     def log_likelihood(self, visible: ArrayLike, *, workers: int | None = None) -> Floats:
-        """The exact ln p(v) of each row. The smaller layer is enumerated."""
+        """The exact ln p(v) of each row. The smaller layer is enumerated.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+        workers
+            The number of threads, by default all usable CPUs.
+
+        Returns
+        -------
+        numpy.ndarray
+            One number for each row, in nats.
+
+        Notes
+        -----
+        The smaller layer may have 26 units.
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> rbm.log_likelihood([[1, 0], [0, 1]]).round(3)
+        array([-0.478, -2.478])
+        """
         visible = check_units("visible", visible, self.n_visible)
         check_enumerable(min(self.weights.shape))
         sides = (
@@ -69,11 +146,47 @@ class RBM:
         return visible @ self.visible_bias + hidden_sums - logsumexp(log_weights(*sides, workers))
 
     def hidden_fields(self, visible: ArrayLike) -> Floats:
-        """The log odds of each hidden unit being on, for each row."""
+        """The log odds of each hidden unit being on, for each row.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (rows, hidden units).
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> rbm.hidden_fields([[1, 0]])
+        array([[2.]])
+        """
         return check_units("visible", visible, self.n_visible) @ self.weights + self.hidden_bias
 
     def clamped(self, visible: ArrayLike) -> Profile:
-        """The sample of likeliest hidden states, one for each row."""
+        """The sample of likeliest hidden states, one for each row.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+
+        Returns
+        -------
+        Profile
+            How often each hidden state was the likeliest.
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> rbm.clamped([[1, 0], [1, 0], [0, 1]])
+        Profile(k=[1, 2], m=[1, 1])
+        """
         return DBN([self]).clamped(visible)[0]
 
     def __repr__(self) -> str:
@@ -85,6 +198,21 @@ class DBN:
 
     Each layer gets the "probabilities" of the one below, or with `passing="bits"` its likeliest state. Bits make
     untrained networks spread like trained ones.
+
+    Parameters
+    ----------
+    layers
+        RBMs, each with as many visible units as the one before has hidden ones.
+    passing
+        "probabilities" or "bits".
+
+    Examples
+    --------
+    >>> from mcrel import machines
+    >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+    >>> dbn = machines.DBN([rbm, machines.RBM([[3.0]], [0], [-1.5])])
+    >>> dbn
+    <DBN: 2 → 1 → 1>
     """
 
     def __init__(self, layers: Sequence[RBM], *, passing: str = "probabilities") -> None:
@@ -96,16 +224,73 @@ class DBN:
                 raise InputError(f"the layers do not fit: {upper!r} stands on {lower!r}")
 
     def activations(self, visible: ArrayLike) -> list[NDArray[np.bool_]]:
-        """For each layer, the likeliest state of each row."""
+        """For each layer, the likeliest state of each row.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            Booleans of shape (rows, units), from the lowest layer up.
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> dbn = machines.DBN([rbm, machines.RBM([[3.0]], [0], [-1.5])])
+        >>> [layer.tolist() for layer in dbn.activations([[1, 0], [0, 1]])]
+        [[[True], [False]], [[True], [False]]]
+        """
         blocks = [[fields > 0 for fields in block] for block in self._fields(visible)]
         return [np.concatenate(layer) for layer in zip(*blocks, strict=True)]
 
     def clamped(self, visible: ArrayLike) -> list[Profile]:
-        """For each layer, the sample of its `activations`."""
+        """For each layer, the sample of its `activations`.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+
+        Returns
+        -------
+        list of Profile
+            From the lowest layer up.
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> dbn = machines.DBN([rbm, machines.RBM([[3.0]], [0], [-1.5])])
+        >>> dbn.clamped([[1, 0], [1, 0], [0, 1]])[-1]
+        Profile(k=[1, 2], m=[1, 1])
+        """
         return [Profile.from_labels(states) for states in self.activations(visible)]
 
     def output(self, visible: ArrayLike) -> NDArray[np.float32]:
-        """What a further layer would get."""
+        """What a further layer would get.
+
+        Parameters
+        ----------
+        visible
+            Rows of values in [0, 1], with one value for each visible unit.
+
+        Returns
+        -------
+        numpy.ndarray
+            The top layer's probabilities or bits, of shape (rows, units).
+
+        Examples
+        --------
+        >>> from mcrel import machines
+        >>> rbm = machines.RBM([[2.0], [-2.0]], [0, 0], [0])
+        >>> dbn = machines.DBN([rbm, machines.RBM([[3.0]], [0], [-1.5])])
+        >>> dbn.output([[1, 0]]).shape
+        (1, 1)
+        """
         return np.concatenate([self._passed(block[-1]).astype(np.float32) for block in self._fields(visible)])
 
     def _fields(self, visible: ArrayLike) -> Iterator[list[Floats]]:

@@ -1,6 +1,5 @@
 """How near each layer of a network is to the freezing point of a random energy model."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, ReliabilityWarning
+from mcrel.base.errors import InputError, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import check_units
 from mcrel.profile import Profile
@@ -22,15 +21,33 @@ CONTROLLED = ("resolution", "relevance", "delta_over_critical")
 
 
 def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2), *, rng: Seed = 0) -> xr.Dataset:
-    """`delta_over_critical` over (layer, gamma), from the binary activations of any network: one array a layer.
+    """How near each layer of any network is to the freezing point of a random energy model.
 
-    It also gives each layer's `units`, `resolution`, `relevance` and share of `singletons`. A fit means little
+    It gives each layer's `units`, `resolution`, `relevance` and share of `singletons`. A fit means little
     where the entropy is `saturated` at the logarithm of the number of rows, and is infinite where it is `zero`.
 
     The fit sees only the entropy, which independent units can match. So each figure has a control, such as
     `shuffled_delta_over_critical`, for the same activations with each unit shuffled over the rows on its own, by the
     seed `rng`. Only a difference from that control says anything about how the units work together.
 
+    Parameters
+    ----------
+    activations
+        One array of 0 and 1 for each layer, with a row for each input.
+    gamma
+        The exponents γ of the models to fit.
+    rng
+        The seed of the control.
+
+    Returns
+    -------
+    xarray.Dataset
+        `delta_over_critical` over (layer, gamma), and the fields and controls named above.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.machines import fit_layers
     >>> fit_layers([np.eye(8).repeat(10, axis=0)], 1).delta_over_critical.round(3).item()
     1.54
     """
@@ -44,7 +61,7 @@ def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2), *, r
     for flag in ("saturated", "zero"):
         if flagged := fits.layer.values[fits[flag]].tolist():
             message = f"the entropy of layers {flagged} is {flag}, so their fits mean little"
-            warnings.warn(message, ReliabilityWarning, stacklevel=2)
+            warn(message)
     return fits
 
 

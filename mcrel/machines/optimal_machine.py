@@ -13,6 +13,22 @@ LOWEST_MU = 1e-100
 def optimal(class_sizes: ArrayLike, mu: float) -> Spectrum:
     """The coding costs E_c = E_0 + ln(W_c) / mu of classes of W_c states. The machine itself is at β = 1.
 
+    Parameters
+    ----------
+    class_sizes
+        The numbers of states W_c.
+    mu
+        The trade-off between resolution and relevance. At 1, samples follow Zipf's law.
+
+    Returns
+    -------
+    Spectrum
+        One level for each class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.machines import optimal
     >>> optimal(2 ** np.arange(20), 1.0).curve(1).relevance.round(6).item()  # ln 20
     2.995732
     """

@@ -1,7 +1,8 @@
 """What samples of the optimal machine show: its exponent, and its relevance by way of Eq. 44."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import curve_fit
@@ -9,6 +10,7 @@ from scipy.special import poch
 
 from mcrel.base.checks import Floats
 from mcrel.base.streams import generator
+from mcrel.base.tasks import Tabulation
 from mcrel.spectrum import Spectrum
 
 OCTAVES = 31  # of k
@@ -40,11 +42,27 @@ def _log_states_in_octave(start: Floats, mu: float, log_scale: float) -> Floats:
     return log_scale + np.log(poch(start, -mu) - poch(2 * start, -mu))
 
 
-def sampled(machine: Spectrum, n: int, draws: int, seed: int, key: str) -> Sampled:
-    profiles = [machine.sample(n, rng=generator(seed, f"{key}/{draw}")) for draw in range(draws)]
-    resolution, relevance = np.array([(profile.resolution, profile.relevance) for profile in profiles]).T
-    starts = 2.0 ** np.arange(OCTAVES)
-    m_k = np.mean([np.bincount(np.frexp(one.k)[1] - 1, one.m, OCTAVES) for one in profiles], axis=0) / starts
+def sampling_task(
+    key: str, about: dict[str, Any], machine: Spectrum, n: int, draws: int, seed: int
+) -> Tabulation:
+    """Its final state is `Sampled`."""
+    one_draw = partial(_one_draw, machine, n, seed, key)
+    return Tabulation(key, about, (draws, 2 + OCTAVES), one_draw, partial(_means, machine, n))
+
+
+def _one_draw(machine: Spectrum, n: int, seed: int, key: str, draw: int) -> list[float]:
+    """The two entropies, and the states in each octave."""
+    profile = machine.sample(n, rng=generator(seed, f"{key}/{draw}"))
+    return [
+        profile.resolution,
+        profile.relevance,
+        *np.bincount(np.frexp(profile.k)[1] - 1, profile.m, OCTAVES),
+    ]
+
+
+def _means(machine: Spectrum, n: int, table: Floats) -> Sampled:
+    draws, (resolution, relevance), starts = len(table), table.T[:2], 2.0 ** np.arange(OCTAVES)
+    m_k = table[:, 2:].mean(axis=0) / starts
     most, fewest = n * np.exp(-machine.energy[[0, -1]])
     is_fitted = (starts >= max(_LEAST_COUNT, _MARGIN * fewest)) & (2 * starts <= most / _MARGIN) & (m_k > 0)
     exponent = exponent_error = math.nan

@@ -19,7 +19,7 @@ from mcrel.base.tasks import Task
 from mcrel.base.work import Work
 from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
-from mcrel.machines.contrastive import Layer, initial_layer, update
+from mcrel.machines.contrastive import Layer, Scratch, initial_layer, update
 from mcrel.machines.units import draw
 
 MAX_UNITS = 20_000
@@ -42,6 +42,37 @@ class Schedule:
 
     An upper layer learns from states drawn from the one below, as its units are binary. Without `draw_inputs` it
     learns from their probabilities, which vary less, and deep layers then collapse.
+
+    Parameters
+    ----------
+    epochs
+        Passes over the data.
+    batch
+        Rows for each update.
+    rate
+        The learning rate.
+    chains
+        Persistent chains.
+    gibbs_steps
+        Steps that they make for each update.
+    refine_epochs
+        Passes of the refinement.
+    refine_rate
+        Its first rate.
+    refine_gibbs_steps
+        Its steps for each update.
+    passing
+        As for `DBN`.
+    draw_inputs
+        Whether upper layers learn from drawn states.
+    threads
+        Threads of BLAS. Another number rounds differently.
+
+    Examples
+    --------
+    >>> from mcrel import machines
+    >>> machines.Schedule(epochs=8).batch
+    100
     """
 
     epochs: int = 64
@@ -177,6 +208,7 @@ class Training(Task[TrainingState]):
             data = self._network(layers[:depth]).output(self.data()) if depth else self.data()
             self._inputs = {depth: data}
         layer = copied(layers[depth])
+        scratch = Scratch.of(layer, min(schedule.batch, len(data)))
         for count in updates:
             if epoch != count // self._batches:
                 epoch = count // self._batches
@@ -186,7 +218,7 @@ class Training(Task[TrainingState]):
             batch = data[order[first : first + schedule.batch]]
             if depth and schedule.draw_inputs:
                 draw(batch, batch, layer.stream)
-            update(layer, batch, rate, phase.gibbs_steps)
+            update(layer, batch, rate, phase.gibbs_steps, scratch)
         return layer
 
     def _generator(self, depth: int, purpose: str) -> np.random.Generator:
@@ -203,8 +235,32 @@ def trained_network(training: Work) -> DBN:
 
 
 def train_dbn(data: ArrayLike, layers: Sequence[int], *, rng: Seed = None, **schedule: Any) -> DBN:
-    """Train layers of these sizes, one after another, on rows of values in [0, 1]. Keywords are `Schedule`'s.
+    """Train a deep belief network, one layer after another.
 
+    Parameters
+    ----------
+    data
+        Rows of values in [0, 1].
+    layers
+        The number of units in each hidden layer.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    **schedule
+        Any fields of `Schedule`.
+
+    Returns
+    -------
+    DBN
+        The trained network.
+
+    Notes
+    -----
+    There may be 100 layers of up to 20,000 units, and 10^8 weights in all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.machines import train_dbn
     >>> train_dbn(np.eye(6), [4, 2], epochs=3, rng=0)
     <DBN: 6 → 4 → 2>
     """
@@ -218,10 +274,57 @@ def train_dbn(data: ArrayLike, layers: Sequence[int], *, rng: Seed = None, **sch
 
 
 def train_rbm(data: ArrayLike, n_hidden: int, *, rng: Seed = None, **schedule: Any) -> RBM:
-    """`train_dbn` for one layer."""
+    """Train one restricted Boltzmann machine.
+
+    Parameters
+    ----------
+    data
+        Rows of values in [0, 1].
+    n_hidden
+        The number of hidden units.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    **schedule
+        Any fields of `Schedule`.
+
+    Returns
+    -------
+    RBM
+        The trained machine.
+
+    Notes
+    -----
+    It may have 20,000 hidden units, and 10^8 weights.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel import machines
+    >>> machines.train_rbm(np.eye(6), 3, epochs=2, rng=0)
+    <RBM: 6 visible and 3 hidden units>
+    """
     return train_dbn(data, [n_hidden], rng=rng, **schedule).layers[0]
 
 
 def shuffle_pixels(images: ArrayLike, *, rng: Seed = None) -> NDArray[Any]:
-    """The control without structure: each row's pixels in an order of its own."""
+    """The control without structure: each row's pixels in an order of its own.
+
+    Parameters
+    ----------
+    images
+        Rows of values in [0, 1].
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of the same shape.
+
+    Examples
+    --------
+    >>> from mcrel import machines
+    >>> machines.shuffle_pixels([[1, 1, 0, 0]], rng=0).sum().item()
+    2.0
+    """
     return generator(seed_of(rng), "shuffled pixels").permuted(check_units("images", images), axis=1)

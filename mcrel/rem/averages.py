@@ -1,8 +1,8 @@
 """Averages over the disorder at finite n, and the values of Δ that they single out."""
 
 import math
-import warnings
 import zlib
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,10 @@ from scipy.optimize import brentq, minimize_scalar
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, ReliabilityWarning
-from mcrel.base.tasks import Calculation
+from mcrel.base.errors import InputError, warn
+from mcrel.base.tasks import Tabulation
 from mcrel.base.threads import parallel_map
-from mcrel.rem.model import ANNEALED_QUANTITIES, Model
+from mcrel.rem.model import AVERAGES, Model
 from mcrel.rem.quadrature import bulk, disorder_average
 
 _WEIGHT = 10  # of one model's averages in a progress bar, where a realisation has 1
@@ -36,21 +36,68 @@ class Averaged(NamedTuple):
 
 
 def quenched(n: int, gamma: float, delta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
-    """The exact means of `log_z`, `resolution` and `specific_heat` over the disorder, by quadrature.
+    """The exact means of the model's entropies and specific heat over the disorder, by quadrature.
 
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    delta
+        One scale Δ of the energies, or a list of them.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `log_z`, `resolution`, `specific_heat` and `level_entropy` over `delta`. The last is the relevance H[u] of
+        Fig. 14, as a differential entropy of z.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100. A Δ so far past freezing that rounding would show is refused.
+
+    Examples
+    --------
+    >>> from mcrel.rem import quenched
     >>> quenched(5, 1, 1.0).resolution.round(6).item()
     2.485494
     """
     model = Model.checked(n, gamma)
     deltas = model.deltas(delta)
-    return model.result(deltas, parallel_map(lambda value: _average(model, value), deltas, workers))
+    return model.result(deltas, parallel_map(lambda value: _average(model, value), deltas, workers), AVERAGES)
 
 
 def annealed(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
     """The papers' approximation, for comparison only: Z = 2^n ∫ f(z) e^(Δz) dz, up to the typical ground state.
 
-    It is too high near Δ*, and negative deep in the frozen phase. It adds the `level_entropy` of Fig. 14,
-    the differential entropy of z.
+    It is too high near Δ*, and negative deep in the frozen phase. Fig. 14 of Marsili & Roudi shows it.
+
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    delta
+        One scale Δ of the energies, or a list of them.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variables of `quenched`, over `delta`.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100. A Δ so far past freezing that rounding would show is refused.
+
+    Examples
+    --------
+    >>> from mcrel import rem
+    >>> rem.annealed(20, 1, 2.0).resolution.round(3).item()
+    2.0
     """
     model = Model.checked(n, gamma)
     deltas, rows = model.deltas(delta), []
@@ -60,12 +107,31 @@ def annealed(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
         rows.append(
             (log_z, log_z - level.mean, level.variance, level.log_weight - level.mean + level.surprise)
         )
-    return model.result(deltas, rows, ANNEALED_QUANTITIES)
+    return model.result(deltas, rows, AVERAGES)
 
 
 def specific_heat_peak(n: int, gamma: float) -> float:
     """The Δ at which the quenched specific heat is largest. It reaches Δ* only slowly as n grows.
 
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+
+    Returns
+    -------
+    float
+        That Δ.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100.
+
+    Examples
+    --------
+    >>> from mcrel.rem import specific_heat_peak
     >>> round(specific_heat_peak(25, 1), 4)
     1.0187
     """
@@ -93,6 +159,29 @@ def fit(resolution: float, n: int, gamma: float, *, sample_size: int | None = No
     An entropy from a sample cannot pass ln(sample_size). Near that ceiling any wide layer gives Δ ≈ Δ*, so give
     `sample_size` to be warned.
 
+    Parameters
+    ----------
+    resolution
+        The observed entropy, in nats.
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    sample_size
+        The number of rows that the entropy was measured on.
+
+    Returns
+    -------
+    float
+        Δ. Divide it by `critical_delta` to see how near freezing it is.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100.
+
+    Examples
+    --------
+    >>> from mcrel.rem import fit
     >>> round(fit(5.0, 25, 1), 4)
     1.215
     """
@@ -104,10 +193,10 @@ def fit(resolution: float, n: int, gamma: float, *, sample_size: int | None = No
             f"the most that {model.n} binary units can have, in nats"
         )
     if resolution == 0:
-        warnings.warn("an entropy of 0 fits no finite delta", ReliabilityWarning, stacklevel=2)
+        warn("an entropy of 0 fits no finite delta")
     elif sample_size is not None and is_saturated(resolution, checks.integer("sample_size", sample_size)):
         message = "the entropy has saturated at ln(sample size), so the fitted delta is only an upper bound"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
+        warn(message)
     return matching_delta(model, resolution)
 
 
@@ -133,29 +222,44 @@ def matching_delta(model: Model, resolution: float) -> float:
     return brentq(excess, low, high, xtol=_FIT_PRECISION * high, rtol=_RELATIVE_FIT_PRECISION)
 
 
-def averages_task(model: Model, deltas: Floats) -> Calculation:
+def averages_task(model: Model, deltas: Floats) -> Tabulation:
     about = {"role": "averages", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
-    return Calculation(f"{model.n}/{model.gamma!r}", about, _all_averages, model, deltas, weight=_WEIGHT)
+    key, shape = f"{model.n}/{model.gamma!r}", (len(deltas), len(AVERAGES))
+    row_of, finish = partial(_average_at, model, deltas), partial(_all_averages, model, deltas)
+    task = Tabulation(key, about, shape, row_of, finish, _WEIGHT)
+    task.version = 2
+    return task
 
 
-def _all_averages(model: Model, deltas: Floats) -> Averaged:
+def _average_at(model: Model, deltas: Floats, index: int) -> Floats:
+    return np.array(_average(model, deltas[index]))
+
+
+def _all_averages(model: Model, deltas: Floats, quenched_rows: Floats) -> Averaged:
     try:
         peak = specific_heat_peak(*model)
     except InputError:  # it lies past the limit on Δ, which the values of `deltas` keep to
         peak = math.nan
     return Averaged(
-        quenched(*model, deltas, workers=1).to_dataarray().values.T,
+        quenched_rows,
         annealed(*model, deltas).to_dataarray().values.T,
         model.critical_delta,
         peak / model.critical_delta,
     )
 
 
-def _average(model: Model, delta: float) -> tuple[float, float, float]:
+def _average(model: Model, delta: float) -> tuple[float, float, float, float]:
+    """The `AVERAGES`. H[u] is H[s] less the mean of ln W(z), where W = 2^n f is the density of levels."""
     if delta == 0:
-        return model.log_states, model.log_states, 0.0
-    log_z, resolution, specific_heat, norm = disorder_average(model.log_states, delta, model.gamma)
+        weibull_entropy = 1 + np.euler_gamma * (1 - 1 / model.gamma) - math.log(model.gamma)
+        return model.log_states, model.log_states, 0.0, weibull_entropy
+    log_z, resolution, specific_heat, surprise, norm = disorder_average(model.log_states, delta, model.gamma)
     if not abs(norm - 1) < _NORM_TOLERANCE:
         message = f"the quadrature at delta = {delta:g} is accurate only to about {abs(norm - 1):.0e}"
-        warnings.warn(message, ReliabilityWarning, stacklevel=2)
-    return log_z, min(max(resolution, 0.0), model.log_states), specific_heat
+        warn(message)
+    return (
+        log_z,
+        min(max(resolution, 0.0), model.log_states),
+        specific_heat,
+        resolution - model.log_states + surprise,
+    )

@@ -26,10 +26,33 @@ _LARGEST_EXPONENT = 700
 
 
 def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
-    """The `probability` that each state wins, over (form, state), and `beta` = Δ_t*/Δ_t.
+    """The law of the state s that maximises u_s + v, where v is the best of many random terms from a layer below.
 
-    `u` is ln p(s), up to a constant. Each state has 2^n_t values of v, drawn with `gamma` and `delta_t`.
+    Parameters
+    ----------
+    u
+        ln p(s) of each state, up to a constant.
+    n_t
+        Each state has 2^n_t values of v.
+    gamma
+        The exponent γ of their tail.
+    delta_t
+        Their scale Δ_t.
 
+    Returns
+    -------
+    xarray.Dataset
+        The `probability` that each state wins, over (form, state), and `beta` = Δ_t*/Δ_t. The form "gumbel" is the
+        paper's, and "argmax" is exact.
+
+    Notes
+    -----
+    n_t is at most 10^6, and γ between 0.1 and 100.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel.rem import clamped
     >>> law = clamped(-np.log(np.arange(1, 17)), 5, 2, 2 * (5 * np.log(2)) ** 0.5)
     >>> law.probability.isel(state=0).round(4).values
     array([0.2958, 0.3697])
@@ -44,10 +67,25 @@ def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
 
 
 def phase_boundary(gamma: ArrayLike, nu: ArrayLike) -> xr.Dataset:
-    """The `ratio` Δ_s/Δ_t above which clamped states localise, over (form, nu, gamma), with ν = n_t/n_s.
+    """The ratio Δ_s/Δ_t above which clamped states localise (Fig. 13).
 
     The transition is `continuous` for γ > 1.
 
+    Parameters
+    ----------
+    gamma
+        One exponent γ, or a list of them.
+    nu
+        One ratio of sizes n_t/n_s, or a list of them.
+
+    Returns
+    -------
+    xarray.Dataset
+        `ratio` over (form, nu, gamma), and `continuous`.
+
+    Examples
+    --------
+    >>> from mcrel.rem import phase_boundary
     >>> phase_boundary(0.5, 1).ratio.values.ravel()
     array([2., 3.])
     """
@@ -60,8 +98,25 @@ def phase_boundary(gamma: ArrayLike, nu: ArrayLike) -> xr.Dataset:
 
 
 def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:
-    """`entropy_fraction`, H[s*] / (n_s ln 2) at large n_s, over (form, nu). On a jump itself it is NaN.
+    """The entropy of the clamped states, as a share of its largest value, at large n_s.
 
+    Parameters
+    ----------
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    ratio
+        Δ_s/Δ_t.
+    nu
+        One ratio of sizes n_t/n_s, or a list of them.
+
+    Returns
+    -------
+    xarray.Dataset
+        `entropy_fraction`, H[s*] / (n_s ln 2), over (form, nu). On a jump itself it is NaN.
+
+    Examples
+    --------
+    >>> from mcrel.rem import clamped_entropy
     >>> clamped_entropy(2, 1, 0.5).entropy_fraction.values.ravel()
     array([0.5 , 0.25])
     """

@@ -14,6 +14,25 @@ _ROUNDING = 1e-14  # correctness: a Δ this near freezing is on it
 def critical_delta(n: int, gamma: float) -> float:
     """Δ* = γ L^(1 - 1/γ), with L = n ln 2. The model freezes there if γ ≥ 1, and at Δ*/γ otherwise.
 
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+
+    Returns
+    -------
+    float
+        Δ*.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100.
+
+    Examples
+    --------
+    >>> from mcrel.rem import critical_delta
     >>> round(critical_delta(25, 2), 4)
     8.3255
     """
@@ -25,6 +44,27 @@ def limit(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
 
     Frozen, with x = Δ*/Δ, H = ψ(1) - ψ(1 - x) and C = x ψ'(1 - x).
 
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    delta
+        One scale Δ of the energies, or a list of them.
+
+    Returns
+    -------
+    xarray.Dataset
+        The three quantities over `delta`.
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100. A Δ so far past freezing that rounding would show is refused.
+
+    Examples
+    --------
+    >>> from mcrel.rem import limit
     >>> limit(100, 1, 2.0).resolution.round(6).item()  # 2 ln 2
     1.386294
     """

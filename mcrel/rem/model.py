@@ -16,7 +16,7 @@ from mcrel.base.errors import InputError
 MAX_N = 10**6
 LOWEST_GAMMA, HIGHEST_GAMMA = 0.1, 100.0
 QUANTITIES = ("log_z", "resolution", "specific_heat")
-ANNEALED_QUANTITIES = (*QUANTITIES, "level_entropy")
+AVERAGES = (*QUANTITIES, "level_entropy")
 # Correctness: entropies are differences of energies, and past this size rounding would show in them.
 _DEEPEST_GROUND_STATE, _DEEPEST_OUTLIER = 1e10, 1e13
 _OUTLIER_NATS = 40  # how much less likely than the ground state an outlier is

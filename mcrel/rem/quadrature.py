@@ -31,7 +31,7 @@ _NEGLIGIBLE_MASS, _MASS_PRECISION, _NARROW = 1e-19, 1e-11, 2
 _MOST_PANELS = 3000
 # Speed: a panel in t that is too wide shrinks by this factor, and one in y with this mass is halved untried.
 _SHRINKING, _HEAVY = 0.7, 0.8
-_LOG_Z, _RESOLUTION, _SPECIFIC_HEAT, _MASS = range(_SUMS := 4)
+_LOG_Z, _RESOLUTION, _SPECIFIC_HEAT, _SURPRISE, _MASS = range(_SUMS := 5)
 
 
 class Level(NamedTuple):
@@ -140,8 +140,10 @@ def _level_at(y: float, log_states: float, delta: float, gamma: float) -> tuple[
 
 
 @kernel
-def disorder_average(log_states: float, delta: float, gamma: float) -> tuple[float, float, float, float]:
-    """E ln Z, E H, E C, and the integral of the density of y, which should be 1.
+def disorder_average(
+    log_states: float, delta: float, gamma: float
+) -> tuple[float, float, float, float, float]:
+    """E ln Z, E H, E C, E ⟨-ln f(z)⟩, and the integral of the density of y, which should be 1.
 
     The law of y is known at the ends of each panel, so a panel is halved until its nodes give the right mass.
     """
@@ -169,6 +171,7 @@ def disorder_average(log_states: float, delta: float, gamma: float) -> tuple[flo
                 sums[_LOG_Z] += density * y
                 sums[_RESOLUTION] += density * (y - level.mean)
                 sums[_SPECIFIC_HEAT] += pair * level.variance * (1 - one_state)
+                sums[_SURPRISE] += density * level.surprise
                 sums[_MASS] += density
             tolerance = _ROUNDING + mass * (_MASS_PRECISION + _ROUNDING * high)
             if abs(sums[_MASS] - mass) <= tolerance or high - low < _NARROW or panels > _MOST_PANELS:
@@ -183,5 +186,6 @@ def disorder_average(log_states: float, delta: float, gamma: float) -> tuple[flo
         means[_LOG_Z] - np.euler_gamma,
         means[_RESOLUTION] - np.euler_gamma,
         means[_SPECIFIC_HEAT],
+        means[_SURPRISE],
         totals[_MASS],
     )

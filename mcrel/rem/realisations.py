@@ -39,10 +39,42 @@ def sample(
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
-    """`log_z`, `resolution` and `specific_heat` over (realisation, delta). One draw serves every Δ.
+    """Single realisations of the random energies. One draw serves every Δ.
 
     The lowest `levels` energies are drawn exactly, as order statistics. The rest, if any, are replaced by their
     density, which moves the mean entropy by less than 1/levels.
+
+    Parameters
+    ----------
+    n
+        The number of binary units, so that there are 2^n states.
+    gamma
+        The exponent of the energies' tail, P(z > x) = exp(-x^γ).
+    delta
+        One scale Δ of the energies, or a list of them.
+    realisations
+        Their number.
+    levels
+        How many of the lowest energies are drawn.
+    rng
+        A seed, or anything else that `numpy.random.default_rng` takes.
+    workers
+        The number of threads, by default all usable CPUs.
+
+    Returns
+    -------
+    xarray.Dataset
+        `log_z`, `resolution` and `specific_heat` over (realisation, delta).
+
+    Notes
+    -----
+    n is at most 10^6, and γ between 0.1 and 100. A Δ so far past freezing that rounding would show is refused.
+
+    Examples
+    --------
+    >>> from mcrel import rem
+    >>> rem.sample(20, 1, [0.5, 2], realisations=3, rng=0).resolution.shape
+    (3, 2)
     """
     model, seed = Model.checked(n, gamma), seed_of(rng)
     deltas = model.deltas(delta)

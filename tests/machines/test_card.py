@@ -85,7 +85,7 @@ def test_a_killed_and_extended_run_has_the_same_bits(shell, images):
 
 def test_a_run_that_has_not_begun_can_be_inspected(shell, images):
     write()
-    shell("run card.toml --walltime 0.1s", 75)
+    shell("run card.toml --walltime 0.001s", 2)
     assert "0.0% done" in shell("show card.h5").out
     shell("plot card.h5")
     with pytest.raises(mcrel.InputError, match="unfinished"):

@@ -19,7 +19,7 @@ DATA = np.random.default_rng(0).random((130, 12)) < 0.3
 @pytest.mark.parametrize("steps", [1, 3])
 def test_an_update_equals_the_textbook_one(steps):
     layer = contrastive.initial_layer(12, 5, 7, np.random.default_rng(1))
-    contrastive.update(layer, DATA, 0.5, 1)
+    contrastive.update(layer, DATA, 0.5, 1, contrastive.Scratch.of(layer, len(DATA)))
     words = layer.stream.copy()
 
     def draw(chances):
@@ -28,7 +28,7 @@ def test_an_update_equals_the_textbook_one(steps):
         return states.astype(float)
 
     expected = naive.update(*(array.astype(float) for array in layer[:4]), DATA[:20], 0.1, steps, draw)
-    contrastive.update(layer, DATA[:20], 0.1, steps)
+    contrastive.update(layer, DATA[:20], 0.1, steps, contrastive.Scratch.of(layer, 100))
     for found, value in zip(layer, expected, strict=False):
         assert found == within(value, 1e-6)
 

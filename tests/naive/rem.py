@@ -16,6 +16,14 @@ def realisations(n, gamma, delta, count, rng):
     return thermodynamics(delta * rng.weibull(gamma, (count, 2**n)))
 
 
+def level_entropies(n, gamma, delta, count, rng):
+    """Of each realisation: H[s] less the mean logarithm of the density of levels."""
+    z = rng.weibull(gamma, (count, 2**n))
+    log_z, resolution, _ = thermodynamics(delta * z)
+    log_density = np.log(2**n * gamma) + (gamma - 1) * np.log(z) - z**gamma
+    return resolution - (np.exp(delta * z - log_z[:, None]) * log_density).sum(axis=1)
+
+
 def two_states(gamma, delta):
     """The averages at n = 1, as a double integral over the two levels."""
 

@@ -18,6 +18,18 @@ def values(result, names=NAMES):
     return result[names].to_dataarray().values.squeeze()
 
 
+@pytest.mark.parametrize(("n", "gamma"), [(1, 1), (8, 1), (8, 2), (6, 0.5)])
+@pytest.mark.parametrize("ratio", [0, 0.5, 1, 3])
+def test_the_exact_relevance_is_the_mean_over_realisations(n, gamma, ratio):
+    delta = ratio * rem.critical_delta(n, gamma)
+    drawn = naive.level_entropies(n, gamma, delta, 8000, np.random.default_rng(n))
+    assert abs(standardised(drawn[None], rem.quenched(n, gamma, delta).level_entropy.item())) < 4
+
+
+def test_well_below_freezing_the_relevance_is_the_annealed_one():
+    assert rem.quenched(200, 1, 0.5).level_entropy.item() == pytest.approx(1 + math.log(2), abs=1e-8)
+
+
 def standardised(draws, exact):
     return (draws.mean(axis=1) - exact) / (draws.std(axis=1, ddof=1) / math.sqrt(draws.shape[1]))
 

@@ -1,0 +1,127 @@
+"""Drawing states and images from a Boltzmann machine's own law."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from mcrel.base import checks
+from mcrel.base.checks import Floats
+from mcrel.base.errors import InputError, warn
+from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.machines.boltzmann import DBN, RBM
+from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
+
+MAX_DRAWN_UNITS, MAX_STEPS = 10**9, 10**8
+DEFAULT_STEPS = 1000
+# These decide a warning: at least so many chains are run, and the two starts may differ by so many standard errors.
+_LEAST_CHAINS, _LARGEST_DIFFERENCE = 200, 4.0
+
+Bits = NDArray[np.bool_]
+
+
+def sample(
+    machine: RBM | DBN, draws: int, *, steps: int | None = None, rng: Seed = None, workers: int | None = None
+) -> xr.Dataset:
+    """Draw states of all layers, and the images that they make, from a machine's own law.
+
+    The top two layers form an RBM, and each layer below is drawn given the one above. If one of the top two has at most
+    26 units, its states are enumerated and the draws are exact. Otherwise each draw is the end of its own Gibbs chain.
+    Half of those start with all units off and half with all on, and a warning says if the two halves still differ.
+
+    Parameters
+    ----------
+    machine
+        An RBM or a DBN.
+    draws
+        The number of independent draws.
+    steps
+        The length of the Gibbs chains, by default 1,000. If it is given, chains are used even for a small machine.
+    rng
+        A seed or a NumPy generator.
+    workers
+        The threads of the enumeration, by default all.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over `draw`: the `image`, which is each visible unit's chance of being on; the `visible` units drawn from that;
+        and the hidden states `layer_1`, `layer_2` and so on. The attribute `method` is "exact" or "gibbs".
+
+    Notes
+    -----
+    The draws may hold 10^9 units in all. Chains that agree can still both have missed a part of the law.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mcrel import machines
+    >>> rbm = machines.RBM(np.zeros((3, 2)), [-50, 0, 50], [0, 0])
+    >>> machines.sample(rbm, 10, rng=1).image.mean("draw").round(2).values
+    array([0. , 0.5, 1. ])
+    """
+    layers = as_network(machine).layers
+    units = layers[0].n_visible + sum(layer.n_hidden for layer in layers)
+    draws = checks.integer("draws", draws, high=MAX_DRAWN_UNITS // units)
+    random, top = generator(seed_of(rng), "draws of a machine"), layers[-1]
+    is_exact = steps is None and min(top.weights.shape) <= MAX_ENUMERATED
+    if is_exact:
+        states = [_exact_hidden(top, draws, random, workers)]
+    else:
+        steps = checks.integer("steps", DEFAULT_STEPS if steps is None else steps, high=MAX_STEPS)
+        states = [_gibbs_hidden(top, draws, steps, random)]
+    for layer in layers[::-1]:
+        chances = _visible_chances(layer, states[0])
+        states.insert(0, _drawn(chances, random))
+    variables = {"image": (("draw", "pixel"), chances), "visible": (("draw", "pixel"), states[0])}
+    variables |= {
+        f"layer_{depth}": (("draw", f"unit_{depth}"), states[depth]) for depth in range(1, len(states))
+    }
+    return xr.Dataset(variables, {"draw": np.arange(draws)}, {"method": "exact" if is_exact else "gibbs"})
+
+
+def as_network(machine: RBM | DBN) -> DBN:
+    if not isinstance(machine, RBM | DBN):
+        raise InputError(f"the machine must be an RBM or a DBN, got a {type(machine).__name__}")
+    return machine if isinstance(machine, DBN) else DBN([machine])
+
+
+def bits_of(numbers: NDArray[Any], units: int) -> Bits:
+    """Unit j is bit j of a state's number."""
+    return (numbers[:, None] >> np.arange(units) & 1).astype(bool)
+
+
+def _exact_hidden(rbm: RBM, draws: int, random: np.random.Generator, workers: int | None) -> Bits:
+    if rbm.n_hidden > rbm.n_visible:
+        visible = _exact_hidden(RBM(rbm.weights.T, rbm.hidden_bias, rbm.visible_bias), draws, random, workers)
+        return _drawn(expit(rbm.hidden_fields(visible)), random)
+    law = softmax(log_weights(rbm.weights, rbm.visible_bias, rbm.hidden_bias, workers))
+    return bits_of(random.choice(len(law), draws, p=law), rbm.n_hidden)
+
+
+def _gibbs_hidden(rbm: RBM, draws: int, steps: int, random: np.random.Generator) -> Bits:
+    hidden = np.zeros((max(draws, _LEAST_CHAINS), rbm.n_hidden), bool)
+    hidden[1::2] = True
+    for _ in range(steps):
+        hidden = _drawn(expit(rbm.hidden_fields(_drawn(_visible_chances(rbm, hidden), random))), random)
+    log_weight = hidden @ rbm.hidden_bias + np.logaddexp(0, hidden @ rbm.weights.T + rbm.visible_bias).sum(
+        axis=1
+    )
+    for values in (log_weight, hidden.sum(axis=1)):
+        halves = values[::2], values[1::2]
+        error = math.sqrt(sum(half.var(ddof=1) / len(half) for half in halves))
+        if abs(halves[0].mean() - halves[1].mean()) > _LARGEST_DIFFERENCE * error:
+            warn(f"after {steps:,} steps the chains still remember their start; raise steps", stacklevel=3)
+            break
+    return hidden[:draws]
+
+
+def _visible_chances(rbm: RBM, hidden: Bits) -> Floats:
+    return expit(hidden @ rbm.weights.T + rbm.visible_bias)
+
+
+def _drawn(chances: Floats, random: np.random.Generator) -> Bits:
+    return random.random(chances.shape) < chances
