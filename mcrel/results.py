@@ -10,6 +10,7 @@ from mcrel import assembly
 from mcrel.base import checks
 from mcrel.base.datasets import with_swept_keys
 from mcrel.base.errors import InputError
+from mcrel.base.faults import retrying_stale
 from mcrel.base.work import Work
 from mcrel.jobs import commits, ledger
 from mcrel.jobs.ledger import Slot
@@ -28,20 +29,72 @@ _ALWAYS_VERIFIED_BYTES = 2**24
 def load(path: str | PathLike[str], *, draws: bool = True) -> xr.DataTree:
     """All that a run has committed, in memory. The run may still be going on, and is not disturbed.
 
-    With `draws=False` the one group that grows with the run is left out, and its dimensions are given in the
-    root attribute `left_out`.
+    Parameters
+    ----------
+    path
+        A result file.
+    draws
+        If false, the one group that grows with the run is left out, and the root attribute `left_out` gives its
+        sizes.
+
+    Returns
+    -------
+    xarray.DataTree
+        The file's groups, such as `summary`. The root's attributes say how it was made and how far it is.
+
+    Notes
+    -----
+    With the draws, the whole file must fit in memory.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import mcrel
+    >>> _ = Path('study.toml').write_text('kind = "rem"\\nn = 10\\ngamma = 1\\ndelta_over_critical = 1')
+    >>> _ = mcrel.run('study.toml', figure=False)
+    >>> mcrel.load('study.h5')['summary'].resolution.round(2).item()
+    4.53
     """
     path = check_exists(Path(path))
-    with hdf5.opened(path) as file, hdf5.noticing_damage(path):
-        if not draws and path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
-            hdf5.verify(file, path)
-        if ledger.GROUP not in list(file):
+
+    def unless_of_a_run() -> xr.DataTree | None:
+        with hdf5.opened(path) as file, hdf5.noticing_damage(path):
+            if not draws and path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
+                hdf5.verify(file, path)
+            if ledger.GROUP in list(file):
+                return None
             return hdf5.as_tree(hdf5.read_attributes(file, path), hdf5.read_groups(file, path, list(file)))
-    return read_run(path, lambda run: _tree(run, draws))
+
+    tree = retrying_stale(unless_of_a_run)
+    return read_run(path, lambda run: _tree(run, draws)) if tree is None else tree
 
 
 def save_spectrum(spectrum: Spectrum, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-    """Write a Spectrum to HDF5."""
+    """Write a Spectrum to HDF5.
+
+    Parameters
+    ----------
+    spectrum
+        The model.
+    path
+        The file to write. `load_spectrum` reads it.
+    overwrite
+        Whether to replace a file that exists.
+
+    Returns
+    -------
+    None
+        The file appears whole or not at all.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import mcrel
+    >>> from mcrel import spins
+    >>> mcrel.save_spectrum(spins.ferromagnet(10), 'ten.h5')
+    >>> Path('ten.h5').exists()
+    True
+    """
     hdf5.save(
         Path(path),
         hdf5.as_tree({"kind": "spectrum"}, {"summary": spectrum.to_dataset()}),
@@ -50,7 +103,30 @@ def save_spectrum(spectrum: Spectrum, path: str | PathLike[str], *, overwrite: b
 
 
 def load_spectrum(path: str | PathLike[str], model: str | None = None, *, realisation: int = 0) -> Spectrum:
-    """Read what `save_spectrum` wrote, or one `model` of a spins run. Its realisations count from 0."""
+    """Read what `save_spectrum` wrote, or one model of a spins run.
+
+    Parameters
+    ----------
+    path
+        The file.
+    model
+        The model's name. It may be left out if there is only one.
+    realisation
+        For a random model, which realisation, counted from 0.
+
+    Returns
+    -------
+    Spectrum
+        The model's levels.
+
+    Examples
+    --------
+    >>> import mcrel
+    >>> from mcrel import spins
+    >>> mcrel.save_spectrum(spins.ferromagnet(10), 'ten.h5')
+    >>> mcrel.load_spectrum('ten.h5')
+    <Spectrum: 6 exact levels from -45 to 5>
+    """
     tree = load(path)
     if tree.attrs["kind"] == "spectrum":
         return Spectrum.from_dataset(tree["summary"].to_dataset())
@@ -71,13 +147,42 @@ def load_spectrum(path: str | PathLike[str], model: str | None = None, *, realis
 def load_machine(
     path: str | PathLike[str], network: str | None = None, *, epochs: int | None = None, repeat: int = 0
 ) -> "DBN":
-    """A network that a machines run has trained: by default its only one, after the most epochs."""
+    """A network that a machines run has trained.
+
+    Parameters
+    ----------
+    path
+        The run's result file.
+    network
+        The name of its table in the card. It may be left out if there is only one.
+    epochs
+        After how many epochs of training; by default the most.
+    repeat
+        Which of the independent trainings, counted from 0.
+
+    Returns
+    -------
+    machines.DBN
+        The network. An RBM is its one layer.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> import mcrel
+    >>> np.save('bars.npy', np.eye(4).repeat(5, axis=0))
+    >>> card = 'kind = "machines"\\nimages.path = "bars.npy"\\nnetworks.small = {layers = [2], epochs = 1}'
+    >>> _ = Path('study.toml').write_text(card)
+    >>> _ = mcrel.run('study.toml', figure=False)
+    >>> mcrel.load_machine('study.h5')
+    <DBN: 4 → 2>
+    """
     from mcrel.assembly.machines import trained
 
     def read(run: StoredRun) -> "DBN":
         if (kind := hdf5.read_attributes(run.file, run.path)["kind"]) != "machines":
             raise InputError(f"{path} is of kind {kind}, and holds no machine")
-        return trained(_work_of(run)[0], network, epochs, repeat)
+        return trained(work_of(run)[0], network, epochs, repeat)
 
     return read_run(check_exists(Path(path)), read)
 
@@ -90,7 +195,7 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
     newer: dict[str, xr.Dataset] = {}
     if run.has_parts:
-        work, slots = _work_of(run)
+        work, slots = work_of(run)
         attributes |= commits.progress_of(work) | {"complete": 0}
         newer = with_swept_keys(assembly.of_kind(attributes["kind"])(work, None), work.about)
         layout = layout.holding(work) if layout else None
@@ -103,7 +208,7 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     return hdf5.as_tree(attributes, {name: groups[name] for name in names})
 
 
-def _work_of(run: StoredRun) -> tuple[Work, dict[str, Slot]]:
+def work_of(run: StoredRun) -> tuple[Work, dict[str, Slot]]:
     """The work, and where its rows go. A ledger of format 1 did not say what its tasks are, so it is migrated."""
     if run.format_version > 1:
         return run.work, run.ledger.slots

@@ -1,10 +1,12 @@
 """The command line. Commands import the numerical libraries only once they run, so that help is instant."""
 
+import gc
 import os
 import signal
 import sys
 import warnings
-from typing import NoReturn
+from contextlib import suppress
+from typing import Any, NoReturn, cast
 
 import click
 
@@ -13,6 +15,8 @@ from mcrel.base.errors import InputError
 from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
+# Speed: cycles are looked for after so many new objects. Python's own 700 would slow importing and compiling.
+_OBJECTS_A_COLLECTION = 100_000
 
 
 @click.group(
@@ -41,13 +45,17 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        sys.modules.setdefault(
+            "dask", cast(Any, None)
+        )  # or else xarray imports it, which takes half a second
     status = exit_status(sys.argv[1:])
-    if status:
-        # Kernels that were given up may still be running, and a normal exit would wait for them.
+    # A normal exit would wait for kernels that were given up, and spend long on freeing memory.
+    with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
-        os._exit(status)
-    sys.exit(0)
+    os._exit(status)
 
 
 def exit_status(arguments: list[str]) -> int:
@@ -57,7 +65,9 @@ def exit_status(arguments: list[str]) -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_INPUT
-    except (click.Abort, KeyboardInterrupt):
+    except (click.Abort, KeyboardInterrupt) as error:
+        if isinstance(error.__cause__, EOFError):  # click takes that for a Ctrl-D, but nothing here prompts
+            raise error.__cause__ from None
         return 128 + signal.SIGINT
     except click.ClickException as error:
         cause = error.format_message()

@@ -7,7 +7,6 @@ import click
 
 from mcrel.base.errors import InputError
 from mcrel.cli import options
-from mcrel.cli.show import status
 
 _FORMULA_START = r"^(?=[=+\-@\t\r])"
 
@@ -19,7 +18,7 @@ _FORMULA_START = r"^(?=[=+\-@\t\r])"
 @options.overwrite
 def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None:
     """Write the summary of a result, or another group, as CSV."""
-    from mcrel import results
+    from mcrel import reports, results
     from mcrel.base import checks
     from mcrel.reports.unknown import with_unknowns
     from mcrel.store.atomic import check_writable, replacing
@@ -36,7 +35,7 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
         filled = [name for name, child in tree.children.items() if child.variables]
         raise InputError(f"the group {group} of {file} is empty; give --group one of {', '.join(filled)}")
     if not tree.attrs["complete"]:
-        click.echo(f"{file}: {status(tree.attrs)}", err=True)
+        click.echo(f"{file}: {reports.status_of(tree.attrs)}", err=True)
 
     texts = {name: text.astype(str) for name, text in dataset.variables.items() if text.dtype.kind == "S"}
     dataset = dataset.assign_coords(texts)

@@ -1,8 +1,6 @@
 """`mcrel show`"""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -21,6 +19,7 @@ def show(file: Path, as_json: bool) -> None:
     tree = results.load(file, draws=False)
     attributes = {str(name): value for name, value in tree.attrs.items()}
     report = reports.report_of(tree, brief=False)
+    inputs = tree["inputs"].attrs if "inputs" in tree.children else {}
     if as_json:
         groups = {
             name: {
@@ -30,10 +29,11 @@ def show(file: Path, as_json: bool) -> None:
             for name, node in tree.children.items()
         }
         summary = plain(with_unknowns(tree, "summary"))
-        print_json(attributes | {"groups": groups, "summary": summary, "findings": report.findings})
+        remarks = {"findings": report.findings, "warnings": inputs.get("warnings", "").splitlines()}
+        print_json(attributes | {"groups": groups, "summary": summary} | remarks)
         return
 
-    click.echo(f"{file}: {attributes['kind']}, {status(attributes)}")
+    click.echo(f"{file}: {attributes['kind']}, {reports.status_of(attributes)}")
     versions = [f"{name[:-8]} {value}" for name, value in attributes.items() if name.endswith("_version")]
     click.echo(f"Written {attributes['written']} with {', '.join(versions)}")
     if "compute_seconds" in attributes:
@@ -45,20 +45,13 @@ def show(file: Path, as_json: bool) -> None:
             click.echo(f"  /{name}{f' ({sizes})' if sizes else ''}: {', '.join(map(str, node.data_vars))}")
     if "left_out" in attributes:
         click.echo(f"  {attributes['left_out']}")
-    read = tree["inputs"].attrs.get("read") if "inputs" in tree.children else None
     for title, text in (
         ("Card", attributes.get("card")),
         ("Command", attributes.get("command")),
-        ("Read", read),
+        ("Read", inputs.get("read")),
+        ("Warnings", inputs.get("warnings")),
     ):
         if text:
             click.echo("\n".join([f"\n{title}", *(f"  {line}" for line in text.strip().splitlines())]))
     click.echo()
     print_report(report)
-
-
-def status(attributes: Mapping[Any, Any]) -> str:
-    if attributes["complete"]:
-        return "complete"
-    whole = f"shard {attributes['shard']}" if "shard" in attributes else "unfinished"
-    return f"{whole}, {attributes['fraction_done']:.1%} done"

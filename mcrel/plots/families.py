@@ -1,5 +1,6 @@
 """The looks of curves that may come from sweeps. Those of one sweep are told apart by a colour scale."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,23 +10,18 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
-from matplotlib.figure import Figure
+from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgb
 from matplotlib.lines import Line2D
 
 from mcrel.plots import style
+from mcrel.plots.canvas import Canvas
 
 MOST_CURVES = 48
 _SCALES = ("viridis", "plasma", "cividis")
 _DARK_PART = np.linspace(0, 0.88, 256)  # the rest of a scale is too pale for thin lines
 _LOGARITHMIC_RATIO = 20
-_SYMBOLS = {
-    "mu": "exponent μ",
-    "beta": "tilt β",
-    "relevance_tilt": "tilt of the relevance λ",
-    "n": "size n",
-    "n_beta": "n β",
-}
+_NUMBERED = re.compile(r"([a-z0-9_]+)_(\d+)")  # as in zipf_1338
+_PALEST, _DARKEST = 0.45, -0.35  # shares of white, and of black, in the colours of a numbered family
 
 
 def swept_keys(dataset: xr.Dataset, dimension: str) -> pd.DataFrame:
@@ -41,10 +37,6 @@ def varying(rows: pd.DataFrame) -> list[str]:
     return list(counts[counts > 1].sort_values(ascending=False, kind="stable").index)
 
 
-def title_of(key: str) -> str:
-    return _SYMBOLS.get(key, key)
-
-
 def is_logarithmic(values: Any) -> bool:
     return bool(np.min(values) > 0 and np.max(values) >= _LOGARITHMIC_RATIO * np.min(values))
 
@@ -53,18 +45,25 @@ class Families:
     """`rows` is as `swept_keys` gives it, with a row for each curve.
 
     A table's curves are coloured by its key with the most values, on a scale that all tables with that key share. Their
-    markers and dashes show its other keys.
+    markers and dashes show its other keys. Tables whose names differ only in a last number share one hue, and the
+    largest is the darkest. If `sizes` shows that number to be a curve's n, the legend says so.
     """
 
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, canvas: Canvas, rows: pd.DataFrame, sizes: Sequence[int] = ()) -> None:
+        self._canvas = canvas
         rows = rows.reset_index(drop=True)
         self.shown = sorted({*np.linspace(0, len(rows) - 1, MOST_CURVES).round().astype(int).tolist()})
         self._rows, self._colour_keys, self._labels = rows, {}, {}
+        self._family_and_number: dict[int, tuple[str, int]] = {}
         for table, members in rows.groupby("table", sort=False):
             key, *others = varying(members) or [""]
             for index, member in zip(members.index, members.to_dict("records"), strict=True):
-                values = "".join(f", {other} = {member[other]:g}" for other in others)
-                self._colour_keys[index], self._labels[index] = key, style.literal(table) + values
+                values = "".join(f", {style.symbol_of(other)} = {member[other]:g}" for other in others)
+                name, parts = style.name_of(table), _NUMBERED.fullmatch(str(table))
+                if parts and len(sizes) and int(parts[2]) == sizes[index]:
+                    name = f"{style.name_of(parts[1])}, " * (parts[1] != "n") + f"$n$ = {sizes[index]:,}"
+                self._colour_keys[index], self._labels[index] = key, name + values
+                self._family_and_number[index] = (parts[1], int(parts[2])) if parts else (name + values, 0)
         self._kinds = list(dict.fromkeys(self._labels[index] for index in self.shown))
         self._scales = {}
         for position, key in enumerate(dict.fromkeys(filter(None, self._colour_keys.values()))):
@@ -77,27 +76,29 @@ class Families:
     def colour(self, index: int) -> Any:
         if key := self._colour_keys[index]:
             return self._scales[key].to_rgba(self._rows[key][index])
-        return style.colour(self._kinds.index(self._labels[index]))
+        members = list(dict.fromkeys(self._family_and_number[at] for at in self.shown))
+        family, number = self._family_and_number[index]
+        hue = to_rgb(self._canvas.colour(list(dict(members)).index(family)))
+        if len(numbers := sorted(other for name, other in members if name == family)) == 1:
+            return hue
+        white = np.linspace(_PALEST, _DARKEST, len(numbers))[numbers.index(number)]
+        return tuple((1 - abs(white)) * np.array(hue) + max(white, 0))
 
     def points(self, index: int, **changes: Any) -> dict[str, Any]:
-        return style.points(self._kinds.index(self._labels[index]), color=self.colour(index), **changes)
+        return self._canvas.points(
+            self._kinds.index(self._labels[index]), color=self.colour(index), **changes
+        )
 
     def line(self, index: int, **changes: Any) -> dict[str, Any]:
-        return style.line(self._kinds.index(self._labels[index]), color=self.colour(index), **changes)
+        return self._canvas.line(self._kinds.index(self._labels[index]), color=self.colour(index), **changes)
 
-    def explain(
-        self, figure: Figure, beside: Sequence[Axes], looks: dict[int, dict[str, Any]]
-    ) -> list[tuple[Any, str]]:
-        """Draw the colour scales, and give the entries of the legend. `looks` has that of each curve drawn."""
+    def explain(self, beside: Sequence[Axes], looks: dict[int, dict[str, Any]]) -> None:
+        """Add the colour scales, and the entries of the legend. `looks` has that of each curve drawn."""
         for key, scale in self._scales.items():
-            figure.colorbar(scale, ax=list(beside), label=title_of(key), pad=0.02, aspect=30)
-        handles = {}
+            self._canvas.colour_bar(beside, scale, style.title_of(key))
         for index, look in looks.items():
-            handles[self._labels[index]] = handle = Line2D([], [], **look)
-            if self._colour_keys[index]:
-                handle.set_color(style.GREY)
+            grey: dict[str, Any] = {"color": style.GREY} if self._colour_keys[index] else {}
+            self._canvas.series(Line2D([], [], **look | grey), self._labels[index])
         if len(self.shown) < len(self._rows):
-            handles[f"{len(self.shown)} of {len(self._rows):,} curves are drawn"] = Line2D(
-                [], [], linestyle=""
-            )
-        return [(handle, label) for label, handle in handles.items()]
+            note = f"{len(self.shown)} of {len(self._rows):,} curves are drawn"
+            self._canvas.series(Line2D([], [], linestyle=""), note)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SIGNATURE = "drawn by mcrel"
+_DPI, _PRINT_DPI = 200, 600  # the second is of the few parts of a PDF or SVG that are not vectors
 
 
 def check_image_path(path: Path, *, overwrite: bool) -> None:
@@ -20,4 +21,9 @@ def check_image_path(path: Path, *, overwrite: bool) -> None:
 
 def save_figure(figure: "Figure", path: Path) -> None:
     with replacing(path) as file:
-        figure.savefig(file, format=path.suffix.lower()[1:], dpi=130, metadata={"Creator": _SIGNATURE})
+        figure.savefig(
+            file,
+            format=path.suffix.lower()[1:],
+            dpi=_DPI if path.suffix.lower() == ".png" else _PRINT_DPI,
+            metadata={"Creator": _SIGNATURE},
+        )

@@ -6,59 +6,66 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
 from mcrel.plots import style
+from mcrel.plots.canvas import Canvas
 from mcrel.plots.plane import draw_backdrop
 
-Entries = list[tuple[Any, str]]
 _MOST_GAMMAS = 3
-_CONTROL: dict[str, Any] = {"linewidth": 3, "alpha": 0.3}
+_CONTROL: dict[str, Any] = {"linewidth": 2, "alpha": 0.3}
+_HIGHEST_FIT = 5.0  # of Δ/Δ* on an axis; those of collapsed layers would squeeze the rest
+_PALEST = 0.65  # share of white in the colour of a network's first stage
 
 
 class _Series(NamedTuple):
-    position: int
+    look: dict[str, Any]  # a network has one hue, which darkens as it trains
     label: str
     place: dict[str, Any]
     summary: xr.Dataset
     is_last: bool  # of its network's stages
 
+    def looking(self, **changes: Any) -> dict[str, Any]:
+        return self.look | changes
 
-def figure(tree: xr.DataTree) -> Figure:
+
+def figure(tree: xr.DataTree, canvas: Canvas) -> None:
     """Against β if the card asks for it; otherwise by layer, or by machine if each has one layer."""
     summary = tree["summary"].to_dataset()
-    series = list(_series(summary))
+    series = list(_series(canvas, summary))
     draw = _heat if "curves" in tree.children else _deep if summary.sizes["layer"] > 1 else _shallow
-    result, extra = draw(tree, series)
-    style.legend_below(
-        result, [(Line2D([], [], **style.points(s.position)), s.label) for s in series] + extra
-    )
-    return result
+    for one in series:
+        canvas.series(Line2D([], [], **one.look), one.label)
+    draw(canvas, tree, series)
 
 
-def _series(summary: xr.Dataset) -> Iterator[_Series]:
-    position = 0
-    for name in summary.network.values:
+def _series(canvas: Canvas, summary: xr.Dataset) -> Iterator[_Series]:
+    for index, name in enumerate(summary.network.values):
         stages = summary.epochs.values[summary.repeats.sel(network=name) > 0]
-        for epochs in stages:
+        for epochs, white in zip(stages, np.linspace(0, _PALEST, len(stages))[::-1], strict=True):
             place = {"network": name, "epochs": epochs}
-            label = f"{style.literal(name)}, {epochs} epoch{'s' * int(epochs != 1)}"
+            label = f"{style.name_of(name)}, {epochs} epoch{'s' * int(epochs != 1)}"
             layers = summary.sel(place).dropna("layer", subset=["units"])
-            yield _Series(position, label, place, layers, epochs == stages[-1])
-            position += 1
+            look = canvas.points(
+                index, color=tuple((1 - white) * np.array(to_rgb(canvas.colour(index))) + white)
+            )
+            yield _Series(look, label, place, layers, epochs == stages[-1])
 
 
-def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
+def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
     summary = tree["summary"].to_dataset()
     gammas = summary.gamma.values[:_MOST_GAMMAS]
-    result, axes = style.panels(len(gammas) + 1, 2)
+    numbers = range(1, len(gammas) + 1)
+    axes = canvas.panels(
+        "resolution", *(f"fit_{i}" for i in numbers), "plane", *(f"training_{i}" for i in numbers)
+    )
     by_layer, by_epoch = axes[: len(gammas) + 1], axes[len(gammas) + 1 :]
     for one in series:
-        layers, look = one.summary, style.points(one.position, linestyle="-", linewidth=0.8, markersize=5)
+        layers, look = one.summary, one.looking(linestyle="-", linewidth=0.6, markersize=3)
         by_layer[0].errorbar(layers.units, layers.resolution, layers.resolution_error, **look)
         for panel, gamma in zip(by_layer[1:], gammas, strict=True):
-            _draw_fits(panel, layers.units, layers.sel(gamma=gamma), look)
+            _draw_fits(canvas, panel, layers.units, layers.sel(gamma=gamma), look)
             if one.is_last and "shuffled_resolution" in layers:
                 control = layers.shuffled_delta_over_critical.sel(gamma=gamma).where(layers.zero == 0)
                 panel.plot(layers.units, control, color=look["color"], **_CONTROL)
@@ -76,16 +83,25 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
     network = network.sel(epochs=network.repeats > 0)
     nearest = np.abs(np.log(network.units.dropna("layer") / 20))
     for rank, layer in enumerate(np.sort(nearest.sortby(nearest).layer.values[:3])):
-        look = style.points(
-            rank, color="black", linestyle=style.line(rank)["linestyle"], linewidth=0.8, markersize=5
+        look = canvas.points(
+            rank, color="black", linestyle=canvas.line(rank)["linestyle"], linewidth=0.8, markersize=3.4
         )
         for panel, gamma in zip(by_epoch[1:], gammas, strict=True):
             label = f"{int(network.units.sel(layer=layer))} units"
-            _draw_fits(panel, network.epochs, network.sel(layer=layer, gamma=gamma), look | {"label": label})
+            _draw_fits(
+                canvas, panel, network.epochs, network.sel(layer=layer, gamma=gamma), look | {"label": label}
+            )
     for top, bottom, gamma in zip(by_layer[1:], by_epoch[1:], gammas, strict=True):
         for panel in (top, bottom):
             panel.axhline(1, color=style.GREY, linewidth=0.8)
-            panel.set(ylabel=f"fitted Δ/Δ*, γ = {gamma:g}", yscale="log")
+            panel.set(ylabel=rf"fitted $\Delta/\Delta^*$, $\gamma$ = {gamma:g}", yscale="log")
+            fits = summary.delta_over_critical.sel(gamma=gamma).where(
+                (summary.zero == 0) & (summary.delta_over_critical > 0).sel(gamma=gamma)
+            )
+            low, high = panel.get_ylim()
+            panel.set_ylim(
+                max(low, min(0.7 * float(fits.fillna(1).min()), 0.5)), min(high, 1.1 * _HIGHEST_FIT)
+            )
             style.plain_ticks(panel.yaxis)
         bottom.set_xscale("symlog", linthresh=1, linscale=0.4)
         bottom.set_xticks(network.epochs.values, list(map(str, network.epochs.values)))
@@ -93,36 +109,47 @@ def _deep(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
         bottom.set_xlim(
             0.8 * min(network.epochs.values, default=0) - 0.1, 1.2 * max([1, *network.epochs.values])
         )
-        bottom.set(xlabel=f"epochs of training ({style.literal(network.network.item())})")
+        bottom.set(xlabel=f"epochs of training ({style.name_of(network.network.item())})")
         bottom.legend(frameon=False)
-    hollow = Line2D([], [], **style.points(0, color="black", markerfacecolor="white", markersize=5))
-    keys = [(hollow, "saturated: the fit means little"), (ceiling, "ln(number of images)")]
+    hollow = Line2D([], [], **canvas.points(0, color="black", markerfacecolor="white", markersize=3.4))
+    canvas.key(hollow, "saturated: the fit means little", *by_layer[1:], *by_epoch[1:])
+    canvas.key(ceiling, r"$\ln$ of the number of images", by_layer[0])
     if "shuffled_resolution" in summary:
-        keys.append((Line2D([], [], color="black", **_CONTROL), "pale: each unit shuffled on its own"))
-    return result, keys + _draw_plane(by_epoch[0], summary, series)
+        canvas.key(Line2D([], [], color="black", **_CONTROL), "each unit shuffled on its own", *by_layer[1:])
+    _draw_plane(canvas, by_epoch[0], summary, series)
 
 
-def _draw_fits(panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
+def _draw_fits(canvas: Canvas, panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
     """An entropy of zero has no finite fit, and no point."""
     y, doubtful = fits.delta_over_critical.where(fits.zero == 0), fits.saturated > 0
     panel.errorbar(x, y, fits.delta_over_critical_error.where(fits.zero == 0), **look)
     hollow: dict[str, Any] = look | {"linestyle": "", "markerfacecolor": "white", "label": None}
     panel.plot(x[doubtful], y[doubtful], **hollow, zorder=3)
+    if (above := y > _HIGHEST_FIT).any():
+        beyond: dict[str, Any] = {
+            "marker": r"$\uparrow$",
+            "linestyle": "",
+            "markersize": 6,
+            "markeredgewidth": 0.2,
+        }
+        panel.plot(x[above], np.full(int(above.sum()), _HIGHEST_FIT), color=look["color"], **beyond)
+        canvas.key(Line2D([], [], color="black", **beyond), "above the axis", panel)
 
 
-def _draw_plane(panel: Axes, summary: xr.Dataset, series: list[_Series]) -> Entries:
+def _draw_plane(canvas: Canvas, panel: Axes, summary: xr.Dataset, series: list[_Series]) -> None:
     for one in (one for one in series if one.is_last):
-        layers, look = one.summary, style.points(one.position, markersize=5)
+        layers, look = one.summary, one.looking(markersize=3.5)
         panel.errorbar(
             layers.resolution, layers.relevance, layers.relevance_error, layers.resolution_error, **look
         )
     panel.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
-    return draw_backdrop(panel, int(summary.n_images)) if summary.n_images > 1 else []
+    if summary.n_images > 1:
+        draw_backdrop(canvas, panel, [int(summary.n_images)])
 
 
-def _shallow(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
+def _shallow(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
     summary = tree["summary"].to_dataset()
-    result, (counts, plane) = style.panels(2, width=5.2)
+    counts, plane = canvas.panels("m_k", "plane")
     edges = np.unique(np.round(1.6 ** np.arange(np.log(float(summary.n_images)) / np.log(1.6) + 2)))
     lowest = 1.0
     for one in series:
@@ -135,30 +162,29 @@ def _shallow(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]
         density, seen = binned / np.diff(edges), binned.any(axis=0)
         error = density.std(axis=0) / np.sqrt(max(len(density) - 1, 1))
         middles = np.sqrt(edges[:-1] * (edges[1:] - 1))
-        counts.errorbar(middles[seen], density.mean(axis=0)[seen], error[seen], **style.points(one.position))
+        counts.errorbar(middles[seen], density.mean(axis=0)[seen], error[seen], **one.look)
         lowest = min(lowest, density.mean(axis=0)[seen].min())
-    counts.set(xlabel="count k", ylabel="states seen k times, m_k", xscale="log", yscale="log")
+    counts.set(xlabel=style.COUNT, ylabel=style.OCCUPANCY, xscale="log", yscale="log")
     counts.set_ylim(lowest / 5, 2 * float(summary.n_images))  # an error bar may reach down to 0
     zipf = counts.axline((1, 1e3), (10, 10), color=style.GREY, linestyle="-.", linewidth=0.8)
-    return result, [(zipf, "Zipf's law: m_k ~ 1/k²"), *_draw_plane(plane, summary, series)]
+    canvas.key(zipf, r"Zipf's law, $m_k \sim k^{-2}$", counts)
+    _draw_plane(canvas, plane, summary, series)
 
 
-def _heat(tree: xr.DataTree, series: list[_Series]) -> tuple[Figure, Entries]:
-    result, (heat, relevance, costs) = style.panels(3)
+def _heat(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
+    heat, relevance, costs = canvas.panels("specific_heat", "relevance", "costs")
     for one in series:
         curves, laws = (tree[name].to_dataset().sel(one.place) for name in ("curves", "costs"))
         for panel, name in ((heat, "specific_heat"), (relevance, "relevance")):
             marker = "o" if curves.beta.size == 1 else ""
-            panel.plot(
-                curves.beta, curves[name].T, color=style.colour(one.position), linewidth=1, marker=marker
-            )
+            panel.plot(curves.beta, curves[name].T, color=one.look["color"], linewidth=0.6, marker=marker)
         if one is series[0]:
             for index, law in enumerate(laws.probability.isel(repeat=0)):
-                look = style.line(index, color=style.colour(one.position), label=f"β = {float(law.beta):g}")
+                look = canvas.line(index, color=one.look["color"], label=rf"$\beta$ = {float(law.beta):g}")
                 costs.plot(law.cost[law > 1e-4], 2 * law[law > 1e-4], **look)
             costs.legend(frameon=False, title="first repeat")
-    for panel, label in ((heat, "specific heat β² Var E"), (relevance, "relevance H[E] (nats)")):
-        panel.axvline(1, color=style.GREY, linewidth=0.8)
-        panel.set(xlabel="inverse temperature β (one curve a repeat)", ylabel=label)
-    costs.set(xlabel="coding cost E = -ln p(h) (nats)", ylabel="density p(E) (per nat)")
-    return result, []
+    for panel, label in ((heat, style.HEAT), (relevance, style.RELEVANCE_OF_ENERGY)):
+        panel.axvline(1, color=style.GREY, linewidth=0.6)
+        panel.set(xlabel=style.TEMPERATURE, ylabel=label)
+    canvas.key(Line2D([], [], color="black", linewidth=0.6), "one curve for each repeat", heat, relevance)
+    costs.set(xlabel=r"coding cost $E = -\ln p(h)$ (nats)", ylabel="density $p(E)$ (per nat)")

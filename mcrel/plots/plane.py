@@ -1,24 +1,33 @@
 """The backdrop of a resolution-relevance plot."""
 
-from typing import Any
+from collections.abc import Iterable
 
+import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 
 from mcrel import partitions
 from mcrel.plots import style
+from mcrel.plots.canvas import Canvas
+
+_MOST_SIZES, _ALL_VERTICES_UP_TO, _VERTICES = 4, 300, 64
 
 
-def draw_backdrop(panel: Axes, n: int, nats_per_unit: float = 1.0) -> list[tuple[Any, str]]:
-    """The frontier, what sampling can reach, and structureless samples. Gives their legend entries."""
-    frontier = partitions.frontier(n, vertices=None if n <= 300 else 64)
-    name = "frontier" if frontier.method == "exact" else "frontier (relaxed upper bound)"
-    curves = (
-        (frontier, f"{name}, n = {n:,}", "black", "-"),
-        (partitions.poisson_estimate(n), "reach of sampling (Poisson)", "black", "--"),
-        (partitions.structureless(n, rng=0), "no structure", style.GREY, ":"),
-    )
-    entries = []
-    for curve, label, colour, dashes in curves:
+def draw_backdrop(canvas: Canvas, panel: Axes, sizes: Iterable[int], nats_per_unit: float = 1.0) -> None:
+    """The frontier of each size, up to a few. For one size, also the reach of sampling and structureless samples."""
+    if not canvas.shows(panel):
+        return
+    sizes = sorted(set(map(int, sizes)))
+
+    def draw(curve: xr.Dataset, label: str, colour: str, dashes: object) -> None:
         x, y = curve.resolution / nats_per_unit, curve.relevance.clip(0) / nats_per_unit
-        entries.append((panel.plot(x, y, color=colour, linestyle=dashes, linewidth=1.1)[0], label))
-    return entries
+        canvas.key(panel.plot(x, y, color=colour, linestyle=dashes, linewidth=0.7)[0], label)
+
+    shown = np.unique(np.take(sizes, np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)))
+    for dashes, n in zip(style.DASHES, shown[::-1].tolist(), strict=False):
+        frontier = partitions.frontier(n, vertices=None if n <= _ALL_VERTICES_UP_TO else _VERTICES)
+        name = "frontier" if frontier.method == "exact" else "bound on the frontier"
+        draw(frontier, f"{name}, $n$ = {n:,}", "black", dashes)
+    if len(sizes) == 1:
+        draw(partitions.poisson_estimate(sizes[0]), "reach of sampling", "black", "--")
+        draw(partitions.structureless(sizes[0], rng=0), "no structure", style.GREY, ":")

@@ -1,72 +1,53 @@
-"""What all figures share."""
+"""What all figures share: sizes for print, colours and the names of quantities."""
 
-from collections.abc import Sequence
+import re
 from typing import Any
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 
 # Okabe and Ito's colours and one of Tol's, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
 MARKERS = ("o", "s", "^", "D", "v", "P", "<", ">")
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 GREY = "#777777"
-FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 9, "linestyle": ""}
-RESOLUTION = "resolution H[s] (nats)"
-RELEVANCE = "relevance H[k] (nats)"
+FAILED: dict[str, Any] = {"marker": "x", "color": "black", "markersize": 6, "linestyle": ""}
 
+WIDTHS = {"column": 8.6, "page": 17.8}  # in cm
+FONT_SIZE, SMALL_FONT_SIZE = 8, 7  # in points
+SETTINGS: dict[Any, Any] = {
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
+    "legend.fontsize": SMALL_FONT_SIZE,
+    "legend.title_fontsize": SMALL_FONT_SIZE,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.0,
+    "lines.markeredgewidth": 0.7,
+    # Journals refuse Matplotlib's default Type 3 fonts.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+}
 
-def panels(
-    columns: int, rows: int = 1, *, width: float = 4.6, height: float = 3.9
-) -> tuple[Figure, list[Axes]]:
-    figure = Figure(
-        figsize=(width * columns, height * rows + 0.5), layout=ConstrainedLayoutEngine(wspace=0.05)
-    )
-    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.2)
-    return figure, axes
-
-
-def grid(count: int) -> tuple[Figure, list[Axes]]:
-    """So many panels, in rows of at most three."""
-    columns = 2 if count == 4 else min(count, 3)
-    figure, axes = panels(columns, -(-count // columns), width=5.4 if count == 4 else 4.6)
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
-
-
-def points(index: int, **changes: Any) -> dict[str, Any]:
-    """The style of one series of unconnected points."""
-    return {
-        "color": colour(index),
-        "marker": MARKERS[index % len(MARKERS)],
-        "markersize": 3.5,
-        "linestyle": "",
-    } | changes
-
-
-def line(index: int, **changes: Any) -> dict[str, Any]:
-    """The style of one curve. Dashes tell curves apart without their colours."""
-    return {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5} | changes
-
-
-def plain_ticks(axis: Axis) -> None:
-    """Ordinary numbers on a logarithmic axis that spans few decades."""
-    low, high = sorted(axis.get_view_interval())
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else AutoLocator())
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(NullFormatter())
+RESOLUTION = "resolution $H[s]$ (nats)"
+RELEVANCE = "relevance $H[k]$ (nats)"
+RELEVANCE_OF_ENERGY = "relevance $H[E]$ (nats)"
+HEAT = r"specific heat $\beta^2\,\mathrm{Var}\,E$"
+TILT, TEMPERATURE = r"tilt $\beta$", r"inverse temperature $\beta$"
+COUNT, OCCUPANCY = "count $k$", "states seen $k$ times, $m_k$"
+RATE = r"rate $-\ln P\,/\,n$ (nats)"
+_SYMBOLS = {
+    "mu": r"\mu",
+    "beta": r"\beta",
+    "relevance_tilt": r"\lambda",
+    "n": "n",
+    "n_beta": r"n\beta",
+    "l": "l",
+}
+_TITLES = {"mu": "exponent", "beta": "tilt", "relevance_tilt": "tilt of the relevance", "n": "size"}
+_WORDS = {"n_states": "number of states"}
+_CARD_KEY = re.compile(r"[a-z0-9]+(_[a-z0-9]+)+")
 
 
 def literal(text: object) -> str:
@@ -74,16 +55,24 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def legend_below(figure: Figure, entries: Sequence[tuple[Artist | Any, str]]) -> None:
-    """One legend for all panels, where it cannot cover any data."""
-    if entries:
-        handles, labels = zip(*entries, strict=True)
-        fitting = int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, labels))))
-        figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=max(1, min(fitting, len(labels))),
-            frameon=False,
-        )
-        figure.set_figheight(figure.get_figheight() + 0.2 * (len(labels) // max(fitting, 1)))
+def name_of(key: object) -> str:
+    """A key of a card, or the name of one of its tables, as words."""
+    return str(key).replace("_", " ") if _CARD_KEY.fullmatch(str(key)) else literal(key)
+
+
+def symbol_of(key: str) -> str:
+    return f"${_SYMBOLS[key]}$" if key in _SYMBOLS else _WORDS.get(key, name_of(key))
+
+
+def title_of(key: str) -> str:
+    return f"{_TITLES.get(key, '')} {symbol_of(key)}".strip()
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Ordinary numbers on a logarithmic axis that spans few decades."""
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)) if high > 5 * low else AutoLocator()
+    )
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())

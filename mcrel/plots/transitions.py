@@ -6,40 +6,57 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mcrel.plots import style
-from mcrel.plots.families import Families, is_logarithmic, swept_keys, title_of, varying
+from mcrel.plots.canvas import Canvas
+from mcrel.plots.families import Families, is_logarithmic, swept_keys, varying
 
 _MOST_PANELS = 3
-_BETA_C = "β of the largest variance"
+_BETA_C = r"transition $\beta_c$"
 _FOUND = ["beta_c", "first_order"]
-_MARKED_WIDTH, _LARGEST_MARKER = 120, 6  # in points: of all the markers of a row, and of one
+_MARKED_WIDTH, _LARGEST_MARKER = 70, 4  # in points: of all the markers of a row, and of one
 
 
-def finite_size(tree: xr.DataTree) -> Figure:
+def finite_size(tree: xr.DataTree, canvas: Canvas) -> None:
     summary = tree["summary"].to_dataset().sortby("n")
     keys = swept_keys(summary, "ensemble")
     swept = sweeps_of(summary, keys)
-    result, axes = style.grid(2 + len(swept))
-    families, looks = Families(keys), {}
+    axes = canvas.panels("beta_c", "variance", *names_of(swept))
+    families, looks = Families(canvas, keys), {}
     for index in families.shown:
         series = summary.isel(ensemble=index)
-        looks[index] = families.points(index, linestyle="-", markersize=6, fillstyle="none")
+        looks[index] = families.points(index, linestyle="-", markersize=4.1, fillstyle="none")
         for panel, values in zip(axes, (series.beta_c, series.n * series.resolution_var), strict=False):
             panel.plot(series.n, values, **looks[index])
-            panel.plot(series.n, values.where(series.first_order), **families.points(index, markersize=6))
-    axes[0].set(xlabel="sample size n", ylabel=_BETA_C, xscale="log")
-    axes[1].set(xlabel="sample size n", ylabel="n Var H[s] there (nats²)", xscale="log", yscale="log")
-    for panel, rows in zip(axes[2:], swept, strict=True):
-        draw_sweep(panel, rows)
-    style.legend_below(result, [*families.explain(result, axes[1:2], looks), first_order_entry()])
-    return result
+            panel.plot(series.n, values.where(series.first_order), **families.points(index, markersize=4.1))
+    axes[0].set(xlabel="sample size $n$", ylabel=_BETA_C, xscale="log")
+    axes[1].set(
+        xlabel="sample size $n$",
+        ylabel=r"$n\,\mathrm{Var}\,H[s]$ at $\beta_c$ (nats$^2$)",
+        xscale="log",
+        yscale="log",
+    )
+    families.explain(axes[1::-1], looks)
+    draw_sweeps(canvas, axes[2:], swept)
+    _explain_order(canvas, *axes)
 
 
-def first_order_entry() -> tuple[Any, str]:
-    return Line2D([], [], color=style.GREY, marker="o", linestyle=""), "filled: first order; open: smooth"
+def names_of(swept: list[pd.DataFrame]) -> list[str]:
+    """Of the panels for these sweeps."""
+    return [f"transition_{number}" if number > 1 else "transition" for number in range(1, len(swept) + 1)]
+
+
+def draw_sweeps(canvas: Canvas, panels: list[Axes], swept: list[pd.DataFrame]) -> None:
+    for panel, rows in zip(panels, swept, strict=True):
+        _draw_sweep(canvas, panel, rows)
+        _explain_order(canvas, panel)
+
+
+def _explain_order(canvas: Canvas, *on: Axes) -> None:
+    for fill, label in ((style.GREY, "first order"), ("white", "smooth")):
+        mark = Line2D([], [], color=style.GREY, marker="o", markersize=4, markerfacecolor=fill, linestyle="")
+        canvas.key(mark, label, *on)
 
 
 def sweeps_of(transitions: xr.Dataset, keys: pd.DataFrame) -> list[pd.DataFrame]:
@@ -51,16 +68,16 @@ def sweeps_of(transitions: xr.Dataset, keys: pd.DataFrame) -> list[pd.DataFrame]
     return [part for part in parts if part.beta_c.notna().any()][:_MOST_PANELS]
 
 
-def draw_sweep(panel: Axes, rows: pd.DataFrame) -> None:
+def _draw_sweep(canvas: Canvas, panel: Axes, rows: pd.DataFrame) -> None:
     """A curve for one swept key, and a phase diagram for two. Any further keys are held at their largest value."""
-    keys, title = varying(rows.drop(columns=_FOUND)), style.literal(rows.table.iloc[0])
+    keys, title = varying(rows.drop(columns=_FOUND)), style.name_of(rows.table.iloc[0])
     for key in keys[2:]:
         rows = rows[rows[key] == rows[key].max()]
-        title += f", {key} = {rows[key].max():g}"
+        title += f", {style.symbol_of(key)} = {rows[key].max():g}"
     x, y = rows[keys[0]], rows[keys[1]] if len(keys) > 1 else rows.beta_c
     if len(keys) > 1:
-        _draw_cells(panel, rows.pivot(index=keys[1], columns=keys[0], values="beta_c"))
-        panel.set(ylabel=title_of(keys[1]), yscale="log" if is_logarithmic(y) else "linear")
+        _draw_cells(canvas, panel, rows.pivot(index=keys[1], columns=keys[0], values="beta_c"))
+        panel.set(ylabel=style.title_of(keys[1]), yscale="log" if is_logarithmic(y) else "linear")
     else:
         panel.plot(x.sort_values(), y[x.sort_values().index], color=style.GREY, linewidth=1)
         panel.set(ylabel=_BETA_C)
@@ -75,15 +92,14 @@ def draw_sweep(panel: Axes, rows: pd.DataFrame) -> None:
             markersize=size,
             markeredgewidth=size / 8,
         )
-    panel.set(xlabel=title_of(keys[0]), xscale="log" if is_logarithmic(x) else "linear", title=title)
+    panel.set(xlabel=style.title_of(keys[0]), xscale="log" if is_logarithmic(x) else "linear", title=title)
 
 
-def _draw_cells(panel: Axes, beta_c: pd.DataFrame) -> None:
+def _draw_cells(canvas: Canvas, panel: Axes, beta_c: pd.DataFrame) -> None:
     cells = panel.pcolormesh(
         _edges(beta_c.columns), _edges(beta_c.index), beta_c, cmap="YlGnBu_r", alpha=0.75
     )
-    panel.grid(visible=False)
-    panel.figure.colorbar(cells, ax=panel, label=_BETA_C)
+    canvas.colour_bar([panel], cells, _BETA_C)
 
 
 def _edges(centres: Any) -> Any:

@@ -3,9 +3,10 @@
 Both take the stored tree without its largest group, and nothing else. The report can be asked to be brief.
 """
 
+from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
@@ -15,6 +16,8 @@ from mcrel.base import checks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from mcrel.plots.canvas import Canvas
 
 # Beside the kinds of card, those that a command or a function writes.
 OTHER_KINDS = ("spectrum", "measure", "measure_table", "compare", "msr", "select", "cluster", "fit")
@@ -38,7 +41,22 @@ def report_of(tree: xr.DataTree, *, brief: bool) -> Report:
 
 
 def figure_of(tree: xr.DataTree) -> "Figure":
-    return _module_of(tree).FIGURE(tree)
+    from mcrel.plots.canvas import Canvas
+
+    with (canvas := Canvas()).result():
+        draw(tree, canvas)
+    return canvas.finish()
+
+
+def draw(tree: xr.DataTree, canvas: "Canvas") -> None:
+    _module_of(tree).FIGURE(tree, canvas)
+
+
+def status_of(attributes: Mapping[Any, Any]) -> str:
+    if attributes["complete"]:
+        return "complete"
+    whole = f"shard {attributes['shard']}" if "shard" in attributes else "unfinished"
+    return f"{whole}, {attributes['fraction_done']:.1%} done"
 
 
 def _module_of(tree: xr.DataTree) -> ModuleType:

@@ -5,12 +5,11 @@ import math
 import pandas as pd
 import xarray as xr
 
+from mcrel.base.findings import NOT_CONVERGED, SHORT_OF_TARGET, UNRESOLVED
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import number, with_error
 from mcrel.spectrum import TOO_COARSE
-from mcrel.spins.exact import UNRESOLVED
-from mcrel.spins.flat_histogram import NOT_CONVERGED, SHORT_OF_TARGET
 
 _COLUMNS = {
     "peak_relevance": "largest H[E]",

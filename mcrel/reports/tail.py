@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mcrel.base.findings import OUT_OF_REACH
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import number, with_error
 from mcrel.reports.tilted import transition_findings
-from mcrel.tilted.tails.probability import OUT_OF_REACH
 
 
 def report(tree: xr.DataTree, brief: bool) -> Report:

@@ -7,13 +7,12 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from mcrel.assembly.exact import TRANSITION_COLUMNS
 from mcrel.base.diagnostics import LEAST_ESS, RHAT_LIMIT
+from mcrel.base.findings import ACCEPTANCE
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed, number, with_error
-from mcrel.tilted import Transition
-from mcrel.tilted.chain.measurements import ACCEPTANCE
+from mcrel.tilted.collapse import TRANSITION_COLUMNS, Transition
 
 _LARGEST_DEVIATION = 5
 _BRIEF_ROWS = 24
