@@ -1,6 +1,7 @@
 """The examples of the README and the manual run as printed, and their links lead somewhere."""
 
 import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -48,11 +49,26 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", line.lower()).replace(" ", "-") for line in headings]
 
 
-def test_the_manual_has_every_public_name_kind_and_card():
-    api, cards, gallery = (text_of(ROOT / "docs" / f"{name}.md") for name in ("api", "run-cards", "gallery"))
-    for name in mcrel.__all__:
-        for public in getattr(getattr(mcrel, name), "__all__", [name]):
-            assert f"`{public}" in api
+def public_functions(module):
+    for value in (getattr(module, name) for name in module.__all__):
+        if inspect.ismodule(value):
+            yield from public_functions(value)
+        elif inspect.isfunction(value):
+            yield value
+
+
+def test_every_public_function_has_its_parameters_its_result_and_an_example():
+    for function in public_functions(mcrel):
+        text = inspect.getdoc(function)
+        assert "\nReturns\n" in text and ">>>" in text, function
+        listed = re.findall(r"^(\S.*)\n    ", text.partition("\nParameters\n")[2], re.MULTILINE)
+        assert set(inspect.signature(function).parameters) <= set(re.findall(r"\w+", " ".join(listed))), (
+            function
+        )
+
+
+def test_the_manual_has_every_kind_and_card():
+    cards, gallery = (text_of(ROOT / "docs" / f"{name}.md") for name in ("run-cards", "gallery"))
     for kind in kinds.CARD_KINDS:
         section = cards.split(f"## {kind}\n")[1].split("\n## ")[0]
         keys = kinds.job_type(kind).card_type.__struct_fields__
