@@ -46,10 +46,9 @@ def main() -> NoReturn:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
     gc.set_threshold(_OBJECTS_A_COLLECTION)
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.modules.setdefault(
-            "dask", cast(Any, None)
-        )  # or else xarray imports it, which takes half a second
+    # Finding Dask, xarray would import it, which takes half a second. One that has looked already must not lose it.
+    if "xarray" not in sys.modules and not any(argument.startswith("--scheduler") for argument in sys.argv):
+        sys.modules.setdefault("dask", cast(Any, None))
     status = exit_status(sys.argv[1:])
     # A normal exit would wait for kernels that were given up, and spend long on freeing memory.
     with suppress(OSError):

@@ -129,6 +129,12 @@ def test_the_summary_uses_no_more_threads_than_it_is_given(shell, card, monkeypa
     assert set(asked) == {1}
 
 
+def test_a_script_that_has_imported_xarray_can_call_the_command(card):
+    program = "import xarray; xarray.Dataset(coords={'x': [1]}); from mcrel.cli import main; main()"
+    ended = subprocess.run([sys.executable, "-c", program, "run", "card.toml", "--no-figure"], check=False)
+    assert ended.returncode == 0
+
+
 def test_help_imports_no_numerical_library():
     command = [sys.executable, "-X", "importtime", "-m", "mcrel", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
