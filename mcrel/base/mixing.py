@@ -5,6 +5,7 @@ The tests hold them to arviz-stats, which gives the same numbers in some ten tim
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -22,31 +23,38 @@ def halved(chains: Floats) -> Floats:
 
 def effective_size(chains: Floats) -> float:
     """For the mean. Correlations are summed in pairs while those are positive, and never rise (Geyer, 1992)."""
-    draws, means = chains.shape[1], chains.mean(axis=1)
+    means = chains.mean(axis=1)
     centred = chains - means[:, None]
-    lags = 2 * max((draws - 1) // 2, 1)
-    covariances = np.array(
-        [
-            np.einsum("ij,ij", centred[:, lag:], centred[:, : draws - lag])
-            for lag in range(min(lags, _DIRECT_LAGS))
-        ]
-    )
-    variance = covariances[0] / chains.size + means.var(ddof=1)
+    variance = _lagged_sum(centred, 0) / chains.size + means.var(ddof=1)
     if not variance > 0:
         return chains.size if variance == 0 else math.nan
-
-    def correlations(sums: Floats) -> Floats:
-        return np.append(1.0, 1 - (sums[0] * draws / (draws - 1) - sums[1:]) / chains.size / variance)
-
-    pairs = (found := correlations(covariances)).reshape(-1, 2).sum(axis=1)
-    if (pairs > 0).all() and lags > _DIRECT_LAGS:
-        padded = 1 << (2 * draws).bit_length()
-        power = (np.abs(np.fft.rfft(centred, padded)) ** 2).sum(axis=0)
-        pairs = (found := correlations(np.fft.irfft(power)[:lags])).reshape(-1, 2).sum(axis=1)
+    found = _correlations(centred, variance)
+    pairs = found.reshape(-1, 2).sum(axis=1)
     last = int(np.argmax(np.append(pairs[:-1] <= 0, True)))
     half_pair = found[2 * last] if found[2 * last] > 0 or pairs[last] >= 0 else 0.0
     time = -1 + 2 * np.minimum.accumulate(pairs[:last]).sum() + half_pair
     return float(chains.size / max(time, 1 / math.log10(chains.size)))
+
+
+def _correlations(centred: Floats, variance: float) -> Floats:
+    """By lag, in whole pairs, at least as far as the first pair that is not positive."""
+    draws = centred.shape[1]
+    lags, within = 2 * max((draws - 1) // 2, 1), _lagged_sum(centred, 0) * draws / (draws - 1)
+
+    def correlation(sums: Any) -> Any:
+        return 1 - (within - sums) / centred.size / variance
+
+    found = [1.0, correlation(_lagged_sum(centred, 1))]
+    while found[-2] + found[-1] > 0 and len(found) < lags:
+        if len(found) == _DIRECT_LAGS:
+            power = (np.abs(np.fft.rfft(centred, 1 << (2 * draws).bit_length())) ** 2).sum(axis=0)
+            return np.append(1.0, correlation(np.fft.irfft(power)[1:lags]))
+        found += [correlation(_lagged_sum(centred, lag)) for lag in (len(found), len(found) + 1)]
+    return np.array(found)
+
+
+def _lagged_sum(centred: Floats, lag: int) -> float:
+    return np.einsum("ij,ij", centred[:, lag:], centred[:, : centred.shape[1] - lag])
 
 
 def rhat(chains: Floats) -> float:
