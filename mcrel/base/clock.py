@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -21,6 +23,14 @@ def working_seconds() -> float:
     with _first_use:
         _listen()
     return time.perf_counter() - _compiling.seconds
+
+
+@contextmanager
+def as_compilation() -> Iterator[None]:
+    """For a wait on another process that compiles."""
+    began = time.perf_counter()
+    yield
+    _compiling.seconds += time.perf_counter() - began
 
 
 @cache

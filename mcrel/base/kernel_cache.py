@@ -33,6 +33,12 @@ def keep_in_cache(kernel: Any, folder: str) -> None:
     config.CACHE_DIR = previous
 
 
+def awaits_compilation(kernel: Any) -> bool:
+    """Whether it has a place in the cache, and no code either there or in memory."""
+    found = getattr(kernel, "_cache", None)
+    return isinstance(found, _ForgivingCache) and not kernel.overloads and not found._cache_file._load_index()
+
+
 @cache
 def cache_root() -> Path | None:
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111

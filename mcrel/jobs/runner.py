@@ -8,13 +8,14 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from mcrel.base.ahead import compile_ahead
 from mcrel.base.errors import InputError
 from mcrel.base.faults import retrying_stale
 from mcrel.base.progress import Progress, Show
 from mcrel.base.work import Work
 from mcrel.jobs import commits
 from mcrel.jobs.coordinator import Coordinator, Storage
-from mcrel.jobs.executors import Executor
+from mcrel.jobs.executors import Executor, Threads
 from mcrel.jobs.job import Job
 from mcrel.jobs.journal import Journal
 from mcrel.jobs.ledger import Shard
@@ -74,6 +75,8 @@ class Run:
             self.overwrite = False
         elif outcome := self._take_over():
             return outcome
+        if isinstance(self.executor, Threads):
+            compile_ahead(self.job.rehearsals, self.executor.slots())
         self.wall.busy_with = "waiting for the end of its first step"
         with self.signals.deferred():
             finished, closing_seconds = self._work()

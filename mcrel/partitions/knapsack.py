@@ -7,11 +7,13 @@ docs/derivations/knapsack.md derives the method.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mcrel.base import checks
+from mcrel.base.ahead import Rehearsal
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x, x_log_x_step
 from mcrel.base.jit import hot_kernel, inline, kernel
@@ -217,17 +219,22 @@ def _search(
 @kernel
 def _cheapest_first(m: Integers, steepness: float, price: float, allowance: float) -> tuple[Integers, Floats]:
     """The counts above 1 that can change, and the least that a point costs to remove or add from each on."""
-    affordable, keys, size = np.empty(len(m), np.int64), np.empty(len(m)), 0
+    order, keys, size = np.empty(len(m), np.int64), np.empty(len(m)), 0
     for k in range(2, len(m)):
         cheaper = min(_cost(k, m[k], -1, steepness, price), _cost(k, m[k], 1, steepness, price))
-        affordable[size], keys[size] = k, cheaper / k
-        size += cheaper <= allowance
-    order, rates = affordable[np.argsort(keys[:size])], np.full((size + 2, 2), _UNAFFORDABLE)
+        if cheaper <= allowance:
+            # They are few, and `np.argsort` would take seconds to compile, so each is put in its place.
+            place, size = size, size + 1
+            while place and keys[place - 1] > cheaper / k:
+                order[place], keys[place] = order[place - 1], keys[place - 1]
+                place -= 1
+            order[place], keys[place] = k, cheaper / k
+    rates = np.full((size + 2, 2), _UNAFFORDABLE)
     for turn in range(size, -1, -1):
         k = order[turn] if turn < size else 1
         for side, change in ((_REMOVING, -1), (_ADDING, 1)):
             rates[turn, side] = min(rates[turn + 1, side], _cost(k, m[k], change, steepness, price) / k)
-    return order, rates
+    return order[:size], rates
 
 
 @hot_kernel
@@ -239,3 +246,6 @@ def _relax(
         better = costs[i] + extra < new_costs[place]
         new_costs[place] = costs[i] + extra if better else new_costs[place]
         changes[place] = change if better else changes[place]
+
+
+KNAPSACK = Rehearsal(_solve, partial(most_relevant, 2, 0.0))

@@ -116,17 +116,21 @@ def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) 
     return size
 
 
-def tabulate_laws(weights: Weights, plan: Plan, law: Nodes) -> tuple[Laws, Integers]:
-    """The laws, and the columns that one draw from each can need."""
-    heads, entries, blocks, longest = _count_entries(weights, plan, law)
-    laws = Laws(
-        plan.theta,
-        np.zeros(plan.at_once.shape, _LAW),
+def empty_laws(theta: Floats, classes: int, heads: int, entries: int, blocks: int) -> Laws:
+    return Laws(
+        theta,
+        np.zeros((len(theta), classes), _LAW),
         np.zeros(heads, _HEAD),
         empty_aliases(entries),
         np.empty(entries, np.int32),
         np.empty(blocks, _BLOCK),
     )
+
+
+def tabulate_laws(weights: Weights, plan: Plan, law: Nodes) -> tuple[Laws, Integers]:
+    """The laws, and the columns that one draw from each can need."""
+    heads, entries, blocks, longest = _count_entries(weights, plan, law)
+    laws = empty_laws(plan.theta, len(weights.sizes), heads, entries, blocks)
     columns = np.zeros_like(plan.at_once)
     _fill_laws(weights, plan, law, laws, columns, np.empty(longest), np.empty(longest, np.int64))
     return laws, columns
