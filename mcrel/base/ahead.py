@@ -15,7 +15,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mcrel.base import clock
-from mcrel.base.kernel_cache import awaits_compilation
 from mcrel.base.threads import worker_count
 
 
@@ -30,6 +29,8 @@ _helpers: dict[Any, subprocess.Popen[bytes]] = {}  # by kernel
 
 def compile_ahead(rehearsals: Iterable[Rehearsal], workers: int) -> None:
     """Start on those that nobody has compiled yet, if a second worker has a CPU to lend."""
+    from mcrel.base.kernel_cache import awaits_compilation  # reading a result must not wait for Numba
+
     if min(workers, worker_count(None)) < 2:
         return
     with _starting, suppress(OSError):

@@ -142,6 +142,14 @@ def test_help_imports_no_numerical_library():
     assert not any(library in done.stderr for library in ("numba", "xarray", "numpy"))
 
 
+def test_showing_a_finished_run_does_not_import_numba(shell, card):
+    shell("run card.toml --no-figure")
+    command = [sys.executable, "-X", "importtime", "-m", "mcrel", "show", "card.h5"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "small" in done.stdout
+    assert " numba\n" not in done.stderr
+
+
 def test_a_card_is_held_to_the_exact_solution(shell, card):
     card(
         ('"zipf"', '"profile"\nk = [1]\nm = [200]'),
