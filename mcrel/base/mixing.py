@@ -58,9 +58,9 @@ def _lagged_sum(centred: Floats, lag: int) -> float:
 
 
 def rhat(chains: Floats) -> float:
-    draws = chains.shape[1]
-    between, within = chains.mean(axis=1).var(ddof=1), chains.var(axis=1, ddof=1).mean()
-    return float(np.sqrt(between / within + (draws - 1) / draws))
+    draws, means = chains.shape[1], chains.mean(axis=1)
+    within = _lagged_sum(chains - means[:, None], 0) / (chains.size - len(chains))
+    return float(np.sqrt(means.var(ddof=1) / within + (draws - 1) / draws))
 
 
 def normal_scores(chains: Floats) -> tuple[Floats, Floats]:
