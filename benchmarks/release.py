@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -94,9 +95,11 @@ def commands() -> Iterator[Figure]:
         folder = Path(name)
         np.savetxt(folder / "labels.txt", np.random.default_rng(0).zipf(1.7, 2000), "%d")
 
-        def both(command: str, repeats: int) -> list[float]:
+        def both(command: str, repeats: int, is_first_use: bool = False) -> list[float]:
             def run(side: str, source: Path) -> None:
                 arguments = command.format(folder=folder, result=folder / f"{side}.h5").split()
+                if is_first_use:
+                    shutil.rmtree(folder / side, ignore_errors=True)
                 cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / side)}
                 subprocess.run(
                     [sys.executable, "-m", "mcrel", *arguments],
@@ -111,8 +114,10 @@ def commands() -> Iterator[Figure]:
             )
 
         main_job = "run runs/mode_collapse.toml -o {result} --overwrite --workers 2"
-        yield share("the card mode_collapse on first use", *both(main_job, 1), 2 / 3, "2:2")
-        yield share("the same, compiled", *both(main_job, 2), 1 / 2, "2:2")
+        yield share(
+            "the card mode_collapse on first use", *both(main_job, 3, is_first_use=True), 2 / 3, "2:2"
+        )
+        yield share("the same, compiled", *both(main_job, 5), 1 / 2, "2:2")
         yield share("show, on its result", *both("show {result}", 4), 1 / 2, "1:1")
         yield share("measure, on 2,000 labels", *both("measure {folder}/labels.txt", 5), 1 / 2, "1:1")
 
