@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mcrel.base.errors import InputError
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
 
@@ -37,13 +38,11 @@ _TIME_UNIT = click.Choice(["s", "ms", "us", "ns", "min"])
     show_default=True,
     help="Random times, or the unit's own intervals shuffled.",
 )
-@click.option(
-    "--epochs",
-    type=options.PATH,
-    help="Rows of (start, stop) of the recording.  [default: those of an NWB or pynapple FILE]",
+@options.side_file(
+    "epochs", "Rows of (start, stop) of the recording; by default those of an NWB or pynapple FILE."
 )
 @click.option("--epochs-time-unit", type=_TIME_UNIT, help="[default: s]")
-@click.option("--positions", type=options.PATH, help="Rows of (time, x, y), for spatial information.")
+@options.side_file("positions", "Rows of (time, x, y), for spatial information.")
 @click.option("--positions-time-unit", type=_TIME_UNIT, help="[default: s]")
 @click.option("--space-bins", type=int, default=20, show_default=True, help="Bins along each axis of space.")
 @click.option(
@@ -62,11 +61,13 @@ def msr(
     units: str | None,
     segment: int | None,
     positions: Path | None,
+    positions_reading: "TableOptions",
     positions_time_unit: str | None,
     space_bins: int,
     extent: str | None,
     period: str | None,
     epochs: Path | None,
+    epochs_reading: "TableOptions",
     epochs_time_unit: str | None,
     seed: int,
     reading: "TableOptions",
@@ -86,10 +87,12 @@ def msr(
     )
     outputs.note(file, description)
     observed, description = (
-        readers.read_epochs(epochs, time_unit=epochs_time_unit)
+        readers.read_epochs(epochs, epochs_reading, time_unit=epochs_time_unit)
         if epochs
         else epochs_of_recording(file, reading)
     )
+    if epochs:
+        _check_columns("epochs", epochs, observed, (2,), "(start, stop)")
     if observed is not None:
         outputs.note(epochs or file, description)
     space: dict[str, Any] = {
@@ -98,7 +101,10 @@ def msr(
         if text
     }
     if positions:
-        track, description = readers.read_positions(positions, time_unit=positions_time_unit)
+        track, description = readers.read_positions(
+            positions, positions_reading, time_unit=positions_time_unit
+        )
+        _check_columns("positions", positions, track, (2, 3), "(time, x) or (time, x, y)")
         outputs.note(positions, description)
     ranked = analysis.rank_units(trains, epochs=observed, rng=seed, **settings)
     if positions:
@@ -111,6 +117,14 @@ def msr(
             found.append(analysis.spatial_information(inside, tracked, bins=space_bins, rng=seed, **space))
         ranked = ranked.assign(xr.concat(found, "unit")).assign_attrs(found[0].attrs)
     outputs.deliver("msr", ranked)
+
+
+def _check_columns(name: str, path: Path, rows: Any, widths: tuple[int, ...], wanted: str) -> None:
+    if getattr(rows, "ndim", 0) == 2 and rows.shape[1] not in widths:
+        raise InputError(
+            f"{path}: {name} must be rows of {wanted}, but there are {rows.shape[1]} column(s); choose those of a "
+            f"table with --{name}-columns" + f", or give --{name}-transpose" * (len(rows) in widths)
+        )
 
 
 def _units_by_epochs(trains: dict[str, Any], epochs: Any) -> list[tuple[list[str], Any]]:

@@ -1,15 +1,19 @@
 """Arguments and options that several commands take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcrel.base.errors import recorded_warnings
+from mcrel.base.errors import InputError, recorded_warnings
 from mcrel.cli.outputs import Outputs
 
+if TYPE_CHECKING:
+    from mcrel.readers import TableOptions
+
+Command = Callable[..., None]
 PATH = click.Path(path_type=Path)
 
 file = click.argument("file", type=PATH)
@@ -18,28 +22,22 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 workers = click.option("--workers", type=int, metavar="N", help="Threads to use.  [default: all CPUs]")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random numbers.")
 
-_READING = {
-    "header": click.option(
-        "--header/--no-header", default=None, help="Whether the first row names the columns."
-    ),
-    "delimiter": click.option(
-        "--delimiter", metavar="CHARACTER", help="Or tab, space, none, first-space or last-space."
-    ),
-    "columns": click.option("--columns", metavar="A,B", help="Names, or positions that count from 0."),
-    "skip_rows": click.option("--skip-rows", type=int, metavar="N", help="Lines to pass at the top."),
-    "encoding": click.option("--encoding", metavar="NAME", help="Such as utf-16-le or koi8-r."),
-    "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
-    "quotes": click.option(
-        "--quotes/--no-quotes", default=None, help="Whether quotation marks enclose cells."
-    ),
-    "skip_footer": click.option("--skip-footer", type=int, metavar="N", help="Lines to pass at the bottom."),
-    "comment": click.option("--comment", metavar="MARK", help="Pass every line that begins with this."),
-    "transpose": click.option(
-        "--transpose", is_flag=True, default=None, help="The file's rows are the columns."
-    ),
-    "format": click.option("--format", metavar="NAME", help="Such as text, excel, json, mat, fasta or a3m."),
-    "sheet": click.option("--sheet", metavar="NAME", help="Of a workbook; or its position from 0."),
-    "variable": click.option("--variable", metavar="NAME", help="Of a MATLAB, .npz or NWB file."),
+_SWITCHES = ("header", "quotes")
+# By field of `TableOptions`.
+_READING: dict[str, dict[str, Any]] = {
+    "header": {"default": None, "help": "Whether the first row names the columns."},
+    "delimiter": {"metavar": "CHARACTER", "help": "Or tab, space, none, first-space or last-space."},
+    "columns": {"metavar": "A,B", "help": "Names, or positions that count from 0."},
+    "skip_rows": {"type": int, "metavar": "N", "help": "Lines to pass at the top."},
+    "encoding": {"metavar": "NAME", "help": "Such as utf-16-le or koi8-r."},
+    "decimal": {"metavar": "MARK", "help": "The decimal mark: . or ,"},
+    "quotes": {"default": None, "help": "Whether quotation marks enclose cells."},
+    "skip_footer": {"type": int, "metavar": "N", "help": "Lines to pass at the bottom."},
+    "comment": {"metavar": "MARK", "help": "Pass every line that begins with this."},
+    "transpose": {"is_flag": True, "default": None, "help": "The file's rows are the columns."},
+    "format": {"metavar": "NAME", "help": "Such as text, excel, json, mat, fasta or a3m."},
+    "sheet": {"metavar": "NAME", "help": "Of a workbook; or its position from 0."},
+    "variable": {"metavar": "NAME", "help": "Of a MATLAB, .npz or NWB file."},
 }
 _WRITING = {
     "as_json": as_json,
@@ -51,22 +49,53 @@ _WRITING = {
 }
 
 
-def analysis(command: Callable[..., None]) -> Callable[..., None]:
+def analysis(command: Command) -> Command:
     """Gives a command `file`, and `reading` and `outputs` in place of the options that all analyses share."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
-        from mcrel.readers import TableOptions
-
-        given["columns"] = given["columns"] and given["columns"].split(",")
-        reading = TableOptions(**{name: given.pop(name) for name in _READING})
+        reading = _take_reading(given, "")
         with recorded_warnings() as warnings:
             outputs = Outputs(
                 given["file"], **{name: given.pop(name) for name in _WRITING}, warnings=warnings
             )
             command(reading=reading, outputs=outputs, **given)
 
-    decorated: Callable[..., None] = gathered
-    for option in reversed([file, *_WRITING.values(), *_READING.values()]):
-        decorated = option(decorated)
-    return decorated
+    return _with_options(gathered, [file, *_WRITING.values(), *_reading_flags("")])
+
+
+def side_file(name: str, about: str) -> Callable[[Command], Command]:
+    """Gives a command the path --NAME, and `NAME_reading` from flags such as --NAME-columns."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**given: Any) -> None:
+            if not given[name] and any(given[f"{name}_{field}"] is not None for field in _READING):
+                raise InputError(f"the options --{name}-... say how to read --{name}, which was not given")
+            given[f"{name}_reading"] = _take_reading(given, f"{name}_")
+            command(**given)
+
+        hint = f"Its options are those of FILE, as in --{name}-columns."
+        path = click.option(f"--{name}", type=PATH, help=f"{about} {hint}")
+        return _with_options(gathered, [path, *_reading_flags(f"{name}-")])
+
+    return decorate
+
+
+def _reading_flags(prefix: str) -> Iterator[Callable[[Command], Command]]:
+    for field, settings in _READING.items():
+        flag = f"--{prefix}{field.replace('_', '-')}" + f"/--{prefix}no-{field}" * (field in _SWITCHES)
+        yield click.option(flag, hidden=bool(prefix), **settings)
+
+
+def _take_reading(given: dict[str, Any], prefix: str) -> "TableOptions":
+    from mcrel.readers import TableOptions
+
+    fields = {field: given.pop(prefix + field) for field in _READING}
+    return TableOptions(**fields | {"columns": fields["columns"] and fields["columns"].split(",")})
+
+
+def _with_options(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command

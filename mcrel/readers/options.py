@@ -1,6 +1,8 @@
 """What a user may say about a file, in place of what would be detected."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from mcrel.base import checks
@@ -27,6 +29,7 @@ FORMATS = {
     "stockholm": "a Stockholm alignment",
 }
 _SWITCHES = ("header", "quotes", "transpose")
+_flag_prefix = ContextVar("flag_prefix", default="--")
 _OWNERS = {"sheet": "workbooks", "variable": "MATLAB, .npz and NWB files"}
 
 
@@ -116,10 +119,21 @@ DETECT = TableOptions()
 
 def override(name: str, value: object = None) -> str:
     """Advice that serves both a run card's key and a command's flag."""
-    flag = f"--{name.replace('_', '-')}"
+    flag = _flag_prefix.get() + name.replace("_", "-")
     if value is not None:
         return f"set {name} to {value} ({flag} {value})"
-    return f"set {name} ({flag} / --no-{name})" if name in ("header", "quotes") else f"set {name} ({flag})"
+    opposite = f" / {_flag_prefix.get()}no-{name}" * (name in ("header", "quotes"))
+    return f"set {name} ({flag}{opposite})"
+
+
+@contextmanager
+def advising_flags_of(side_file: str) -> Iterator[None]:
+    """For a file that a command takes beside its main one, such as "epochs", whose flags begin with that word."""
+    token = _flag_prefix.set(f"--{side_file}-")
+    try:
+        yield
+    finally:
+        _flag_prefix.reset(token)
 
 
 def _can_delimit(value: object) -> bool:

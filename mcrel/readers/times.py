@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming
-from mcrel.readers import nwb
+from mcrel.readers import doubts, nwb
 from mcrel.readers.arrays import numbers_in
 from mcrel.readers.binary import load_arrays
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
-from mcrel.readers.options import DETECT, TableOptions
+from mcrel.readers.options import DETECT, TableOptions, advising_flags_of, override
 from mcrel.readers.spike_arrays import is_from_pynapple
 from mcrel.readers.table import Table, table_of
 from mcrel.readers.text import FilePath, listed, shown
@@ -50,7 +50,10 @@ def is_missing(table: Table) -> NDArray[np.bool_]:
     return np.array([text.lower() in ("", "nan", "na") for text in table.texts])[table.codes]
 
 
-def read_epochs(path: FilePath, *, time_unit: str | None = None) -> tuple[Any, str]:
+@advising_flags_of("epochs")
+def read_epochs(
+    path: FilePath, options: TableOptions = DETECT, *, time_unit: str | None = None
+) -> tuple[Any, str]:
     """The times at which units were recorded, as `analysis.rank_units` takes them.
 
     Parameters
@@ -58,6 +61,8 @@ def read_epochs(path: FilePath, *, time_unit: str | None = None) -> tuple[Any, s
     path
         A table or an array with rows of (start, stop), or a file of pynapple. An NWB file gives the `obs_intervals`
         of each of its units, or None if it has none.
+    options
+        What is not to be detected. `columns` is (start, stop).
     time_unit
         Of a table or an array: "s", "ms", "us", "ns" or "min". By default they are in seconds.
 
@@ -73,15 +78,17 @@ def read_epochs(path: FilePath, *, time_unit: str | None = None) -> tuple[Any, s
     >>> read_epochs("trials.csv")[0].tolist()
     [[0.0, 60.0], [90.0, 150.0]]
     """
-    file = recognised(path, DETECT, "epochs", (*TABLES, "nwb"))
+    file = recognised(path, options, "epochs", (*TABLES, "nwb"))
     if (own := _own_epochs(file))[0] is not None or file.format == "nwb":
+        with naming(path):
+            options.check_unused("the epochs of a recording", but=("variable",) * (file.format == "nwb"))
         return own
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
         epochs, description = numbers_in(file)
     else:
         table = table_of(file)
-        table.refuse_text("remove it")
+        table.refuse_text()
         epochs, description, captions = table.numbers(), table.description, (*table.names, *table.comments)
     return epochs / _rate(file, time_unit, "epochs", captions, epochs), description
 
@@ -110,7 +117,10 @@ def _own_epochs(file: UserFile) -> tuple[Any, str]:
     return None, ""
 
 
-def read_positions(path: FilePath, *, time_unit: str | None = None) -> tuple[Floats, str]:
+@advising_flags_of("positions")
+def read_positions(
+    path: FilePath, options: TableOptions = DETECT, *, time_unit: str | None = None
+) -> tuple[Floats, str]:
     """Where an animal was, as `analysis.spatial_information` takes it.
 
     Parameters
@@ -119,6 +129,8 @@ def read_positions(path: FilePath, *, time_unit: str | None = None) -> tuple[Flo
         A table or an array with rows of (time, x) or (time, x, y). A column whose header names the time may stand
         anywhere, and an empty or NaN cell marks an untracked time. A .npz or MATLAB file may have the arrays t, x and
         y, or post, posx and posy.
+    options
+        What is not to be detected. `columns` is (time, x) or (time, x, y).
     time_unit
         "s", "ms", "us", "ns" or "min". By default the times are in seconds.
 
@@ -134,26 +146,27 @@ def read_positions(path: FilePath, *, time_unit: str | None = None) -> tuple[Flo
     >>> read_positions("track.csv", time_unit="ms")[0].tolist()
     [[0.0, 5.0], [0.02, 4.0]]
     """
-    file = recognised(path, DETECT, "positions", TABLES)
+    file = recognised(path, options, "positions", TABLES)
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
         rows, description = _named_positions(file) or numbers_in(file)
     else:
         table = table_of(file)
-        table.refuse_text("remove it")
+        table.refuse_text()
         tracked = ~is_missing(table).any(axis=1)
         kept = replace(table, codes=table.codes[tracked], lines=table.lines[tracked])
         order = sorted(range(len(table.names)), key=lambda at: not TIME_NAME.search(table.names[at]))
         note = f"times from column {table.names[order[0]]!r}; {np.count_nonzero(~tracked):,} untracked"
         rows, description = kept.numbers()[:, order], f"{table.description}; {note}"
         captions = (table.names[order[0]], *table.comments)
+        doubts.of_points(file, [table.names[at] for at in order[1:]], rows[:, 1:])
     if rows.ndim == 2 and (rate := _rate(file, time_unit, "positions", captions, rows[:, 0])) != 1:
         rows = np.column_stack([rows[:, 0] / rate, rows[:, 1:]])
     return rows, description
 
 
 def _named_positions(file: UserFile) -> tuple[Floats, str] | None:
-    if file.format not in ("npz", "mat"):
+    if file.format not in ("npz", "mat") or file.options not in (DETECT, TableOptions(format=file.format)):
         return None
     with naming(file.path):
         arrays = load_arrays(file)
@@ -164,7 +177,8 @@ def _named_positions(file: UserFile) -> tuple[Floats, str] | None:
             return None
         if keys is None:
             raise InputError(
-                f"positions need the arrays t, x, y or post, posx, posy, but there are {listed(list(arrays))}"
+                f"positions need the arrays t, x, y or post, posx, posy, but there are {listed(list(arrays))}; "
+                f"if one of those has all the columns, {override('variable')}"
             )
         leds = [
             [np.ravel(arrays[name]) for name in (key, f"{key}2") if np.size(arrays.get(name, ()))]
@@ -180,5 +194,5 @@ def _rate(file: UserFile, time_unit: str | None, what: str, captions: Iterable[s
     if time_unit is None and (
         doubt := doubt_about_unit(captions, times if what == "positions" else np.empty(0))
     ):
-        file.warn(f"{doubt}; set time_unit (--{what}-time-unit)")
+        file.warn(f"{doubt}; {override('time_unit')}")
     return ticks_a_second(time_unit) or 1.0

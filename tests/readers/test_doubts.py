@@ -81,7 +81,7 @@ def test_text_among_counts_is_refused_with_the_option_that_passes_it(saved, cont
 def test_text_beside_numbers_is_refused_as_a_column(saved):
     path = saved("trial,start,stop\nwarm,0,1.5\ncold,2,3\n")
     for read in ("array", "binary", "images", "epochs", "positions"):
-        remedy = "remove it" if read in ("epochs", "positions") else "--columns"
+        remedy = f"--{read}-columns" if read in ("epochs", "positions") else "--columns"
         with pytest.raises(InputError, match=f"'trial' holds text.*{remedy}"):
             getattr(readers, f"read_{read}")(path)
     assert readers.read_array(path, TableOptions(columns=[1, 2]))[0].tolist() == [[0, 1.5], [2, 3]]
