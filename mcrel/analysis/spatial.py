@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-from mcrel.analysis.trains import package_of, spike_trains, without_gaps
+from mcrel.analysis.trains import checked_epochs, is_within, package_of, spike_trains, without_gaps
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.entropy import TINY
@@ -127,6 +127,14 @@ def spatial_information(
         {"extent": ends.ravel()},
     )
     return result if trains.is_recording else result.isel(unit=0, drop=True)
+
+
+def track_during(track: Floats, epochs: Floats) -> Floats:
+    """The rows that tell where the animal was in these epochs. At an edge, the nearest may lie just outside."""
+    steps = np.diff(np.unique(track[np.isfinite(track[:, 0]), 0]))
+    reach = np.median(steps) / 2 if len(steps) else 0.0
+    widened = epochs + np.outer(epochs[:, 1] > epochs[:, 0], [-reach, reach])
+    return track[is_within(track[:, 0], checked_epochs(widened))]
 
 
 def _track_of(positions: Any) -> Floats:

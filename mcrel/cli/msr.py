@@ -78,6 +78,7 @@ def msr(
     import xarray as xr
 
     from mcrel import analysis, readers
+    from mcrel.analysis.spatial import track_during
     from mcrel.analysis.trains import checked_epochs, is_within
     from mcrel.base import checks
     from mcrel.readers.times import epochs_of_recording
@@ -113,7 +114,7 @@ def msr(
         for group, rows in _units_by_epochs(trains, observed):
             rows = checked_epochs(ends if rows is None else rows).clip(*ends)
             inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in group}
-            tracked = track[is_within(track[:, 0], rows)] if track.ndim == 2 else track
+            tracked = track_during(track, rows) if track.ndim == 2 else track
             found.append(analysis.spatial_information(inside, tracked, bins=space_bins, rng=seed, **space))
         ranked = ranked.assign(xr.concat(found, "unit")).assign_attrs(found[0].attrs)
     outputs.deliver("msr", ranked)

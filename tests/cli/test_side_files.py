@@ -73,6 +73,16 @@ def test_a_column_of_frames_is_not_silently_a_coordinate(msr):
     assert json.loads(msr("--positions track.csv --positions-columns time,x").out)["warnings"] == []
 
 
+@pytest.mark.parametrize("flags", ["", "--start 10.1 --stop 50.2", "--epochs trials.csv"])
+def test_spikes_at_the_edge_of_an_epoch_are_tracked(shell, flags):
+    POSITIONS.to_csv("track.csv", index=False)
+    Path("trials.csv").write_text("10.1,30.2\n40.1,50.2\n")
+    np.savetxt("spikes.txt", [10.11, 20, 30.19, 40.11, 45, 50.19])
+    found = json.loads(shell(f"msr spikes.txt --json --positions track.csv {flags}").out)
+    assert not any("untracked" in warning for warning in found["warnings"])
+
+
+@pytest.mark.filterwarnings("ignore:.*spikes outside the epochs")
 def test_a_switch_of_a_side_file_leaves_the_spikes_alone(msr):
     Path("trials.csv").write_text("0,1\n0.5,30.5\n40,99.5\n")
     assert "trials.csv: " in (err := msr("--epochs trials.csv --epochs-header").err)
