@@ -4,7 +4,7 @@ from typing import Any
 
 from mcrel.base.errors import InputError, naming
 from mcrel.readers import doubts
-from mcrel.readers.binary import load_array
+from mcrel.readers.binary import dense, load_array
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, FORMATS, TableOptions
 from mcrel.readers.table import table_of
@@ -50,3 +50,10 @@ def numbers_in(file: UserFile, advice: str = "") -> tuple[Any, str]:
         if array.dtype.kind not in "biuf":
             raise InputError("this is not one array of real numbers")
     return (array.T, f"{description}, transposed") if file.options.transpose else (array, description)
+
+
+def dense_numbers_in(file: UserFile) -> tuple[Any, str]:
+    """As `numbers_in`, for whatever has no use for a sparse array."""
+    array, description = numbers_in(file)
+    with naming(file.path):
+        return dense(array), description

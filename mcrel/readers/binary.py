@@ -1,6 +1,7 @@
 """Files of arrays: those of NumPy, SciPy, MATLAB and Matrix Market."""
 
 import io
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -53,7 +54,7 @@ def is_single(value: Any) -> bool:
 def dense(array: Any) -> Any:
     if not hasattr(array, "toarray"):
         return array
-    check_shape(*array.shape)
+    check_shape(array.shape[0], math.prod(array.shape[1:]))
     return array.toarray()
 
 

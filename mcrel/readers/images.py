@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError, naming
-from mcrel.readers.arrays import numbers_in
-from mcrel.readers.binary import dense
+from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions
 from mcrel.readers.table import table_of
@@ -53,7 +52,7 @@ def read_images(
     """
     file = recognised(path, options, "images", (*TABLES, "idx"))
     if file.format in ARRAYS:
-        pixels, source = numbers_in(file)[0], "an array"
+        pixels, source = dense_numbers_in(file)[0], "an array"
     elif file.format == "idx":
         pixels, source = _read_idx(file), "an IDX file"
     else:
@@ -61,7 +60,6 @@ def read_images(
     with naming(path):
         if label_column is not None and file.format in (*ARRAYS, "idx"):
             raise InputError(f"label_column is for tables of text, and does not apply to {source}")
-        pixels = dense(pixels)
         if pixels.ndim < 2 or pixels.size == 0:
             raise InputError(
                 f"images need an axis of pixels, but the shape is {pixels.shape}; are these labels?"

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcrel.base.errors import InputError, naming
-from mcrel.readers.arrays import numbers_in
-from mcrel.readers.binary import dense
+from mcrel.readers.arrays import dense_numbers_in, numbers_in
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import looks_like_a_name, looks_numeric, parse_numbers
 from mcrel.readers.options import DETECT, TableOptions, override
@@ -193,9 +192,9 @@ def read_triangle(
     file = recognised(path, options, "couplings", TABLES)
     with naming(path):
         matrix = None if file.format in ARRAYS else _from_ragged_rows(file, diagonal)
-    matrix, description = numbers_in(file) if matrix is None else (matrix, "rows of unequal length")
+    matrix, description = dense_numbers_in(file) if matrix is None else (matrix, "rows of unequal length")
     with naming(path):
-        matrix = np.asarray(dense(matrix), float)
+        matrix = np.asarray(matrix, float)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"a triangle needs a square table or ragged rows, not the shape {matrix.shape}")
         upper, lower = np.triu(matrix, 1), np.tril(matrix, -1)
@@ -254,9 +253,7 @@ def read_binary(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, st
     """
     file = recognised(path, options, "binary data", TABLES)
     if file.format in ARRAYS:
-        array, description = numbers_in(file)
-        with naming(path):
-            return dense(array), description
+        return dense_numbers_in(file)
     table = table_of(file)
     words: list[str] = table.cells[:, 0].tolist() if len(table.names) == 1 else []
     cells, description = table.cells, table.description

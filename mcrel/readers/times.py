@@ -12,7 +12,7 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming
 from mcrel.readers import doubts, nwb
-from mcrel.readers.arrays import numbers_in
+from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.binary import load_arrays
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions, advising_flags_of, override
@@ -85,7 +85,7 @@ def read_epochs(
         return own
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
-        epochs, description = numbers_in(file)
+        epochs, description = dense_numbers_in(file)
     else:
         table = table_of(file)
         table.refuse_text()
@@ -149,7 +149,7 @@ def read_positions(
     file = recognised(path, options, "positions", TABLES)
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
-        rows, description = _named_positions(file) or numbers_in(file)
+        rows, description = _named_positions(file) or dense_numbers_in(file)
     else:
         table = table_of(file)
         table.refuse_text()

@@ -10,8 +10,7 @@ from mcrel.base.errors import InputError, naming
 from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
 from mcrel.readers import doubts
 from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
-from mcrel.readers.arrays import numbers_in
-from mcrel.readers.binary import dense
+from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.files import ALIGNMENTS, ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
@@ -56,11 +55,10 @@ def read_variables(
     """
     file = recognised(path, options, "variables", TABLES + ALIGNMENTS)
     if file.format in ARRAYS:
-        array, description = numbers_in(file)
-        with naming(path):
-            if array.ndim != 2:
-                raise InputError(f"variables need rows and columns, but this is a {description}")
-            return pd.DataFrame(dense(array)), description
+        array, description = dense_numbers_in(file)
+        if array.ndim != 2:
+            raise InputError(f"{path}: variables need rows and columns, but this is a {description}")
+        return pd.DataFrame(array), description
     if file.format == "text" and options.format is None and _begins_like_fasta(file):
         file.format = "fasta"
     if file.format in ALIGNMENTS:
@@ -118,9 +116,7 @@ def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndar
     """
     file = recognised(path, options, "points", TABLES)
     if file.format in ARRAYS:
-        array, description = numbers_in(file)
-        with naming(path):
-            return dense(array), description
+        return dense_numbers_in(file)
     table = table_of(file)
     undecided = options.decimal is None and options.delimiter is None
     if undecided and (table.must_be_decimals or (table.may_be_decimals and table.has_title)):

@@ -272,3 +272,22 @@ def test_the_first_line_of_gset_is_checked_and_counts_lone_spins(saved):
     assert readers.read_edges(saved("4 2\n1 2 1\n2 3 -1\n"))[0][1] == ([4], 0)
     with pytest.raises(InputError, match="announces 4 spins and 3 edges"):
         readers.read_edges(saved("4 3\n1 2 1\n2 3 -1\n"))
+
+
+@pytest.mark.parametrize("shape", [(12,), (6, 2), (3, 2, 2)])
+@pytest.mark.parametrize(
+    "content",
+    ["counts", "labels", "points", "binary", "variables", "images", "triangle", "epochs", "positions"],
+)
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+def test_a_sparse_array_is_read_or_refused_as_the_dense_one(tmp_path, content, shape):
+    def outcome(save, array):
+        save(tmp_path / "data.npz", array)
+        try:
+            found = getattr(readers, f"read_{content}")(tmp_path / "data.npz")[0]
+        except InputError:
+            return "refused"
+        return np.asarray(found).tolist()
+
+    array = np.reshape([1, 0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0], shape)
+    assert outcome(sparse.save_npz, sparse.coo_array(array)) == outcome(np.savez, array)
