@@ -75,31 +75,37 @@ class UserFile:
 
     def recognise(self) -> bool:
         """Find the format. Gives whether the file is text, which may be read as such whatever it seems to be."""
+        self.recognise_binary()
+        if self.format:
+            return False
+        start = "".join(islice(self.lines(self.options.skip_rows), 400))[:_HEAD_BYTES]
+        self.format = signatures.text_format(start, self._endings, len(self.utf8))
+        return True
+
+    def recognise_binary(self) -> None:
+        """The format of a text is left empty, which spares decoding it."""
         head = (
             read_bytes(self.path, _SIGNATURE_BYTES) if self.path.is_file() else self.data[:_SIGNATURE_BYTES]
         )
         self.format = signatures.binary_format(head) or ""
-        endings = [ending.lower() for ending in self.path.suffixes[::-1] if ending != ".gz"][:1]
         if self.format == signatures.ZIP:
             self.format = signatures.zipped_format(self.members())
-        elif self.format == signatures.HDF5 and self._has_units(endings):
+        elif self.format == signatures.HDF5 and self._has_units():
             self.format = "nwb"
-        elif (
-            self.format in ("", "idx") and endings == [".mat"] and b"\0" in head
-        ):  # version 4 has no signature
-            self.format = "mat"
-        elif not self.format:
-            start = "".join(islice(self.lines(self.options.skip_rows), 400))[:_HEAD_BYTES]
-            self.format = signatures.text_format(start, endings, len(self.utf8))
-            return True
-        return False
+        elif self.format in ("", "idx") and self._endings == [".mat"] and b"\0" in head:
+            self.format = "mat"  # version 4 has no signature
 
-    def _has_units(self, endings: list[str]) -> bool:
+    @property
+    def _endings(self) -> list[str]:
+        """The last one but for .gz, if there is any."""
+        return [ending.lower() for ending in self.path.suffixes[::-1] if ending != ".gz"][:1]
+
+    def _has_units(self) -> bool:
         import h5py
 
         with self.for_library() as stream, h5py.File(stream) as file:
             return (
-                endings == [".nwb"]
+                self._endings == [".nwb"]
                 or "nwb_version" in file.attrs
                 or bool(file.visit(lambda name: name.endswith("spike_times_index") or None))
             )

@@ -96,11 +96,12 @@ def read_epochs(
 def epochs_of_recording(path: FilePath, options: TableOptions) -> tuple[Any, str]:
     """Those that a file of spikes holds itself, or None. Only a file that can be read twice is asked."""
     file = UserFile(path, options)
-    return (
-        _own_epochs(recognised(path, options, "spikes", (*TABLES, "nwb")))
-        if file.path.is_file()
-        else (None, "")
-    )
+    if not file.path.is_file():
+        return None, ""
+    if options.format is None:
+        with naming(path):
+            file.recognise_binary()
+    return _own_epochs(file)
 
 
 def _own_epochs(file: UserFile) -> tuple[Any, str]:
