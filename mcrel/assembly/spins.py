@@ -25,9 +25,8 @@ from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
 from mcrel.spins.levels import listed_spectrum
 
 _PEAKS = ("relevance", "specific_heat")
-_LEVELS_AT_ONCE = (
-    10**8
-)  # summed over the β of one piece of a curve; it bears on how finely the work can be cut
+# Summed over the β of one piece of a curve. It bears on how finely the work can be cut.
+_LEVELS_AT_ONCE = 10**8
 # By the role of an exact method's tasks, the `finish` of its recipe.
 _FINISH = {
     "levels": listed_spectrum,

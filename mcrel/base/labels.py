@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from mcrel.base.checks import Integers
 
 _WORD_BYTES = 8
-_MIXER = np.uint64(
-    0x9E3779B97F4A7C15
-)  # speed: any odd number is right, since rows with equal hashes are compared
+# Speed: any odd number is right, since rows with equal hashes are compared.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def normalised(label: Any) -> Any:
@@ -45,9 +44,8 @@ def row_keys(rows: NDArray[Any]) -> NDArray[np.uint64]:
     """One number for each row of whole numbers or bytes. Rows are equal exactly where their numbers are."""
     if rows.dtype.kind in "iu" and rows.shape[1] > 1:
         least, span = rows.min(), int(rows.max()) - int(rows.min())
-        rows = (rows - least).astype(
-            bool if span <= 1 else np.min_scalar_type(span)
-        )  # wraps alike, if at all
+        # If the differences wrap around, equal ones do so alike.
+        rows = (rows - least).astype(bool if span <= 1 else np.min_scalar_type(span))
     if rows.dtype.kind == "b":
         rows = np.packbits(rows, axis=1)
     data = np.ascontiguousarray(rows).view(np.uint8).reshape(len(rows), -1)

@@ -36,10 +36,9 @@ def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
             raise InputError(f"give --{kinds[0]} or --{kinds[1]}, not both")
         command(kind=kinds[0] if kinds else "labels", **given)
 
-    decorated: Callable[..., None] = gathered
-    for name, text in reversed(_KINDS.items()):
-        decorated = click.option(f"--{name}", is_flag=True, help=text)(decorated)
-    return decorated
+    return options.with_options(
+        gathered, [click.option(f"--{name}", is_flag=True, help=text) for name, text in _KINDS.items()]
+    )
 
 
 def read_sample(file: Path, kind: str, reading: "TableOptions", outputs: Outputs) -> "Profile":

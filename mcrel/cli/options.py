@@ -61,7 +61,7 @@ def analysis(command: Command) -> Command:
             )
             command(reading=reading, outputs=outputs, **given)
 
-    return _with_options(gathered, [file, *_WRITING.values(), *_reading_flags("")])
+    return with_options(gathered, [file, *_WRITING.values(), *_reading_flags("")])
 
 
 def side_file(name: str, about: str) -> Callable[[Command], Command]:
@@ -77,7 +77,7 @@ def side_file(name: str, about: str) -> Callable[[Command], Command]:
 
         hint = f"Its options are those of FILE, as in --{name}-columns."
         path = click.option(f"--{name}", type=PATH, help=f"{about} {hint}")
-        return _with_options(gathered, [path, *_reading_flags(f"{name}-")])
+        return with_options(gathered, [path, *_reading_flags(f"{name}-")])
 
     return decorate
 
@@ -95,7 +95,7 @@ def _take_reading(given: dict[str, Any], prefix: str) -> "TableOptions":
     return TableOptions(**fields | {"columns": fields["columns"] and fields["columns"].split(",")})
 
 
-def _with_options(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+def with_options(command: Command, options: list[Callable[[Command], Command]]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command

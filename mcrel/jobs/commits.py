@@ -111,8 +111,9 @@ def copy_rows(work: Work, slots: Mapping[str, Slot], target: h5py.Group | Mappin
     for column in work.columns:
         variable = whole = target[column]
         # One call of HDF5 for each of many short tasks would take far longer.
-        is_staged = isinstance(variable, h5py.Dataset) and variable.nbytes <= _STAGED_AT_MOST
-        if is_staged := is_staged and 2 * sum(work.row_counts()) >= variable.size:
+        is_small = isinstance(whole, h5py.Dataset) and whole.nbytes <= _STAGED_AT_MOST
+        is_staged = is_small and 2 * sum(work.row_counts()) >= whole.size
+        if is_staged:
             variable = np.full(whole.shape, whole.fillvalue, whole.dtype)
         at_once = max(_COPIED_AT_ONCE // variable.dtype.itemsize, 1)
         for key, record in work.records.items():

@@ -54,9 +54,8 @@ class Enumeration:
     def __init__(self, n: int, side: int, by_number: float, stored: Arrays) -> None:
         """It begins with the empty partition, unless `stored` has what `arrays` gave."""
         kept, sizes = np.empty((n + 1, side**2), _PARTIAL), np.zeros(n + 1, np.int64)
-        self._log_unit = (
-            n * math.log(2) / 2
-        )  # W_m runs from 1 to 2^n, which floats hold only about its middle
+        # W_m runs from 1 to 2^n, which floats hold only about its middle.
+        self._log_unit = n * math.log(2) / 2
         kept[0, 0], sizes[0] = (0, 0, 0, 0, 1, math.exp(-self._log_unit)), 1
         if "kept" in stored:
             sizes[:] = stored["sizes"]

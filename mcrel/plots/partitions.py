@@ -22,14 +22,8 @@ def figure(tree: xr.DataTree, canvas: Canvas) -> None:
         mesh = panel.pcolormesh(summary.resolution, summary.relevance, logs, rasterized=True)
         canvas.colour_bar([panel], mesh, title)
         draw_backdrop(canvas, panel, [summary.attrs["n"]])
-        panel.set_ylim(
-            0,
-            0.1
-            + 1.1
-            * float(
-                summary.relevance[np.isfinite(np.ma.filled(logs, np.nan)).any(axis=1)].values.max(initial=0)
-            ),
-        )
+        is_reached = np.isfinite(np.ma.filled(logs, np.nan)).any(axis=1)
+        panel.set_ylim(0, 0.1 + 1.1 * summary.relevance.values[is_reached].max(initial=0))
         if not is_exact:
             rows, columns = np.nonzero(np.isfinite(logs) & ~summary[f"log_{name}_trusted"].values.T)
             if len(rows):

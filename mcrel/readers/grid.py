@@ -17,9 +17,8 @@ from mcrel.readers.options import FIRST_SPACE, TableOptions
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 200_000
 _COMMENT = (b"# ", b"#\n")  # without the space, "#tag" is a label and "#" the name of a column
-_LINE_OF_UNIQ = re.compile(
-    r" *\d+ (?:(?<=^.{5})|(?<=^.{8})|(?<=\d{8} ))(\S.*)?\n?"
-)  # widths of BSD and of GNU
+# Its count is as wide as BSD or GNU makes it.
+_LINE_OF_UNIQ = re.compile(r" *\d+ (?:(?<=^.{5})|(?<=^.{8})|(?<=\d{8} ))(\S.*)?\n?")
 
 
 class Grid(NamedTuple):

@@ -90,7 +90,8 @@ def read_epochs(
         table = table_of(file)
         table.refuse_text()
         epochs, description, captions = table.numbers(), table.description, (*table.names, *table.comments)
-    return epochs / _rate(file, time_unit, "epochs", captions, epochs), description
+    # Epochs are often whole seconds, so their values say nothing of the unit.
+    return epochs / _rate(file, time_unit, captions, np.empty(0)), description
 
 
 def epochs_of_recording(path: FilePath, options: TableOptions) -> tuple[Any, str]:
@@ -161,7 +162,7 @@ def read_positions(
         rows, description = kept.numbers()[:, order], f"{table.description}; {note}"
         captions = (table.names[order[0]], *table.comments)
         doubts.of_points(file, [table.names[at] for at in order[1:]], rows[:, 1:])
-    if rows.ndim == 2 and (rate := _rate(file, time_unit, "positions", captions, rows[:, 0])) != 1:
+    if rows.ndim == 2 and (rate := _rate(file, time_unit, captions, rows[:, 0])) != 1:
         rows = np.column_stack([rows[:, 0] / rate, rows[:, 1:]])
     return rows, description
 
@@ -191,9 +192,7 @@ def _named_positions(file: UserFile) -> tuple[Floats, str] | None:
     return np.column_stack(columns), ", ".join(keys) + ", the mean of two LEDs" * (len(leds[1]) == 2)
 
 
-def _rate(file: UserFile, time_unit: str | None, what: str, captions: Iterable[str], times: Floats) -> float:
-    if time_unit is None and (
-        doubt := doubt_about_unit(captions, times if what == "positions" else np.empty(0))
-    ):
+def _rate(file: UserFile, time_unit: str | None, captions: Iterable[str], times: Floats) -> float:
+    if time_unit is None and (doubt := doubt_about_unit(captions, times)):
         file.warn(f"{doubt}; {override('time_unit')}")
     return ticks_a_second(time_unit) or 1.0

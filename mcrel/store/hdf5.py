@@ -63,7 +63,7 @@ def library_versions() -> dict[str, str]:
 
 
 def provenance() -> dict[str, str]:
-    versions = {f"{name.replace('-', '_')}_version": number for name, number in library_versions().items()}
+    versions = {f"{name}_version": number for name, number in library_versions().items()}
     return {"written": datetime.now(UTC).isoformat(timespec="seconds"), **versions}
 
 

@@ -24,9 +24,8 @@ from mcrel.tilted.chain.task import Chain, ChainState
 from mcrel.tilted.chain.unseen import empty_unseen
 from mcrel.tilted.ensembles import NML, Ensemble
 
-_FIRST_WORK = (
-    10**5
-)  # speed: iterations of the first step, times √n, to which their cost is roughly proportional
+# Speed: iterations of the first step, times √n, to which their cost is roughly proportional.
+_FIRST_WORK = 10**5
 _iterate_with_moves = iterating(MOVES)
 
 

@@ -162,9 +162,8 @@ def _fill_laws(
     waiting: Integers,
 ) -> None:
     head = blocks = front = 0
-    back = len(
-        laws.rare_counts
-    )  # the rare tables are filled in from there, out of the way of the common ones
+    # The rare tables are filled in from the back, out of the way of the common ones.
+    back = len(laws.rare_counts)
     for row in range(len(plan.theta)):
         for group in range(len(weights.sizes)):
             place, states = laws.places[row, group], plan.at_once[row, group]

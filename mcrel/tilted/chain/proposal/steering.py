@@ -112,10 +112,8 @@ def steer(
     Gives ln of the chance that free states are dealt in that way, over the chance that this does it. That is -inf if
     the dealing fails, and inf if it could not be made.
     """
-    missing, log_ratio = (
-        float(points),
-        0.0,
-    )  # points that are missing if the states still to be dealt are average
+    missing = float(points)  # points that are missing if the states still to be dealt are average
+    log_ratio = 0.0
     for index, pool in enumerate(steering.pools):
         missing -= dealt.pooled[index] * pool.mean
     for index, pool in enumerate(steering.pools):
