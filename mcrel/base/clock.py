@@ -2,8 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -23,14 +21,6 @@ def working_seconds() -> float:
     with _first_use:
         _listen()
     return time.perf_counter() - _compiling.seconds
-
-
-@contextmanager
-def as_compilation() -> Iterator[None]:
-    """For a wait on another process that compiles."""
-    began = time.perf_counter()
-    yield
-    _compiling.seconds += time.perf_counter() - began
 
 
 @cache

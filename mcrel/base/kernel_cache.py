@@ -1,6 +1,6 @@
 """Where compiled code is kept. Whatever is wrong with it may cost a compilation, and nothing more.
 
-This is the one place that uses Numba's private classes of `core.caching`, and its setting `config.CACHE_DIR`.
+This is the one place that uses Numba's private classes of `core.caching`.
 """
 
 import os
@@ -10,10 +10,9 @@ import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, ClassVar, Self
 
-import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 PACKAGE = Path(__file__).parent.parent
@@ -23,32 +22,69 @@ def keep_in_cache(kernel: Any, folder: str) -> None:
     """Have a compiled function saved in this folder of the cache, if there is a place for it."""
     if not (root := cache_root()):
         return
-    config = cast(Any, numba.config)
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(root / folder)
     with suppress(RuntimeError, OSError):
-        found = _ForgivingCache(kernel.py_func)
-        # Otherwise Numba has fallen back on a folder in which edits to helpers would go unnoticed.
-        if Path(found.cache_path).is_relative_to(config.CACHE_DIR):
+        found = _cache_in(root / folder)(kernel.py_func)
+        # Otherwise the user has given Numba other locators, with which edits to helpers would go unnoticed.
+        if Path(found.cache_path).is_relative_to(root):
             kernel._cache = found
-    config.CACHE_DIR = previous
-
-
-def awaits_compilation(kernel: Any) -> bool:
-    """Whether it has a place in the cache, and no code either there or in memory."""
-    found = getattr(kernel, "_cache", None)
-    return isinstance(found, _ForgivingCache) and not kernel.overloads and not found._cache_file._load_index()
 
 
 @cache
 def cache_root() -> Path | None:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache, f"{PACKAGE}/__pycache__")):
-        root = Path(folder) / "mcrel"
+    places = (
+        os.environ.get("NUMBA_CACHE_DIR") and Path(os.environ["NUMBA_CACHE_DIR"]).absolute(),
+        os.environ.get("XDG_CACHE_HOME"),
+        os.path.expanduser("~/.cache"),  # noqa: PTH111 (with no home it gives the text back, and does not raise)
+        PACKAGE / "__pycache__",
+    )
+    for root in (Path(place) / "mcrel" for place in places if place and Path(place).is_absolute()):
         with suppress(OSError):
             root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=root).close()
             return root
     return None
+
+
+class _Locator:
+    """Tells Numba where the code of one function goes. Each folder of each installation has a place of its own."""
+
+    folder: ClassVar[Path]
+
+    def __init__(self, function: Any, source: str) -> None:
+        self._source, self._line = Path(source), function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, function: Any, source: str) -> Self:
+        return cls(function, source)
+
+    def get_cache_path(self) -> str:
+        package = self._source.parent
+        return str(self.folder / f"{package.name}_{zlib.crc32(bytes(package)):08x}")
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> int:
+        return zlib.crc32(self._source.read_bytes())
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+@cache
+def _cache_in(place: Path) -> type[FunctionCache]:
+    """Numba takes classes, and not instances, for each of these three."""
+
+    class Locator(_Locator):
+        folder = place
+
+    class Implementation(CompileResultCacheImpl):
+        _locator_classes = [Locator]  # noqa: RUF012
+
+    class Cache(_ForgivingCache):
+        _impl_class = Implementation
+
+    return Cache
 
 
 class _CheckedFiles(IndexDataCacheFile):

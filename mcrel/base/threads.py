@@ -26,12 +26,6 @@ def worker_count(workers: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def workers_of_own_pool() -> int:
-    """1 for a thread that is in no pool of ours."""
-    pool = getattr(_this_thread, "pool", None)
-    return pool.workers if pool else 1
-
-
 def stop_if_abandoned() -> None:
     """A long loop calls this, so that it ends once nobody waits for its result."""
     if (pool := getattr(_this_thread, "pool", None)) and pool.is_closed:

@@ -15,8 +15,6 @@ from mcrel.base.errors import InputError
 from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
-# Speed: cycles are looked for after so many new objects. Python's own 700 would slow importing and compiling.
-_OBJECTS_A_COLLECTION = 100_000
 
 
 @click.group(
@@ -45,10 +43,6 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
-    # Finding Dask, xarray would import it, which takes half a second. One that has looked already must not lose it.
-    if "xarray" not in sys.modules and not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.modules.setdefault("dask", cast(Any, None))
     status = exit_status(sys.argv[1:])
     # A normal exit would wait for kernels that were given up, and spend long on freeing memory.
     with suppress(OSError):

@@ -6,7 +6,7 @@ import pickle
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import Any, NamedTuple
@@ -70,6 +70,9 @@ class Cluster:
 
     def slots(self) -> int:
         return max(self._threads, 1)
+
+    def check_memory(self, tasks: Sequence[Task[Any]]) -> None:
+        """Only a worker knows what it has, so each checks what it is sent."""
 
     def has_room(self, running: int) -> bool:
         return self._seconds_ahead < _SECONDS_AHEAD * self.slots()

@@ -1,5 +1,6 @@
 """Where stretches run. This has the threads of one machine, and `cluster` has Dask."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
 
@@ -12,6 +13,9 @@ _STRETCHES_A_THREAD = 2  # one runs while the next waits, so that no thread stan
 class Executor(Protocol):
     def slots(self) -> int:
         """How many stretches can run at once."""
+
+    def check_memory(self, tasks: Sequence[Task[Any]]) -> None:
+        """Refuse, before any work, tasks of which not even one at a time would fit."""
 
     def has_room(self, running: int) -> bool:
         """Whether to submit another, when so many have not come back."""
@@ -34,6 +38,9 @@ class Threads:
 
     def slots(self) -> int:
         return self._pool.workers
+
+    def check_memory(self, tasks: Sequence[Task[Any]]) -> None:
+        pass
 
     def has_room(self, running: int) -> bool:
         return running < _STRETCHES_A_THREAD * self.slots()

@@ -11,7 +11,6 @@ import xarray as xr
 from msgspec.structs import replace
 
 from mcrel.base import checks
-from mcrel.base.ahead import Rehearsal
 from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Loop, Plan, Task
 from mcrel.base.work import Record, Work
@@ -45,7 +44,6 @@ class Job(ABC, Generic[CardType]):
         self.layout: RowLayout | None = None  # of the rows that the tasks put out
         self.about: dict[str, Any] = {}  # what `assemble` needs beside the tasks' own words
         self.groups: dict[str, xr.Dataset] = {}  # results that take no work
-        self.rehearsals: list[Rehearsal] = []  # of large kernels that are needed late
         self.prepare()
         self.about |= self.tables[0].about if self.tables else {}
 

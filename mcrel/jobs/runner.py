@@ -8,14 +8,13 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from mcrel.base.ahead import compile_ahead
 from mcrel.base.errors import InputError
 from mcrel.base.faults import retrying_stale
 from mcrel.base.progress import Progress, Show
 from mcrel.base.work import Work
 from mcrel.jobs import commits
 from mcrel.jobs.coordinator import Coordinator, Storage
-from mcrel.jobs.executors import Executor, Threads
+from mcrel.jobs.executors import Executor
 from mcrel.jobs.job import Job
 from mcrel.jobs.journal import Journal
 from mcrel.jobs.ledger import Shard
@@ -75,8 +74,6 @@ class Run:
             self.overwrite = False
         elif outcome := self._take_over():
             return outcome
-        if isinstance(self.executor, Threads):
-            compile_ahead(self.job.rehearsals, self.executor.slots())
         self.wall.busy_with = "waiting for the end of its first step"
         with self.signals.deferred():
             finished, closing_seconds = self._work()
@@ -221,6 +218,8 @@ class Run:
         return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_to_assemble(rows, points)
 
     def _check_room(self) -> None:
+        """In memory, and on the disk."""
+        self.executor.check_memory(self.job.own_tasks())
         total = self.job.layout.total_bytes if self.job.layout else 0
         commits.check_room(self.path, total // (self.job.shard[1] if self.job.shard else 1))
 

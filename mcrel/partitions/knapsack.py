@@ -7,13 +7,11 @@ docs/derivations/knapsack.md derives the method.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mcrel.base import checks
-from mcrel.base.ahead import Rehearsal
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.entropy import x_log_x, x_log_x_step
 from mcrel.base.jit import hot_kernel, inline, kernel
@@ -246,6 +244,3 @@ def _relax(
         better = costs[i] + extra < new_costs[place]
         new_costs[place] = costs[i] + extra if better else new_costs[place]
         changes[place] = change if better else changes[place]
-
-
-KNAPSACK = Rehearsal(_solve, partial(most_relevant, 2, 0.0))

@@ -25,9 +25,7 @@ def test_numba_still_compiles_without_reference_counts():
 
 def test_numba_still_keeps_compiled_code_where_it_is_told():
     wanted = kernel_cache.cache_root() / jit._fingerprint("base")
-    assert x_log_x.stats.cache_path.startswith(str(wanted)), (
-        "base/kernel_cache.py: Numba ignores config.CACHE_DIR"
-    )
+    assert x_log_x.stats.cache_path.startswith(str(wanted)), "base/kernel_cache.py: Numba ignores the locator"
 
 
 def test_numba_still_links_drafts_into_their_callers():

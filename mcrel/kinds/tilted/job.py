@@ -15,12 +15,10 @@ from mcrel.jobs.ledger import Slot
 from mcrel.kinds.tilted.ensemble_job import EnsembleJob, ensemble_tables
 from mcrel.kinds.tilted.ensembles import SweptEnsemble
 from mcrel.kinds.tilted.exact import exact_tasks
-from mcrel.partitions.knapsack import KNAPSACK
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.profile_text import ATTRIBUTES, PROFILE
 from mcrel.tilted.chain.sampling import sampling_recipe
-from mcrel.tilted.chain.table_chain import CHAIN_LOOP, TableChain
 from mcrel.tilted.ensembles import check_beta
 from mcrel.tilted.spin_samples import means_task
 
@@ -73,8 +71,6 @@ class TiltedJob(EnsembleJob[TiltedCard]):
         tilts = dict.fromkeys(ensembles, _curve_tilts(np.array(axes["beta"])))
         is_solvable = 0 in axes.get("relevance_tilt", [0])
         self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact if is_solvable else False)]
-        if any(type(chain) is TableChain for chain in self._chains):
-            self.rehearsals = [CHAIN_LOOP, KNAPSACK]  # the figure has the frontier
         if card.spins:
             self.tables.append(Tables("spins", "spin_sample", card.spins))
             for name, section in card.spins.items():

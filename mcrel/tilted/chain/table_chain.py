@@ -8,21 +8,17 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcrel.base import ahead
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.jit import hot_kernel
 from mcrel.base.states import Arrays
-from mcrel.base.streams import stream
-from mcrel.base.threads import worker_count, workers_of_own_pool
+from mcrel.base.threads import worker_count
 from mcrel.tilted.chain.moves import MOVES, NEVER, Toolbox, iterating
 from mcrel.tilted.chain.moves.move import Move, Position, Walk
-from mcrel.tilted.chain.occupancy import empty_occupancy
-from mcrel.tilted.chain.recorder import Iterations, Recorder, recorder_for
+from mcrel.tilted.chain.recorder import Iterations, Recorder
 from mcrel.tilted.chain.table import ROWS, starting_table
 from mcrel.tilted.chain.target import target_for
 from mcrel.tilted.chain.task import Chain, ChainState
-from mcrel.tilted.chain.unseen import empty_unseen
-from mcrel.tilted.ensembles import NML, Ensemble
+from mcrel.tilted.ensembles import Ensemble
 
 # Speed: iterations of the first step, times √n, to which their cost is roughly proportional.
 _FIRST_WORK = 10**5
@@ -40,19 +36,6 @@ def _iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations)
     return _iterate_with_moves(toolbox, walk, at, iterations)
 
 
-def _rehearse() -> None:
-    """Make no iteration of a chain with blank tools, which compiles its loop and nothing of its set-up."""
-    ensemble, iterations = NML(2, 2), Iterations(first=0, stop=0, warmup=0, thin=1)
-    target, by_move = target_for(ensemble, 0.0, 0.0), np.zeros(len(MOVES), np.int64)
-    toolbox = Toolbox(tuple(move.blank_tools(target.weights) for move in MOVES), by_move, by_move, by_move)
-    recorder = recorder_for(ensemble.n, iterations, empty_occupancy(ensemble.n), empty_unseen(ensemble.n))
-    walk = Walk(target, np.zeros((2, ROWS, 0), np.int64), stream(0, "rehearsal"), recorder, iterations.warmup)
-    _iterate(toolbox, walk, Position(0, 0, False, math.nan), iterations)
-
-
-CHAIN_LOOP = ahead.Rehearsal(_iterate, _rehearse)
-
-
 class SetUp:
     """The target and the moves of one point. They are made once, by whichever of its chains gets there first."""
 
@@ -65,10 +48,7 @@ class SetUp:
         self._moves: list[Move] = []
 
     def _make_moves(self) -> list[Move]:
-        ahead.compile_ahead([CHAIN_LOOP], workers_of_own_pool())
-        moves = [move(self.target.weights) for move in MOVES]
-        ahead.wait_for(CHAIN_LOOP)
-        return moves
+        return [move(self.target.weights) for move in MOVES]
 
     def moves(self) -> list[Move]:
         with self._lock:

@@ -14,10 +14,10 @@ from mcrel.base.jit import inline
 from mcrel.base.states import Arrays
 from mcrel.tilted.chain.moves.move import Move, Position, Walk, go_to_spare, observed
 from mcrel.tilted.chain.observables import observe
-from mcrel.tilted.chain.proposal.bundles import NO_BUNDLES, Room, room_for
+from mcrel.tilted.chain.proposal.bundles import Room, room_for
 from mcrel.tilted.chain.proposal.density import log_importance
 from mcrel.tilted.chain.proposal.drawing import propose
-from mcrel.tilted.chain.proposal.mixture import Mixture, blank_mixture, in_bundles, mixture_for
+from mcrel.tilted.chain.proposal.mixture import Mixture, in_bundles, mixture_for
 from mcrel.tilted.chain.unseen import RARE_JUMP, count_jumps, note_rare_jump
 from mcrel.tilted.weights import Weights
 
@@ -86,10 +86,6 @@ class Jump(Move):
         self.columns = self._mixture.capacity
         # The importance of a table made of bundles belongs to the draw that made it, so only a jump may change it.
         self.runs_alone = in_bundles(self._mixture)
-
-    @classmethod
-    def blank_tools(cls, weights: Weights) -> _Tools:
-        return _Tools(blank_mixture(), room_for(NO_BUNDLES), cls.blank_memory()["waits"])
 
     @staticmethod
     def blank_memory() -> Arrays:

@@ -53,11 +53,6 @@ class Move:
     def __init__(self, weights: Weights) -> None:
         """Work out whatever depends on the point alone."""
 
-    @classmethod
-    def blank_tools(cls, weights: Weights) -> Any:
-        """Of the same types as `tools`. They serve only to compile the chain, so they need hold nothing."""
-        return cls(weights).tools(cls.blank_memory())
-
     @staticmethod
     def blank_memory() -> Arrays:
         """What each chain keeps for this move, in its checkpoints too."""

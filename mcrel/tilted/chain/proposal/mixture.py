@@ -19,7 +19,6 @@ from mcrel.tilted.chain.proposal.laws import (
     Laws,
     Plan,
     class_law,
-    empty_laws,
     tabulate_laws,
 )
 from mcrel.tilted.chain.proposal.pools import Pool, steering_for
@@ -103,27 +102,6 @@ def mixture_within(landscape: Landscape, band: Band) -> Mixture:
     bands, log_shares = ([fluid, band], [-math.inf, 0.0]) if band.low else ([fluid], [0.0])
     closure = _closure(landscape, fluid._replace(spread=0.0) if band.low else fluid)
     return _mixture(landscape, bands, np.array(log_shares), closure)
-
-
-def blank_mixture() -> Mixture:
-    """With no component. It has the types of any other, and making it runs no kernel."""
-    reals, integers, by_class = np.zeros(0), np.zeros(0, np.int64), np.zeros((0, 0))
-    return Mixture(
-        cumulative=reals,
-        leader_cumulative=by_class,
-        theta=reals,
-        caps=integers,
-        fluid_offset=0.0,
-        rung_offsets=by_class,
-        absorber=Absorber(0, 0.0, reals),
-        steering=steering_for([], 0),
-        bundles=NO_BUNDLES,
-        laws=empty_laws(reals, 0, 0, 0, 0),
-        loners=integers,
-        crowds=integers,
-        capacity=0,
-        has_rare_phase=False,
-    )
 
 
 def _closure(landscape: Landscape, fluid: Band, may_bundle: bool = True, is_common: bool = True) -> _Closure:
