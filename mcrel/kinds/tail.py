@@ -72,6 +72,7 @@ class TailJob(EnsembleJob[TailCard]):
             entropy: thresholds,
             "side": self._sides,
             "draws": self.card.draws,
+            "target_error": effort_for(entropy, self.card.target_error, self.card.draws).target_error,
         }
 
 

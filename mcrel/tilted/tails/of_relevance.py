@@ -68,6 +68,7 @@ class RelevanceTailState(NamedTuple):
     log_sums: Floats  # ln of Σ x, Σ x² and the largest x, over their estimates x of the probability
     draws: Integers  # one number
     stream: Stream
+    iterations: Integers  # one number: those that did something. A lower target goes on from there
 
 
 def check_relevance(ensemble: Ensemble, threshold: float) -> None:
@@ -89,6 +90,7 @@ class RelevanceTail(Task[RelevanceTailState]):
     effort: Effort
 
     version = 2
+    kept_if_widened = 1
 
     @property
     def key(self) -> str:
@@ -114,7 +116,14 @@ class RelevanceTail(Task[RelevanceTailState]):
         ascent = Ascent(np.zeros((ROWS, 0), np.int64), np.array(0), np.array(0.0), np.array(0.0))
         words = stream(self.seed, f"{without_numbers(self.key)}/{self.ensemble.fingerprint()}")
         return RelevanceTailState(
-            ascent, np.array(1), np.zeros(0), np.array(0), np.full(3, -math.inf), np.array(0), words
+            ascent,
+            np.array(1),
+            np.zeros(0),
+            np.array(0),
+            np.full(3, -math.inf),
+            np.array(0),
+            words,
+            np.array(0),
         )
 
     def iterations_left(self, state: RelevanceTailState) -> int:
@@ -129,9 +138,10 @@ class RelevanceTail(Task[RelevanceTailState]):
         """Once the error is small enough, or cannot be trusted anyway, the iterations that are left do nothing."""
         route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
         annealer = Annealer(route.untilted, [route.path.anchor])
-        for _ in range(budget):
+        for _ in range(min(budget, self.length - state.iterations)):
             if not route.is_sound or _estimate(state.ascents, state.log_sums)[1] <= self.effort.target_error:
                 break
+            state.iterations[...] += 1
             steps = 0.0
             while steps < _STEPS_AN_ITERATION:
                 state, taken = self._go_on(state, route, annealer)

@@ -147,7 +147,7 @@ def tails_of(tails: Work, *dimensions: str) -> xr.Dataset:
         return (
             of_relevance.log_probability(state)
             if entropy == "relevance"
-            else log_probability(TailState(**state))
+            else log_probability(TailState.of(state))
         )
 
     values, errors = np.array([estimate(state) if state else (math.nan,) * 2 for state in states]).T

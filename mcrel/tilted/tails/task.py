@@ -67,6 +67,11 @@ class TailState(NamedTuple):
     visit: Integers  # the stratum that is being sampled, and the batches that it is still to get
     log_normaliser: Floats  # one number: ln of the untilted weight of all samples
     stream: Stream
+    iterations: Integers  # one number: those that did something. A lower target goes on from there
+
+    @classmethod
+    def of(cls, stored: Arrays) -> Self:
+        return cls(**{"iterations": np.array(0)} | stored)
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ class Tail(Task[TailState]):
     effort: Effort
 
     version = 2
+    kept_if_widened = 1
 
     @property
     def key(self) -> str:
@@ -106,6 +112,7 @@ class Tail(Task[TailState]):
             np.zeros(2, np.int64),
             np.array(log_untilted(ensemble)),
             stream(self.seed, f"{without_numbers(self.key)}/{ensemble.fingerprint()}"),
+            np.array(0),
         )
 
     def iterations_left(self, state: TailState) -> int:
@@ -113,15 +120,16 @@ class Tail(Task[TailState]):
         return math.ceil(max(shortfall - 1, 0) * (1 + state.draws.sum() / self._batch))
 
     def restore(self, stored: Arrays) -> TailState:
-        return TailState(**stored)
+        return TailState.of(stored)
 
     def step(self, state: TailState, budget: int) -> tuple[TailState, Arrays]:
         """Once the error is small enough, the iterations that are left do nothing."""
         state, batch = copied(state), self._batch
-        for _ in range(budget):
+        for _ in range(min(budget, self.length - state.iterations)):
+            if not state.visit[1] and log_probability(state)[1] <= self.effort.target_error:
+                break
+            state.iterations[...] += 1
             if not state.visit[1]:
-                if log_probability(state)[1] <= self.effort.target_error:
-                    break
                 neediest = int(np.argmax(_by_stratum(state)[1] ** 2 / np.maximum(state.draws, batch)))
                 if divided := self._divided(state, neediest):
                     state = divided
