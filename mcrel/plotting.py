@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from mcrel import points, reports, results
 from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.base.errors import InputError, printable
 from mcrel.plots import datasets, style
 from mcrel.plots import point as point_view
 from mcrel.plots.canvas import Canvas
@@ -150,7 +150,7 @@ def _labels_of(results: Sequence[Result], labels: Sequence[str] | None) -> Seque
         return [""]
     paths = {at: Path(one) for at, one in enumerate(results) if isinstance(one, str | PathLike)}
     are_distinct = len({path.stem for path in paths.values()}) == len(paths)
-    names = {at: path.stem if are_distinct else str(path) for at, path in paths.items()}
+    names = {at: printable(path.stem if are_distinct else path) for at, path in paths.items()}
     return [names.get(at, f"result {at + 1}") for at in range(len(results))]
 
 

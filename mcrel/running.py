@@ -9,11 +9,12 @@ import xarray as xr
 from mcrel import kinds, reports, results
 from mcrel.base import progress
 from mcrel.base.errors import InputError, warn
+from mcrel.base.faults import exists
 from mcrel.jobs.executors import Threads
 from mcrel.jobs.runner import Outcome, Run
 from mcrel.jobs.stopping import Signals
-from mcrel.plots.files import check_image_path, save_figure
-from mcrel.store.atomic import check_writable
+from mcrel.plots.files import check_image_path, may_draw, save_figure
+from mcrel.store.atomic import check_place
 
 
 def run(
@@ -61,15 +62,19 @@ def run(
     -0.262
     """
     card, signals = Path(card), Signals()
-    job, output = kinds.job_from_file(card), Path(card.with_suffix(".h5") if output is None else output)
+    output = Path(card.with_suffix(".h5") if output is None else output)
+    with progress.display("reading the card"):
+        job = kinds.job_from_file(card)
     image = check_outputs(card, output, overwrite=overwrite, figure=figure)
     with closing(Threads(workers)) as threads, progress.display() as show, signals.within_python():
         outcome = Run(
             job, output, threads, workers, overwrite, signals=signals, show_progress=show
         ).carry_out()
-    tree = results.load(output)
-    if image:
-        draw_if_stale(tree, output, image, outcome)
+    with progress.display("drawing the result"):
+        tree = results.load(output)
+        remark = image and draw_if_stale(tree, output, image, outcome, overwrite=overwrite)
+    if remark:
+        warn(remark)
     for finding in reports.report_of(tree, brief=True).doubts:
         warn(finding)
     return tree
@@ -77,16 +82,27 @@ def run(
 
 def check_outputs(card: Path, output: Path, *, overwrite: bool, figure: bool) -> Path | None:
     """Gives the path of the figure, if there is to be one."""
-    check_writable(output)
+    check_place(output)
     image = output.with_suffix(".png")
     if output.resolve() in (card.resolve(), image.resolve()):
         raise InputError(f"{output} cannot hold the result; give it a name that ends in .h5")
     if not figure:
         return None
-    check_image_path(image, overwrite=overwrite)
+    if overwrite or not exists(output):  # a run that is there must not be held up by its picture
+        check_image_path(image, overwrite=overwrite)
     return image
 
 
-def draw_if_stale(tree: xr.DataTree, output: Path, image: Path, outcome: Outcome) -> None:
-    if outcome is Outcome.FINISHED or not image.exists() or image.stat().st_mtime < output.stat().st_mtime:
-        save_figure(reports.figure_of(tree), image)
+def draw_if_stale(
+    tree: xr.DataTree, output: Path, image: Path, outcome: Outcome, *, overwrite: bool
+) -> str | None:
+    """Gives a remark for the user if the picture there had to be left."""
+    if outcome is not Outcome.FINISHED and exists(image) and image.stat().st_mtime >= output.stat().st_mtime:
+        return None
+    if not overwrite and not may_draw(image):
+        return (
+            f"{image} is read-only, or not as this mcrel drew it, so it was left and does not show this result; "
+            f"draw that with `mcrel plot {output}` and -o or --overwrite"
+        )
+    save_figure(reports.figure_of(tree), image)
+    return None

@@ -17,6 +17,7 @@ class ReliabilityWarning(UserWarning):
 
 def warn(message: str, stacklevel: int = 2) -> None:
     """Give a `ReliabilityWarning`. It is recorded even if Python's filters hide it."""
+    message = printable(message)
     for record in _records:
         if message not in record:
             record.append(message)
@@ -32,6 +33,11 @@ def recorded_warnings() -> Iterator[list[str]]:
         yield record
     finally:
         _records[:] = [other for other in _records if other is not record]
+
+
+def printable(text: object) -> str:
+    """A file's name need not be UTF-8. Bytes that are not become escapes, so that it can be stored and drawn."""
+    return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def warnings_attribute(messages: list[str]) -> dict[str, str]:

@@ -1,6 +1,11 @@
-"""Errors of the file system: which file they are about, and which of them pass."""
+"""Errors of the file system: which file they are about, and which of them pass.
+
+An error is never an absence. `Path.exists`, `Path.glob` and their like take it for one, so this package asks here.
+"""
 
 import errno
+import os
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,3 +38,35 @@ def retrying_stale(attempt: Callable[[], Result]) -> Result:
                 raise
         time.sleep(_PAUSE_SECONDS)
     return attempt()
+
+
+def status_of(path: Path, *, follow_links: bool = True) -> os.stat_result | None:
+    """None only if the system says that nothing is there."""
+    try:
+        return retrying_stale(lambda: path.stat(follow_symlinks=follow_links))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def exists(path: Path) -> bool:
+    return status_of(path) is not None
+
+
+def is_file(path: Path) -> bool:
+    return (status := status_of(path)) is not None and stat.S_ISREG(status.st_mode)
+
+
+def is_folder(path: Path) -> bool:
+    return (status := status_of(path)) is not None and stat.S_ISDIR(status.st_mode)
+
+
+def is_link(path: Path) -> bool:
+    return (status := status_of(path, follow_links=False)) is not None and stat.S_ISLNK(status.st_mode)
+
+
+def listing(folder: Path, pattern: str) -> list[Path]:
+    """What matches in a folder, sorted. It is empty if there is no such folder."""
+    try:
+        return retrying_stale(lambda: sorted(path for path in folder.iterdir() if path.match(pattern)))
+    except FileNotFoundError:
+        return []

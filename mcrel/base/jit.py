@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mcrel.base.drafts import Kernel
+from mcrel.base.faults import is_folder, listing
 from mcrel.base.kernel_cache import PACKAGE, keep_in_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -71,8 +72,13 @@ def in_turn(steps: Sequence[Callable[[Shared, Carried], Carried]]) -> Callable[[
 
 def kernel_files(subject: str) -> list[Path]:
     """Where the kernels of a subject may take their helpers and constants from. A test holds them to that."""
-    files = sorted({*(PACKAGE / "base").rglob("*.py"), *(PACKAGE / subject).rglob("*.py")})
+    files = sorted({*_sources_in(PACKAGE / "base"), *_sources_in(PACKAGE / subject)})
     return [file for file in files if any(sign in file.read_bytes() for sign in _SIGNS_OF_KERNELS)]
+
+
+def _sources_in(folder: Path) -> list[Path]:
+    inner = filter(is_folder, listing(folder, "[a-z]*"))
+    return [*listing(folder, "*.py"), *(file for package in inner for file in _sources_in(package))]
 
 
 def _compile(function: Function, *, is_kept: bool = True, **options: Any) -> Function:

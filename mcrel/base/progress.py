@@ -17,8 +17,9 @@ _in_use = threading.Lock()  # by the outermost call
 
 
 class Progress(NamedTuple):
-    fraction: float
+    fraction: float | None = None
     seconds_left: float | None = None
+    doing: str = ""  # said where no fraction is known
 
 
 Show = Callable[[Progress], None]
@@ -30,48 +31,70 @@ def is_watched() -> bool:
 
 
 @contextmanager
-def display(*, also_in_logs: bool = False) -> Iterator[Show]:
-    """A function to call with the progress. It draws a bar if someone watches, or may write ever rarer lines."""
-    if not _in_use.acquire(blocking=False):
-        yield lambda progress: None
-        return
-    bar = _Bar()
-    try:
-        yield bar.draw if is_watched() else _Lines().write if also_in_logs else lambda progress: None
-    finally:
-        bar.erase()
-        _in_use.release()
+def display(doing: str = "starting", *, also_in_logs: bool = False) -> Iterator[Show]:
+    """A function to call with the progress. It draws a bar if someone watches, or may write ever rarer lines.
+
+    The last news is repeated with the time spent, so that there is a sign of life while none comes.
+    """
+    latest = Progress(doing=doing)
+    with _showing(lambda: latest, also_in_logs) as show_now:
+
+        def show(progress: Progress) -> None:
+            nonlocal latest
+            latest = progress
+            show_now(progress)
+
+        yield show
 
 
 @contextmanager
 def following(fraction_done: Callable[[], float]) -> Iterator[None]:
     """Draw the bar while the block runs. The time left assumes that the pace so far will hold."""
-    if _in_use.locked() or not is_watched():
+    moving_since, first = time.monotonic(), 0.0
+
+    def progress() -> Progress:
+        nonlocal moving_since, first
+        fraction, now = fraction_done(), time.monotonic()
+        if not first:  # compiling says nothing about the pace
+            moving_since, first = now, fraction
+        left = (now - moving_since) * (1 - fraction) / (fraction - first) if fraction > first else None
+        return Progress(fraction, left)
+
+    with _showing(progress, also_in_logs=False):
         yield
+
+
+@contextmanager
+def _showing(progress: Callable[[], Progress], also_in_logs: bool) -> Iterator[Show]:
+    """Keep asking for the progress on a thread, and show it."""
+    if not (is_watched() or also_in_logs) or not _in_use.acquire(blocking=False):
+        yield lambda progress: None
         return
-    ended = threading.Event()
+    outlet = _Bar() if is_watched() else _Lines()
+    ended, writing = threading.Event(), threading.Lock()
 
-    def follow(show: Show) -> None:
-        moving_since, first = time.monotonic(), 0.0
+    def show(news: Progress) -> None:
+        with writing:
+            outlet.show(news)
+
+    def repeat() -> None:
         while not ended.wait(_REDRAW_SECONDS):
-            fraction, now = fraction_done(), time.monotonic()
-            if not first:  # compiling says nothing about the pace
-                moving_since, first = now, fraction
-            left = (now - moving_since) * (1 - fraction) / (fraction - first) if fraction > first else None
-            show(Progress(fraction, left))
+            show(progress())
 
-    with display() as show:
-        follower = threading.Thread(target=follow, args=(show,), daemon=True)
-        follower.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            follower.join()
+    repeater = threading.Thread(target=repeat, daemon=True)
+    repeater.start()
+    try:
+        yield show
+    finally:
+        ended.set()
+        repeater.join()
+        _in_use.release()
+        outlet.erase()
 
 
 def _sentence(progress: Progress, spent: float) -> str:
-    text = f"{progress.fraction:4.0%} done, {timedelta(seconds=round(spent))} spent"
+    stage = progress.doing if progress.fraction is None else f"{progress.fraction:4.0%} done"
+    text = f"{stage}, {timedelta(seconds=round(spent))} spent"
     if progress.seconds_left is None or progress.fraction == 1:
         return text
     return f"{text}, about {timedelta(seconds=round(min(progress.seconds_left, _LONGEST_FORECAST)))} left"
@@ -82,10 +105,11 @@ class _Bar:
         self._began = time.monotonic()
         self._due, self._is_drawn = self._began + _QUIET_SECONDS, False
 
-    def draw(self, progress: Progress) -> None:
+    def show(self, progress: Progress) -> None:
         if (now := time.monotonic()) >= self._due:
-            filled = "#" * round(_BAR_WIDTH * progress.fraction)
-            line = f"[{filled:<{_BAR_WIDTH}}] {_sentence(progress, now - self._began)}"
+            line = _sentence(progress, now - self._began)
+            if progress.fraction is not None:
+                line = f"[{'#' * round(_BAR_WIDTH * progress.fraction):<{_BAR_WIDTH}}] {line}"
             print(f"\r{line:<{_LINE_WIDTH}}", end="", file=sys.stderr, flush=True)
             self._due, self._is_drawn = now + _REDRAW_SECONDS, True
 
@@ -96,9 +120,15 @@ class _Bar:
 
 class _Lines:
     def __init__(self) -> None:
-        self._began = self._due = time.monotonic()
+        self._began = time.monotonic()
+        self._due, self._has_ended = self._began + _QUIET_SECONDS, False
 
-    def write(self, progress: Progress) -> None:
-        if (now := time.monotonic()) >= self._due or progress.fraction == 1:
+    def show(self, progress: Progress) -> None:
+        ends = progress.fraction == 1 and not self._has_ended
+        if (now := time.monotonic()) >= self._due or ends:
             print(_sentence(progress, now - self._began), file=sys.stderr, flush=True)
             self._due = now + min(_LONGEST_SILENCE, _QUIET_SECONDS + (now - self._began) / 4)
+            self._has_ended |= ends
+
+    def erase(self) -> None:
+        """A log keeps its lines."""

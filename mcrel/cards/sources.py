@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
-from mcrel.base.errors import InputError
-from mcrel.base.faults import naming_path
+from mcrel.base.errors import InputError, printable
+from mcrel.base.faults import is_file, naming_path
 
 
 class Sources:
@@ -18,15 +19,16 @@ class Sources:
 
     def find(self, name: str, *places: Path, advice: str = "") -> Path:
         """The file `name` beside the card, or else the first of the other `places` that exists."""
-        paths = [self._folder / place.expanduser() for place in (Path(name), *places)]
-        if (path := next(filter(Path.is_file, paths), None)) is None:
+        # Unlike the method of Path, this does not raise where there is no home.
+        paths = [self._folder / os.path.expanduser(place) for place in (name, *places)]  # noqa: PTH111
+        if (path := next(filter(is_file, paths), None)) is None:
             raise InputError(f"the file {paths[0]} does not exist{'; ' if advice else ''}{advice}")
         with naming_path(path), path.open("rb") as file:
             self._digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return path
 
     def note(self, text: str) -> None:
-        self._notes.append(text)
+        self._notes.append(printable(text))
 
     def attributes(self) -> dict[str, str]:
         return {"sha256": json.dumps(self._digests), "read": "\n".join(dict.fromkeys(self._notes))}

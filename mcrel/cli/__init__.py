@@ -1,12 +1,11 @@
 """The command line. Commands import the numerical libraries only once they run, so that help is instant."""
 
-import gc
 import os
 import signal
 import sys
 import warnings
 from contextlib import suppress
-from typing import Any, NoReturn, cast
+from typing import NoReturn
 
 import click
 
@@ -39,15 +38,26 @@ def commands() -> None:
     """Monte Carlo and exact combinatorics for the theory of resolution and relevance."""
 
 
+@commands.result_callback()
+def _after_flushing(status: int | None) -> int | None:
+    """A command has not succeeded before what it printed is written."""
+    sys.stdout.flush()
+    return status
+
+
 def main() -> NoReturn:
+    # A closed stream is None. Results that cannot be printed are an error, while messages may be dropped.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
     status = exit_status(sys.argv[1:])
-    # A normal exit would wait for kernels that were given up, and spend long on freeing memory.
-    with suppress(OSError):
-        sys.stdout.flush()
+    try:
         sys.stderr.flush()
+    except OSError:
+        status = status or BAD_INPUT
+    # A normal exit would wait for kernels that were given up, and spend long on freeing memory.
     os._exit(status)
 
 
@@ -70,5 +80,6 @@ def exit_status(arguments: list[str]) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
     except MemoryError as error:
         cause = f"out of memory: {error}"
-    click.echo(f"mcrel: error: {' '.join(cause.splitlines())}", err=True)
+    with suppress(OSError):  # the status still says it
+        click.echo(f"mcrel: error: {' '.join(cause.splitlines())}", err=True)
     return BAD_INPUT

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mcrel.base.errors import printable
 from mcrel.cli import options
 from mcrel.cli.measure import kind_of_sample, read_sample
 from mcrel.cli.outputs import Outputs
@@ -25,4 +26,4 @@ def compare(file: Path, other: Path, kind: str, seed: int, reading: "TableOption
     outputs.check_not_replacing(other)
     profiles = [read_sample(path, kind, reading, outputs) for path in (file, other)]
     found = analysis.compare(*profiles, rng=seed)
-    outputs.deliver("compare", found.assign(file=("sample", [str(file), str(other)])))
+    outputs.deliver("compare", found.assign(file=("sample", [printable(file), printable(other)])))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mcrel.base.errors import InputError
+from mcrel.base.faults import is_folder, listing
 from mcrel.cli import options
 
 _PACKAGE = Path(__file__).parent.parent
@@ -12,8 +13,8 @@ _PACKAGE = Path(__file__).parent.parent
 
 def shipped() -> dict[str, Path]:
     """A wheel holds the folder runs/ as mcrel/examples. A checkout has it beside the package."""
-    folder = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent / "runs"
-    return {path.stem: path for pattern in ("*.toml", "*.sh") for path in sorted(folder.glob(pattern))}
+    folder = _PACKAGE / "examples" if is_folder(_PACKAGE / "examples") else _PACKAGE.parent / "runs"
+    return {path.stem: path for pattern in ("*.toml", "*.sh") for path in listing(folder, pattern)}
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mcrel.base.errors import InputError, warnings_attribute
+from mcrel.base.errors import InputError, printable, warnings_attribute
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,7 +41,7 @@ class Outputs:
             raise InputError(f"{self.output} cannot hold the result; give it another name that ends in .h5")
 
     def note(self, path: Path, description: str) -> None:
-        self._read.append(f"{path}: {description}")
+        self._read.append(printable(f"{path}: {description}"))
         click.echo(self._read[-1], err=True)
 
     def deliver(self, kind: str, summary: "xr.Dataset", **more: "xr.Dataset") -> None:
@@ -52,7 +52,7 @@ class Outputs:
         from mcrel.plots.files import save_figure
         from mcrel.store import hdf5
 
-        command = shlex.join(["mcrel", *click.get_current_context().obj])
+        command = printable(shlex.join(["mcrel", *click.get_current_context().obj]))
         inputs = xr.Dataset(attrs={"read": "\n".join(self._read), **warnings_attribute(self.warnings)})
         groups = {"summary": summary, **more, "inputs": inputs}
         tree = hdf5.as_tree({"kind": kind, "command": command}, groups)

@@ -66,10 +66,12 @@ def _run(
     from mcrel.jobs.executors import Threads
     from mcrel.jobs.runner import Outcome, Run, commit_seconds
 
-    job = kinds.job_from_file(card)
+    with progress.display("reading the card", also_in_logs=True):
+        job = kinds.job_from_file(card)
+        forecast = job.forecast(workers)
     job.shard = share
     image = running.check_outputs(card, output, overwrite=overwrite, figure=figure)
-    for line in filter(None, (job.inputs.attrs["read"], job.forecast(workers))):
+    for line in filter(None, (job.inputs.attrs["read"], forecast)):
         click.echo(line, err=True)
 
     executor = Cluster(scheduler, commit_seconds(job, wall) / 2, _tell) if scheduler else Threads(workers)
@@ -91,12 +93,15 @@ def _run(
         )
         return 0
 
-    tree = results.load(output, draws=False)
-    if image:
-        running.draw_if_stale(tree, output, image, outcome)
-    print_report(reports.report_of(tree, brief=True))
+    with progress.display("drawing the result", also_in_logs=True):
+        tree = results.load(output, draws=False)
+        remark = image and running.draw_if_stale(tree, output, image, outcome, overwrite=overwrite)
+        report = reports.report_of(tree, brief=True)
+    print_report(report)
+    if remark:
+        _tell(remark)
     untouched = " (already finished, and left as it is)" if outcome is Outcome.ALREADY_FINISHED else ""
-    click.echo(f"Result: {output}{untouched}" + f"\nFigure: {image}" * figure)
+    click.echo(f"Result: {output}{untouched}" + f"\nFigure: {image}" * (figure and not remark))
     return 0
 
 

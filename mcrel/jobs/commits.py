@@ -2,6 +2,7 @@
 
 import errno
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 
 from mcrel.base.datasets import with_swept_keys
 from mcrel.base.errors import InputError
+from mcrel.base.faults import exists, listing, status_of
 from mcrel.base.states import Arrays, join_rows
 from mcrel.base.work import Record, Work
 from mcrel.jobs.job import Job
@@ -19,11 +21,12 @@ from mcrel.jobs.ledger import Ledger, Slot, pack
 from mcrel.jobs.memo import memo_path
 from mcrel.jobs.stored import list_parts, part_path, parts_folder
 from mcrel.store import hdf5
-from mcrel.store.atomic import check_writable, sync_folder
+from mcrel.store.atomic import check_place, sync_folder
 from mcrel.store.lock import InUseError, Lock
 from mcrel.store.rows import storage_for
 
 _COPIED_AT_ONCE, _STAGED_AT_MOST = 2**23, 2**27  # bytes
+_ACCESS_BY_READ_BIT = {stat.S_IRGRP: stat.S_IRWXG, stat.S_IROTH: stat.S_IRWXO}
 
 
 Check = Callable[[], None]
@@ -32,11 +35,11 @@ Check = Callable[[], None]
 @contextmanager
 def exclusive(path: Path) -> Iterator[Check]:
     """Be the only writer of a run. Gives a check that this still holds, to call before each replacement."""
-    check_writable(path)
+    check_place(path)
     try:
         lock = Lock.on(parts_folder(path))
-    except InUseError:
-        raise InputError(f"{path} is in use: another mcrel process is already writing it") from None
+    except InUseError as error:
+        raise InputError(f"{path} is in use: another mcrel process{error} is already writing it") from None
 
     def check() -> None:
         if not lock.is_held():
@@ -46,11 +49,30 @@ def exclusive(path: Path) -> Iterator[Check]:
 
     try:
         sync_folder(path.parent)
-        for leftover in parts_folder(path).glob(".*.tmp"):
+        _keep_parts_as_private(path)
+        for leftover in listing(parts_folder(path), ".*.tmp"):
             leftover.unlink(missing_ok=True)
         yield check
     finally:
         lock.release()
+
+
+def _keep_parts_as_private(path: Path) -> None:
+    """Whoever may not read the result may not read its parts."""
+    if status := status_of(path):
+        folder = parts_folder(path)
+        barred = sum(bits for read, bits in _ACCESS_BY_READ_BIT.items() if not status.st_mode & read)
+        with suppress(PermissionError):  # the folder is another user's
+            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~barred)
+
+
+def check_no_orphans(path: Path) -> None:
+    """Parts with no main file are the latest work of a result that was moved away without them."""
+    if not exists(path) and list_parts(path):
+        raise InputError(
+            f"{parts_folder(path)} holds work of a result that is no longer at {path}. Move the result back, or "
+            "the folder after it under the result's new name; or delete the work with --overwrite"
+        )
 
 
 def discard_parts(path: Path) -> None:
@@ -61,10 +83,7 @@ def discard_parts(path: Path) -> None:
 
 def check_room(path: Path, result_bytes: int) -> None:
     """The parts and the compacted file exist side by side for a moment."""
-    used = 0
-    for file in (path, *list_parts(path)):
-        with suppress(FileNotFoundError):
-            used += file.stat().st_size
+    used = sum(status.st_size for status in map(status_of, (path, *list_parts(path))) if status)
     needed, free = 2 * result_bytes - used, shutil.disk_usage(path.parent).free
     if needed > free:
         raise OSError(

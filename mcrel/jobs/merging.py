@@ -21,7 +21,10 @@ def merge(
     """One shard or whole run may be compacted where it is. Otherwise every shard must be there, once."""
     files = {path.resolve(): path for path in (*map(check_exists, paths), output)}
     in_place = len(files) == 1
-    check_writable(output, overwrite=overwrite or in_place)
+    if not in_place:
+        check_writable(output, overwrite=overwrite)
+    if not overwrite:
+        commits.check_no_orphans(output)
     with ExitStack() as locks:
         checks = [locks.enter_context(commits.exclusive(path)) for path in files.values()]
         retrying_stale(partial(_merge, paths, output, job_of, in_place, checks))
@@ -60,12 +63,22 @@ def _merge(
         commits.compact(output, job, work, max(run.sequence for run in runs), None, at_last)
 
 
+def _check_extended(run: StoredRun, job: Job[Any], other: StoredRun, other_job: Job[Any]) -> None:
+    """Refuse a shard whose card the other's could extend."""
+    if not job.settings.conflicts(other_job.settings, is_finished=True):
+        raise InputError(
+            f"{run.path} is not yet extended as {other.path} is; run the same card on it, and then merge"
+        )
+
+
 def _check_complete_set(runs: Sequence[StoredRun], jobs: Sequence[Job[Any]]) -> None:
     first, settings = runs[0], jobs[0].settings
     count = (first.ledger.shard or (1, 1))[1]
     seen: dict[int, Path] = {}
     for run, job in zip(runs, jobs, strict=True):
         if conflicts := settings.differences(job.settings):
+            _check_extended(run, job, first, jobs[0])
+            _check_extended(first, jobs[0], run, job)
             raise InputError(
                 f"{run.path} is a foreign shard, of another run than {first.path}: {conflicts[0]}"
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcrel.base.errors import InputError
-from mcrel.base.faults import retrying_stale
+from mcrel.base.faults import exists, retrying_stale
 from mcrel.base.progress import Progress, Show
 from mcrel.base.work import Work
 from mcrel.jobs import commits
@@ -22,6 +22,7 @@ from mcrel.jobs.memo import Memo
 from mcrel.jobs.stopping import Signals
 from mcrel.jobs.stored import StoredRun, list_parts
 from mcrel.jobs.wall_time import WallTime
+from mcrel.store.atomic import check_writable
 from mcrel.store.hdf5 import FORMAT_VERSION
 
 # What compaction is assumed to cost when time is reserved for it.
@@ -65,10 +66,12 @@ class Run:
             return retrying_stale(self._carry_on)
 
     def _carry_on(self) -> Outcome:
-        if self.overwrite or not self.path.exists():
+        if not self.overwrite:
+            commits.check_no_orphans(self.path)
+        if self.overwrite or not exists(self.path):
             if not self.job.shard:
                 self.job.check_unsharded()
-            self._check_room()
+            self._check_feasible()
             commits.discard_parts(self.path)
             commits.compact(self.path, self.job, Work(), 0, self.workers, self._check_lock)
             self.overwrite = False
@@ -101,7 +104,7 @@ class Run:
                 stored.close()
                 commits.discard_parts(self.path)
                 return Outcome.ALREADY_FINISHED
-            self._check_room()
+            self._check_feasible()
             # A reader learns from the main file alone what the tasks are, so that must list today's.
             is_outdated = (list(listed.records), listed.about) != (
                 list(stored.work.records),
@@ -205,6 +208,7 @@ class Run:
             self._check_lock()
 
         self.wall.busy_with = f"writing {self.path} as one file"
+        self.show_progress(Progress(doing="writing the result"))
         self.wall.seconds_needed = self._closing_seconds(sum(work.row_counts()), len(self.job.tasks))
         work.memo = Memo(self.path, self.job.settings.identity, self._note_progress)
         commits.compact(self.path, self.job, work, stored.sequence, self.workers, at_last)
@@ -217,8 +221,9 @@ class Run:
     def _closing_seconds(self, rows: int, points: int) -> float:
         return self._bytes(rows) / _DISK_BYTES_A_SECOND + self.job.seconds_to_assemble(rows, points)
 
-    def _check_room(self) -> None:
-        """In memory, and on the disk."""
+    def _check_feasible(self) -> None:
+        """Before anything is changed."""
+        check_writable(self.path)
         self.executor.check_memory(self.job.own_tasks())
         total = self.job.layout.total_bytes if self.job.layout else 0
         commits.check_room(self.path, total // (self.job.shard[1] if self.job.shard else 1))

@@ -26,7 +26,11 @@ class Signals:
     @contextmanager
     def within_python(self) -> Iterator[None]:
         """Instead of `install`, for a caller that goes on living: Ctrl-C ends the block with a KeyboardInterrupt."""
-        if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        # Only the main thread gets signals, and a handler that was set from C could not be put back.
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is None
+        ):
             yield
             return
         self._raises, previous = True, signal.signal(signal.SIGINT, self._handle)

@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from mcrel.base.errors import InputError
-from mcrel.base.faults import retrying_stale
+from mcrel.base.faults import listing, retrying_stale
 from mcrel.base.states import Arrays
 from mcrel.base.threads import Result
 from mcrel.base.work import Work
@@ -38,10 +38,7 @@ def part_path(path: Path, sequence: int) -> Path:
 
 
 def list_parts(path: Path) -> list[Path]:
-    try:
-        return sorted(parts_folder(path).glob("[0-9]" * 8 + ".part"))
-    except FileNotFoundError:
-        return []
+    return listing(parts_folder(path), "[0-9]" * 8 + ".part")
 
 
 class MissingPartError(hdf5.DamagedFileError):
@@ -162,7 +159,7 @@ class StoredRun:
             try:
                 self._parts[path] = self._closing_parts.enter_context(hdf5.opened(path))
             except FileNotFoundError:
-                raise MissingPartError(path.parent, f"the part {path.name} is missing") from None
+                raise MissingPartError(path, "this part is missing") from None
         return self._parts[path]
 
 

@@ -9,7 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from mcrel.base.errors import InputError, naming, warn
+from mcrel.base.errors import InputError, naming, printable, warn
+from mcrel.base.faults import is_file
 from mcrel.readers import signatures
 from mcrel.readers.options import DETECT, FORMATS, TableOptions, override
 from mcrel.readers.text import GZIP_SIGNATURE, FilePath, as_utf8, check_unpacked, read_bytes
@@ -37,7 +38,7 @@ class UserFile:
 
     @property
     def stem(self) -> str:
-        return Path(self.path.name.removesuffix(".gz")).stem
+        return printable(Path(self.path.name.removesuffix(".gz")).stem)
 
     def lines(self, skipped: int | None = None) -> Iterator[str]:
         return islice(io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8", newline="\n"), skipped, None)
@@ -66,7 +67,7 @@ class UserFile:
         return [member.filename for member in members]
 
     def _stream(self) -> BinaryIO:
-        if self.path.is_file():
+        if is_file(self.path):
             with self.path.open("rb") as file:
                 is_packed = file.peek().startswith(GZIP_SIGNATURE)
             if not is_packed:
@@ -84,9 +85,7 @@ class UserFile:
 
     def recognise_binary(self) -> None:
         """The format of a text is left empty, which spares decoding it."""
-        head = (
-            read_bytes(self.path, _SIGNATURE_BYTES) if self.path.is_file() else self.data[:_SIGNATURE_BYTES]
-        )
+        head = read_bytes(self.path, _SIGNATURE_BYTES) if is_file(self.path) else self.data[:_SIGNATURE_BYTES]
         self.format = signatures.binary_format(head) or ""
         if self.format == signatures.ZIP:
             self.format = signatures.zipped_format(self.members())

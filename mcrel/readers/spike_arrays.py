@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mcrel.base.errors import InputError, naming
+from mcrel.base.faults import exists
 from mcrel.readers.binary import is_single, load_array, load_arrays
 from mcrel.readers.files import UserFile
 from mcrel.readers.nwb import by_ends
@@ -48,11 +49,11 @@ def by_unit(units: Any, times: Any) -> dict[str, Any]:
 
 def from_phy(folder: Path, needs_rate: bool) -> Stored:
     labels = [folder / f"spike_{name}.npy" for name in ("clusters", "templates")]
-    if not (folder / "spike_times.npy").exists() or not any(map(Path.exists, labels)):
+    if not exists(folder / "spike_times.npy") or not any(map(exists, labels)):
         raise InputError("a Kilosort or phy folder needs spike_times.npy and spike_clusters.npy")
     units, times = (
         load_array(UserFile(path, TableOptions(format="npy")))[0]
-        for path in (next(filter(Path.exists, labels)), folder / "spike_times.npy")
+        for path in (next(filter(exists, labels)), folder / "spike_times.npy")
     )
     how = "a Kilosort or phy folder, with every cluster whatever its label"
     return Stored(by_unit(units, times), how, _sample_rate(folder / "params.py") if needs_rate else None)
@@ -61,7 +62,7 @@ def from_phy(folder: Path, needs_rate: bool) -> Stored:
 def _sample_rate(params: Path) -> float:
     """The file is Python, and is read as text, never run."""
     with naming(params.name):
-        found = _SAMPLE_RATE.findall(UserFile(params).utf8.decode()) if params.exists() else []
+        found = _SAMPLE_RATE.findall(UserFile(params).utf8.decode()) if exists(params) else []
         if not found:
             raise InputError(f"there is no line such as sample_rate = 30000; {override('sample_rate')}")
     return float(found[-1])

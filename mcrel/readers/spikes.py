@@ -10,6 +10,7 @@ import numpy as np
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming, warn
+from mcrel.base.faults import exists, is_folder
 from mcrel.readers import doubts, nwb
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric
@@ -78,7 +79,7 @@ def read_spikes(
         else checks.real("sample_rate", sample_rate, positive=True)
     )
     path = Path(path)
-    if path.name == "spike_times.npy" and (path.parent / "params.py").exists():
+    if path.name == "spike_times.npy" and exists(path.parent / "params.py"):
         path = path.parent
     stored = _stored(
         path, options, units and checks.choice("units", units, UNIT_LAYOUTS), segment, given is None
@@ -105,7 +106,7 @@ def read_spikes(
 def _stored(
     path: Path, options: TableOptions, units: str | None, segment: int | None, needs_rate: bool
 ) -> Stored:
-    if path.is_dir():
+    if is_folder(path):
         with naming(path):
             options.check_unused("binary files of spikes")
             return from_phy(path, needs_rate)

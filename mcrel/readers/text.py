@@ -46,8 +46,10 @@ def read_bytes(path: Path, first: int | None = None) -> bytes:
             data = stream.read(first or MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"the gzip file is damaged: {error}") from None
+    except IsADirectoryError:
+        raise InputError("this is a folder, not a file") from None
     except OSError as error:
-        raise InputError("this is a folder, not a file" if path.is_dir() else error.strerror) from None
+        raise InputError(error.strerror) from None
     if not first and len(data) > MAX_BYTES:
         raise too_large
     return data

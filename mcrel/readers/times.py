@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, naming
+from mcrel.base.faults import is_file
 from mcrel.readers import doubts, nwb
 from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.binary import load_arrays
@@ -97,7 +98,7 @@ def read_epochs(
 def epochs_of_recording(path: FilePath, options: TableOptions) -> tuple[Any, str]:
     """Those that a file of spikes holds itself, or None. Only a file that can be read twice is asked."""
     file = UserFile(path, options)
-    if not file.path.is_file():
+    if not is_file(file.path):
         return None, ""
     if options.format is None:
         with naming(path):

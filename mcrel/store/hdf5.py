@@ -18,7 +18,7 @@ import xarray as xr
 
 import mcrel
 from mcrel.base.errors import InputError
-from mcrel.base.faults import naming_path
+from mcrel.base.faults import is_folder, naming_path
 from mcrel.store import netcdf
 from mcrel.store.atomic import check_writable, replacing
 
@@ -30,12 +30,14 @@ _TEXT_CHECKSUM = "text_crc32"
 _VERIFIED_AT_ONCE = 2**20
 # HDF5's own errors have no number, and a damaged address can make a seek fail. Other errors are the system's.
 _SIGNS_OF_DAMAGE = (None, errno.EINVAL, errno.EOVERFLOW)
+_REMEDY_FOR_PART = ". Delete it and any later parts, and the run resumes from the one before it"
 
 
 class DamagedFileError(InputError):
     def __init__(self, path: Path, cause: object) -> None:
         detail = " ".join(str(cause).split())[:160]
-        super().__init__(f"{path} is damaged ({detail}); it was left as it is")
+        remedy = _REMEDY_FOR_PART if path.suffix == ".part" else ""
+        super().__init__(f"{path} is damaged ({detail}); it was left as it is{remedy}")
 
 
 @contextmanager
@@ -82,12 +84,14 @@ def noticing_damage(path: Path) -> Iterator[None]:
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
     """One of mcrel's files, as it is now: replacing it meanwhile changes nothing, and no lock is taken."""
-    if path.is_dir():
+    if is_folder(path):
         raise InputError(f"{path} is a folder, not a result file")
     with ExitStack() as stack:
         raw = stack.enter_context(path.open("rb"))
         with noticing_damage(path):
             if raw.read(8) != b"\x89HDF\r\n\x1a\n":
+                if path.suffix == ".part":
+                    raise DamagedFileError(path, "it does not start as an HDF5 file")
                 raise InputError(f"{path} is not an HDF5 file, or its start is damaged; it was left as it is")
             file = stack.enter_context(h5py.File(raw, "r"))
             if "mcrel_version" not in file.attrs or "format_version" not in file.attrs:

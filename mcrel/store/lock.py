@@ -2,11 +2,13 @@
 
 The writer keeps a numbered lease, a file that it rewrites twice a second. A lease that has stood still for some seconds
 is a dead writer's, and whoever creates the next number takes over. A writer that was only frozen finds that out before
-it commits. Where `flock` works it is held too, which gives the answer at once.
+it commits. Where `flock` works it is held too, which often gives the answer at once. But the lease decides, as NFS
+can keep a dead node's lock for ever. No time stamp is read, as the clocks of two nodes need not agree.
 """
 
 import errno
 import os
+import re
 import socket
 import sys
 import threading
@@ -15,7 +17,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from mcrel.base.faults import naming_path
+from mcrel.base.faults import listing, naming_path
 
 BEAT_SECONDS, DEAD_AFTER_SECONDS = 0.5, 6.0
 _LOCK, _LEASE = "lock", "lease."
@@ -24,13 +26,14 @@ _held: set["Lock"] = set()
 
 
 class InUseError(Exception):
-    """Another process is writing."""
+    """Another process is writing. The text, if any, says which."""
 
 
 class Lock:
     def __init__(self, folder: Path) -> None:
         self._folder, self._token = folder, uuid.uuid4().hex
         self._released = threading.Event()
+        self._is_flock_taken = False  # by another
         with naming_path(folder):
             folder.mkdir(exist_ok=True)
             self._file = (folder / _LOCK).open("a")
@@ -74,8 +77,7 @@ class Lock:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
-            if error.errno == errno.EWOULDBLOCK:
-                raise InUseError from None
+            self._is_flock_taken = error.errno == errno.EWOULDBLOCK
             return ""
         return f"{socket.gethostname()} {os.fstat(self._file.fileno()).st_ino}"
 
@@ -98,10 +100,9 @@ class Lock:
             text = lease.read_text()
             if self._flock and self._flock in text.splitlines():  # its owner held the flock that we now hold
                 return False
-            # Both times are the file server's, so the clocks of the nodes need not agree.
-            (now := self._folder / _LOCK).touch()
-            age = max(now.stat().st_mtime - lease.stat().st_mtime, 0)
-            dead_at = time.monotonic() + DEAD_AFTER_SECONDS - age
+            if self._is_flock_taken and (process := _living_process(text)):  # it may be suspended
+                raise InUseError(f" (number {process} on this machine)")
+            dead_at = time.monotonic() + DEAD_AFTER_SECONDS
             while time.monotonic() < dead_at:
                 time.sleep(BEAT_SECONDS / 5)
                 if lease.read_text() != text:
@@ -109,10 +110,10 @@ class Lock:
         return False
 
     def _leases(self) -> list[Path]:
-        return sorted(self._folder.glob(f"{_LEASE}[0-9]*"), key=_number)
+        return sorted(listing(self._folder, f"{_LEASE}[0-9]*"), key=_number)
 
     def _text(self, beats: int) -> str:
-        return f"{self._token}\n{self._flock}\n{beats}\n"
+        return f"{self._token}\n{self._flock}\nprocess {os.getpid()} on {socket.gethostname()}\n{beats}\n"
 
     def _beat(self) -> None:
         beats = 0
@@ -129,6 +130,15 @@ def release_all() -> None:
     """Before a sudden exit, so that the next writer need not wait."""
     for lock in list(_held):
         lock.release()
+
+
+def _living_process(lease_text: str) -> int | None:
+    """The number of the lease's owner, if that is on this machine and has not ended."""
+    if owner := re.search(rf"^process (\d+) on {re.escape(socket.gethostname())}$", lease_text, re.MULTILINE):
+        with suppress(ProcessLookupError):
+            os.getpgid(int(owner[1]))
+            return int(owner[1])
+    return None
 
 
 def _number(lease: Path) -> int:

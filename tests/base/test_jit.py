@@ -4,6 +4,7 @@ import ast
 import dis
 import os
 import pkgutil
+import pwd
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 from numba.extending import is_jitted
 
 import mcrel
+from mcrel.base import kernel_cache
 from mcrel.base.jit import kernel_files
 from tests.common import ROOT
 from tests.jobs.runs import write_card
@@ -111,3 +113,12 @@ def test_a_run_needs_no_writable_install_or_home(python, tmp_path):
     (tmp_path / "home").touch()
     write_card(tmp_path / "card.toml")
     assert "Figure:" in output(python("-m", "mcrel", "run", "card.toml", home=tmp_path / "home"))
+
+
+def test_with_no_home_the_cache_makes_no_folder_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    assert kernel_cache.cache_root.__wrapped__().is_relative_to(kernel_cache.PACKAGE)
+    assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """A long call from Python shows how far it is, and Ctrl-C ends it without waiting for a kernel."""
 
+import pkgutil
 import signal
 import sys
 import threading
@@ -76,3 +77,33 @@ def test_reprs_are_short():
         tilted.Dirichlet(5, len(p), p),
     ):
         assert len(repr(value)) < 240
+
+
+def test_a_handler_that_was_set_from_c_is_left_alone(shell, monkeypatch):
+    monkeypatch.setattr(signal, "getsignal", lambda number: None)
+    monkeypatch.setattr(signal, "signal", lambda *_: pytest.fail("it could not be put back"))
+    write_card(draws=50)
+    assert mcrel.run("card.toml", figure=False).attrs["complete"]
+
+
+@pytest.mark.parametrize(
+    ("slow", "said"),
+    [
+        ("mcrel.kinds.job_from_file", "reading the card"),
+        ("mcrel.jobs.commits.compact", "starting"),
+        ("mcrel.results.load", "drawing the result"),
+    ],
+)
+def test_every_stage_of_a_run_shows_life(shell, monkeypatch, slow, said):
+    plain, sentence, shown = pkgutil.resolve_name(slow), progress._sentence, threading.Event()
+
+    def noting(*given):
+        if said in (text := sentence(*given)):
+            shown.set()
+        return text
+
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_sentence", noting)
+    monkeypatch.setattr(slow, lambda *given, **named: shown.wait(60) and plain(*given, **named))
+    write_card(draws=50)
+    assert said in shell("run card.toml").err

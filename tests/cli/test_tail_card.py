@@ -65,3 +65,24 @@ def test_a_bad_card_is_refused_before_any_work(shell, old, new, cause):
     write((old, new))
     shell.refuses("run card.toml", cause)
     assert [path.name for path in Path().iterdir()] == ["card.toml"]
+
+
+@pytest.mark.parametrize(
+    ("threshold", "draws"),
+    [("resolution = 2.0", 10**8), ("resolution = 2.0", 30_000), ("relevance = 1.2", 10**6)],
+)
+def test_a_lower_target_gives_the_bits_of_a_run_that_had_it(shell, threshold, draws):
+    def with_target(target):
+        keys = f"{threshold}\nexact = false\ndraws = {draws}\ntarget_error = {target}"
+        write(("resolution = [1.0, 2.0]", keys), ("n = 60", "n = 30"))
+
+    with_target(0.2)
+    shell("run card.toml")
+    before = mcrel.load("card.h5")["summary"].draws.item()
+    with_target(0.005)
+    shell("run card.toml")
+    shell("run card.toml -o straight.h5")
+    assert mcrel.load("card.h5")["summary"].draws.item() > before
+    assert_same_result("card.h5", "straight.h5")
+    with_target(0.1)
+    shell.refuses("run card.toml", "target_error rose")

@@ -7,7 +7,6 @@ import itertools
 import os
 import socket
 import stat
-import time
 from pathlib import Path
 
 import pytest
@@ -71,13 +70,31 @@ def test_a_writer_that_stood_still_commits_nothing_more(shell, monkeypatch):
         assert not list_parts(Path("a.h5"))
 
 
-def test_a_lease_from_long_ago_needs_no_wait(shell, monkeypatch):
-    Path("a.h5.parts").mkdir()
-    Path("a.h5.parts/lease.9").touch()
-    os.utime("a.h5.parts/lease.9", (0, 0))
-    monkeypatch.setattr(time, "sleep", pytest.fail)
-    with commits.exclusive(Path("a.h5")):
-        assert [path.name for path in Path("a.h5.parts").glob("lease*")] == ["lease.10"]
+def test_a_second_writer_whose_clock_is_ahead_does_not_evict_the_first(shell, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", failing(errno.ENOSYS))
+    with commits.exclusive(Path("a.h5")) as check:
+        os.utime("a.h5.parts/lease.1", (0, 0))
+        with pytest.raises(mcrel.InputError, match="in use"), commits.exclusive(Path("a.h5")):
+            pass
+        check()
+
+
+def test_a_stale_flock_beside_a_dead_lease_is_passed(shell, monkeypatch):
+    monkeypatch.setattr(lock, "DEAD_AFTER_SECONDS", 0.1)
+    write_card(draws=50)
+    Path("card.h5.parts").mkdir()
+    Path("card.h5.parts/lease.9").write_text("token\n\nprocess 1 on a node that crashed\n7\n")
+    with Path("card.h5.parts/lock").open("a") as stale:
+        fcntl.flock(stale, fcntl.LOCK_EX)
+        shell("run card.toml")
+    assert not Path("card.h5.parts").exists()
+
+
+def test_a_suspended_writer_on_this_machine_is_named_and_left_alone(shell, monkeypatch):
+    monkeypatch.setattr(lock.Lock, "_beat", lambda self: None)
+    write_card()
+    with commits.exclusive(Path("card.h5")):
+        shell.refuses("run card.toml", "in use", f"number {os.getpid()}")
 
 
 @pytest.mark.parametrize(("number", "status"), [(errno.EINVAL, 0), (errno.EBADF, 0), (errno.EIO, 2)])
