@@ -19,7 +19,7 @@ from mcrel.base.datasets import described, stacked
 from mcrel.base.entropy import x_log_x
 from mcrel.base.errors import InputError, warn
 from mcrel.base.jit import kernel
-from mcrel.base.memory import machine_memory
+from mcrel.base.resources import machine_memory
 from mcrel.base.streams import Seed, generator, seed_of
 
 MAX_POINTS = 30_000

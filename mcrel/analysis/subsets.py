@@ -26,6 +26,7 @@ _SLOTS_A_ROW, _DEALT_FROM, _ROWS_A_PART = 3, 30_000, 12_000
 _COUNT, _SLOT_BITS = np.uint64(2**24 - 1), np.uint64(16)
 
 Words = NDArray[np.uint64]
+_SCRATCH_BYTES_A_ROW = 64  # generously, with the keys
 
 
 class Letters(NamedTuple):
@@ -91,6 +92,10 @@ class Annealing(Task[Orders]):
     @property
     def length(self) -> int:
         return self.steps
+
+    @property
+    def memory(self) -> int:
+        return super().memory + _SCRATCH_BYTES_A_ROW * self.letters.codes.shape[1]
 
     def start(self) -> Orders:
         order = generator(self.seed, f"{self.key}/start").permutation(len(self.letters.codes))

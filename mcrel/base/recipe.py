@@ -8,9 +8,10 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 
 from mcrel.base import progress
+from mcrel.base.allowance import checked_allowance
 from mcrel.base.states import Arrays, arrays_of
 from mcrel.base.tasks import SLICE_SECONDS, Plan, Sampling, Task, advance, by_point, goal_of
-from mcrel.base.threads import Pool, Result, parallel_map, stop_if_abandoned
+from mcrel.base.threads import Pool, Result, parallel_map, stop_if_abandoned, worker_count
 from mcrel.base.work import Work
 
 
@@ -19,13 +20,15 @@ class Recipe(NamedTuple, Generic[Result]):
 
     tasks: Sequence[Task[Any]]
     finish: Callable[[Work], Result]
+    result_memory: int = 0  # bytes that `run` gathers, where a card writes them to disk
 
     def run(self, workers: int | None) -> Result:
         """In memory, on threads. A few points are under way at a time, and one pool does the work of all."""
+        allowed = checked_allowance(self.tasks, worker_count(workers), self.result_memory)
         work = Work()
         _enter(self.tasks, work)
-        with progress.following(lambda: work.fraction_done), closing(Pool(workers)) as pool:
-            parallel_map(partial(_finish_point, work, pool), by_point(self.tasks).values(), workers)
+        with progress.following(lambda: work.fraction_done), closing(Pool(allowed.workers)) as pool:
+            parallel_map(partial(_finish_point, work, pool), by_point(self.tasks).values(), allowed.points)
         return self.finish(work)
 
 

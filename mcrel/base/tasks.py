@@ -1,6 +1,7 @@
 """Computations that can be cut anywhere and give the same bits."""
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
@@ -16,6 +17,10 @@ from mcrel.base.work import Record, Work
 SLICE_SECONDS = 0.05
 _FASTEST_GROWTH = 8.0  # of the budget from one slice to the next, in case the first was cheap by chance
 _CLOCK_TICK = 1e-9
+# Of a running task: the last that was committed, that which the stretch began with, and those before and after a step.
+STATES_AT_ONCE = 4
+FLOAT_BYTES = 8  # and those of a whole number
+SMALL_MEMORY = 2**22  # bytes for what a step needs beside its large arrays
 
 
 class Task(ABC, Generic[State]):
@@ -52,6 +57,16 @@ class Task(ABC, Generic[State]):
     def point(self) -> str:
         """Tasks of one point advance together and go to the same shard."""
         return self.key
+
+    @property
+    def kept_memory(self) -> int:
+        """A forecast of the bytes that it holds between steps: its state, and all that it remembers."""
+        return 0
+
+    @property
+    def memory(self) -> int:
+        """A forecast of the bytes at the peak of a step, with those that are kept. A plan answers for its rounds."""
+        return SMALL_MEMORY + STATES_AT_ONCE * self.kept_memory
 
     @abstractmethod
     def start(self) -> State:
@@ -104,7 +119,10 @@ class Named(Task[State]):
 
 
 class Calculation(Named[Any]):
-    """A task of one short step. `function` must pickle, and what it returns is the final state."""
+    """A task of one short step. `function` must pickle, and what it returns is the final state.
+
+    `memory` is that of its large arrays, in bytes.
+    """
 
     def __init__(
         self,
@@ -113,9 +131,14 @@ class Calculation(Named[Any]):
         function: Callable[..., Any],
         *arguments: Any,
         weight: float = 1.0,
+        memory: int = 0,
     ) -> None:
         super().__init__(key, about, 1, weight)
-        self._function, self._arguments = function, arguments
+        self._function, self._arguments, self._memory = function, arguments, memory
+
+    @property
+    def memory(self) -> int:
+        return super().memory + self._memory
 
     def start(self) -> Arrays:
         return {}
@@ -159,6 +182,10 @@ class Tabulation(Loop):
     ) -> None:
         super().__init__(key, about, shape[0], weight)
         self._shape, self._row_of, self._finish = shape, row_of, finish
+
+    @property
+    def kept_memory(self) -> int:
+        return FLOAT_BYTES * math.prod(self._shape)
 
     def start(self) -> Arrays:
         return {"table": np.zeros(self._shape)}

@@ -1,6 +1,5 @@
 """The threads that work runs on. They can be given up at any moment, so that Ctrl-C never waits for a kernel."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future, wait
@@ -10,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mcrel.base import checks, progress
+from mcrel.base.resources import usable_cpus
 
 MAX_WORKERS = 4096
 _POLL_SECONDS = 0.1
@@ -23,7 +23,7 @@ _this_thread = threading.local()
 def worker_count(workers: int | None) -> int:
     if workers is not None:
         return checks.integer("workers", workers, high=MAX_WORKERS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cpus()
 
 
 def stop_if_abandoned() -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from mcrel.base.allowance import allowance
 from mcrel.base.states import Arrays, arrays_of
 from mcrel.base.tasks import Plan, Sampling, Stretch, Task, by_point, goal_of
 from mcrel.base.threads import Pool
@@ -34,7 +35,7 @@ class Coordinator:
     ) -> None:
         """`work` lists the tasks, and is read only here."""
         self._executor, self._storage = executor, storage
-        self._queue, self._forecast = Queue(), Forecast()
+        self._queue, self._forecast = Queue(allowance(tasks, executor.slots()).room), Forecast()
         self._under_way: dict[str, UnderWay] = {}
         self._running: dict[Future[Stretch], UnderWay] = {}
         self._due_looks: list[Point] = []  # they need their draws committed first
@@ -49,13 +50,22 @@ class Coordinator:
         self.rows = sum(work.row_counts())
         self.points_with_rows = {task.point for task in tasks if work.records[task.key].rows}
         self.has_advanced = False
+        points = []
         for position, members in enumerate(by_point(tasks).values()):
             role = work.records[members[0].key].about["role"]
-            self._admit_point(Point(role, position if keeps_order else spread_rank(position)), members, work)
+            points.append(Point(role, position if keeps_order else spread_rank(position)))
+            self._take_up_point(points[-1], members, work)
+        for point in sorted(points, key=lambda point: point.rank):
+            has_begun = any(one.record.done or seconds_spent(one) for one in point.members)
+            if has_begun or not any(one.task.kept_memory for one in point.members):
+                self._queue.admit(point)
+            else:
+                self._queue.held_back.append(point)
+        self._queue.admit_what_fits()
 
     @property
     def finished(self) -> bool:
-        return not (self._queue or self._running or self._due_looks or self._looks)
+        return not (self._queue or self._queue.held_back or self._running or self._due_looks or self._looks)
 
     @property
     def fraction_done(self) -> float:
@@ -91,12 +101,12 @@ class Coordinator:
         if self._writing.done():
             self._writing.result()
         overdue = time.monotonic() - self._committed_at >= self._storage.interval and self._writing.done()
-        starved = (
-            self._due_looks
-            and not (self._queue or self._looks)
-            and len(self._running) < self._executor.slots()
-        )
-        if overdue or starved or self._uncommitted_bytes > _MOST_UNCOMMITTED_BYTES:
+        is_idle = not self._queue and len(self._running) < self._executor.slots()
+        if (
+            overdue
+            or (is_idle and self._commit_gives_work())
+            or self._uncommitted_bytes > _MOST_UNCOMMITTED_BYTES
+        ):
             self._start_commit()
             self._start_looks()
 
@@ -109,7 +119,16 @@ class Coordinator:
         self._judge.close()
         self.flush()
 
-    def _admit_point(self, point: Point, tasks: Sequence[Task[Any]], work: Work) -> None:
+    def _commit_gives_work(self) -> bool:
+        """It lets looks begin, and frees the memory of finished tasks for the points that are held back."""
+        if self._due_looks and not self._looks:
+            return True
+        advanced = (self._under_way[key] for key in self._uncommitted)
+        return bool(self._queue.held_back) and any(
+            one.record.is_finished and not one.plan for one in advanced
+        )
+
+    def _take_up_point(self, point: Point, tasks: Sequence[Task[Any]], work: Work) -> None:
         for task in tasks:
             record = work.records[task.key]
             if not record.is_finished:
@@ -120,12 +139,12 @@ class Coordinator:
         for one in point.members:
             if isinstance(one.task, Plan) and not one.record.done:
                 for decision in one.record.decisions:
-                    self._admit_round(one, one.task.round(decision), work)
+                    self._take_up_round(one, one.task.round(decision), work)
                 self._consult(one)
             else:
                 self._go_on(one)
 
-    def _admit_round(self, plan: UnderWay, tasks: Sequence[Task[Any]], work: Work) -> None:
+    def _take_up_round(self, plan: UnderWay, tasks: Sequence[Task[Any]], work: Work) -> None:
         for task in tasks:
             record = work.records.get(task.key) or replace(task.record(), weight=0.0)
             plan.found.note(task.key, record, work.state(task.key).copy if record.is_finished else dict)
@@ -151,7 +170,7 @@ class Coordinator:
                 return
             one.record.decisions = [*one.record.decisions, decision]
             self._uncommitted[plan.key] += []
-            self._admit_round(one, plan.round(decision), Work())
+            self._take_up_round(one, plan.round(decision), Work())
 
     def _goal(self, one: UnderWay) -> int:
         return goal_of(one.task, [member.record for member in one.point.members] if one.record.target else [])
@@ -218,7 +237,11 @@ class Coordinator:
             records[key] = replace(one.record)
             states[key] = arrays_of(one.state) if one.record.done else {}
             if one.record.is_finished:
-                self._under_way.pop(key).state = None
+                del self._under_way[key]
+                one.state, one.found = None, Work()
+                if not one.plan:
+                    self._queue.release(one)
+        self._queue.admit_what_fits()
         self._writing = self._writer.submit(self._storage.commit, records, states, self._uncommitted)
         self._uncommitted, self._uncommitted_bytes = defaultdict(list), 0
         self._committed_at = time.monotonic()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
 
+from mcrel.base.allowance import checked_allowance
 from mcrel.base.tasks import SLICE_SECONDS, Stretch, Task, advance
 from mcrel.base.threads import Pool
 
@@ -15,7 +16,7 @@ class Executor(Protocol):
         """How many stretches can run at once."""
 
     def check_memory(self, tasks: Sequence[Task[Any]]) -> None:
-        """Refuse, before any work, tasks of which not even one at a time would fit."""
+        """Refuse, before any work, tasks of which not even one at a time would fit. Use fewer slots if need be."""
 
     def has_room(self, running: int) -> bool:
         """Whether to submit another, when so many have not come back."""
@@ -40,7 +41,8 @@ class Threads:
         return self._pool.workers
 
     def check_memory(self, tasks: Sequence[Task[Any]]) -> None:
-        pass
+        # The pool starts its threads only when it is given work.
+        self._pool = Pool(checked_allowance(tasks, self.slots()).workers)
 
     def has_room(self, running: int) -> bool:
         return running < _STRETCHES_A_THREAD * self.slots()

@@ -3,11 +3,12 @@
 - The roles, such as chains and exact curves, get equal shares of the time. So the cheaper ones are done early.
 - Within a role, the points that sample advance together, in stages. Others are finished one by one.
 - Within a point, the task that lags goes first, so that all have draws to show.
+- A point that has begun keeps its states in memory, so the others wait until theirs fit beside those.
 """
 
 import heapq
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +38,7 @@ class Point:
     role: str
     rank: float  # no two are equal
     members: list[UnderWay] = field(default_factory=list)  # the job's own tasks, without those of rounds
+    is_admitted: bool = False  # until then its tasks wait, and have no state
     paused: int = 0  # members that wait for a look
     stage: float = -math.inf
     seconds_owed: float = 0.0
@@ -44,7 +46,10 @@ class Point:
 
 
 class Queue:
-    def __init__(self) -> None:
+    def __init__(self, room: float) -> None:
+        """`room` is for the `kept_memory` of the tasks under way."""
+        self._room, self._kept = room, 0
+        self.held_back: deque[Point] = deque()
         self._points: dict[str, list[tuple[float, float, Point]]] = defaultdict(
             list
         )  # that have a task waiting
@@ -53,11 +58,25 @@ class Queue:
     def __bool__(self) -> bool:
         return any(self._points.values())
 
+    def admit(self, point: Point) -> None:
+        point.is_admitted = True
+        self._kept += _kept_by(point)
+        if point.waiting:
+            heapq.heappush(self._points[point.role], (point.stage, point.rank, point))
+
+    def admit_what_fits(self) -> None:
+        while self.held_back and (not self._kept or self._kept + _kept_by(self.held_back[0]) <= self._room):
+            self.admit(self.held_back.popleft())
+
+    def release(self, one: UnderWay) -> None:
+        """One of the job's own tasks has given up its state."""
+        self._kept -= one.task.kept_memory
+
     def put(self, one: UnderWay) -> None:
         point = one.point
         if point.seconds_owed <= 0:
             point.stage = _stage_of(point)
-        if not point.waiting:
+        if point.is_admitted and not point.waiting:
             heapq.heappush(self._points[point.role], (point.stage, point.rank, point))
         heapq.heappush(point.waiting, (one.record.done, one.task.key, one))
 
@@ -81,6 +100,10 @@ class Queue:
 def spread_rank(position: int) -> float:
     """Steps of the golden ratio. Taken in this order, the first few of any list are spread evenly over it."""
     return position * (math.sqrt(5) - 1) / 2 % 1
+
+
+def _kept_by(point: Point) -> int:
+    return sum(one.task.kept_memory for one in point.members)
 
 
 def _stage_of(point: Point) -> float:

@@ -1,12 +1,17 @@
 """What runs on a worker of a Dask cluster."""
 
+import math
 import pickle
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import mcrel
+from mcrel.base.allowance import RESERVED_BYTES, check_fits
 from mcrel.base.clock import working_seconds
 from mcrel.base.errors import InputError
+from mcrel.base.resources import machine_memory
 from mcrel.base.tasks import Stretch, Task, advance
 from mcrel.store.hdf5 import library_versions
 
@@ -15,6 +20,8 @@ _TASKS_A_THREAD = 6  # bears on memory and speed
 # A task may remember what is costly to make, such as the inputs of a network's layer. So the last few are kept.
 _recent: dict[str, Task[Any]] = {}
 _lookup = threading.Lock()
+_in_use: list[int] = []  # the memory of each task that is running
+_freed = threading.Condition()
 
 
 class Order(NamedTuple):
@@ -39,14 +46,41 @@ def serve(request: bytes, seconds: float) -> bytes:
 
     orders, worker = pickle.loads(request), get_worker()
     stretches, began = list[Stretch](), working_seconds()
+    limit = min(machine_memory(), worker.memory_manager.memory_limit or math.inf)
     for order in orders:
         task = _task_of(order, _TASKS_A_THREAD * worker.state.nthreads)
         if task.version != order.version:
             raise InputError(f"a Dask worker has other kernels than this mcrel {mcrel.__version__}")
-        stretches.append(advance(task, order.state, order.left, order.budget, seconds))
+        with _memory_for(task, limit):
+            stretches.append(advance(task, order.state, order.left, order.budget, seconds))
         if working_seconds() - began > seconds:
             break
     return pickle.dumps(Reply(stretches, worker.address, library_versions()))
+
+
+@contextmanager
+def _memory_for(task: Task[Any], limit: float) -> Iterator[None]:
+    """Wait until the task fits beside those that other threads are running."""
+    need, room = task.memory, limit - RESERVED_BYTES
+    check_fits(f"on a Dask worker, {task.key}", need, limit)
+    with _freed:
+        _freed.wait_for(lambda: sum(_in_use) + need <= room)
+        _in_use.append(need)
+    try:
+        _forget_others(task, room - sum(_in_use))
+        yield
+    finally:
+        with _freed:
+            _in_use.remove(need)
+            _freed.notify_all()
+
+
+def _forget_others(task: Task[Any], room: float) -> None:
+    """Until what they may remember fits in the room."""
+    with _lookup:
+        for name, other in reversed(list(_recent.items())):
+            if other is not task and (room := room - other.kept_memory) < 0:
+                del _recent[name]
 
 
 def _task_of(order: Order, most_kept: int) -> Task[Any]:

@@ -82,11 +82,8 @@ class ScalingJob(Job[ScalingCard]):
         models.check_model(section)
         key, about = f"{entry.name}/{n}", {"role": "relevance", "series": entry.name, "n": n}
         if models.has_own_method(section):  # its spectrum is quick, and too large to store
-            return [
-                Calculation(
-                    key, about, _measure_at_once, models.recipe_of(section, "", None, self._effort), beta
-                )
-            ]
+            recipe = models.recipe_of(section, "", None, self._effort)
+            return [Calculation(key, about, _measure_at_once, recipe, beta, memory=recipe.tasks[0].memory)]
         tasks: list[Task[Any]] = []
         for index in range(self._realisations if models.is_random(section) else 1):
             couplings = models.couplings_of(section, self._effort.seed, index)
@@ -112,6 +109,14 @@ class _Measurement(Named[Measured], Plan[Measured]):
     def __init__(self, key: str, about: dict[str, Any], recipe: Recipe[Spectrum], beta: float | None) -> None:
         super().__init__(key, about, 1)
         self._recipe, self._beta, self.usual_tasks = recipe, beta, len(recipe.tasks)
+
+    @property
+    def kept_memory(self) -> int:
+        return sum(task.kept_memory for task in self._recipe.tasks)
+
+    @property
+    def memory(self) -> int:
+        return self.kept_memory + max(task.memory - task.kept_memory for task in self._recipe.tasks)
 
     def decide(self, found: Work) -> Any | None:
         return None if found.records else "spectrum"

@@ -16,7 +16,7 @@ from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
 
 PASSING = ("probabilities", "bits")
-_BLOCK_ROWS = 2048  # it bears only on speed and memory
+BLOCK_ROWS = 2048  # it bears only on speed and memory
 
 
 class RBM:
@@ -295,8 +295,8 @@ class DBN:
 
     def _fields(self, visible: ArrayLike) -> Iterator[list[Floats]]:
         visible = check_units("visible", visible, self.layers[0].n_visible)
-        for start in range(0, len(visible), _BLOCK_ROWS):
-            fields = [self.layers[0].hidden_fields(visible[start : start + _BLOCK_ROWS])]
+        for start in range(0, len(visible), BLOCK_ROWS):
+            fields = [self.layers[0].hidden_fields(visible[start : start + BLOCK_ROWS])]
             for layer in self.layers[1:]:
                 fields.append(layer.hidden_fields(self._passed(fields[-1])))
             yield fields

@@ -24,6 +24,7 @@ BY_GAMMA = ("delta_over_critical", "shuffled_delta_over_critical")
 CURVES = ("resolution", "relevance", "specific_heat")
 COST_BETAS = (1.0, 1.2)
 COST_BINS, COST_BIN = 120, 0.5  # nats
+_BYTES_A_HIDDEN_STATE = 80  # of a spectrum and its curves at their peak, as measured
 
 
 class Measurements(NamedTuple):
@@ -46,6 +47,11 @@ class Experiment(Training):
             | self._point
             | {"covers": [gamma.tolist(), None if beta is None else beta.tolist()]}
         )
+
+    @property
+    def memory(self) -> int:
+        enumerated = 0 if self._measurements.beta is None else 2 ** self.layers[-1]
+        return super().memory + _BYTES_A_HIDDEN_STATE * enumerated
 
     def conclude(self, network: DBN) -> Arrays:
         activations = network.activations(self.data())

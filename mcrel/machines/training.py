@@ -15,10 +15,10 @@ from mcrel.base.errors import InputError
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import Task
+from mcrel.base.tasks import FLOAT_BYTES, SMALL_MEMORY, STATES_AT_ONCE, Task
 from mcrel.base.work import Work
 from mcrel.machines.blas import blas_threads
-from mcrel.machines.boltzmann import DBN, PASSING, RBM, check_units
+from mcrel.machines.boltzmann import BLOCK_ROWS, DBN, PASSING, RBM, check_units
 from mcrel.machines.contrastive import Layer, Scratch, initial_layer, update
 from mcrel.machines.units import draw
 
@@ -31,6 +31,8 @@ _PARAMETERS = ("weights", "visible_bias", "hidden_bias")
 # These make the progress bar even, and set the iterations of stored tasks. An update costs its matrix products, as if
 # each layer had so many more units, and an iteration is so many multiplications. Measuring costs so many a batch.
 _UNITS_OF_OVERHEAD, _PRODUCTS_BESIDE_GIBBS, _MULTIPLICATIONS, _MEASURING = 60, 3, 20_000, 10
+# Memory, in bytes. Rows are held as bytes, and shuffled or measured in a copy. A layer's inputs are joined from blocks.
+_SINGLE_BYTES, _BYTES_A_UNIT, _BYTES_AN_INPUT = 4, 2, 8
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ class Training(Task[TrainingState]):
         checks.integer("the number of weights", sum(v * h for v, h in self._shapes), high=MAX_WEIGHTS)
         self._key, self.data, self.schedule, self.layers = key, data, schedule, hidden
         self._seed, self._stream_key, self._batches = seed, stream_key, -(-shape[0] // schedule.batch)
+        self._rows = shape[0]
         self._phases: list[_Phase] = []
         self._inputs: dict[int, NDArray[Any]] = {}
         self._length = 1  # the last iteration concludes
@@ -175,6 +178,26 @@ class Training(Task[TrainingState]):
     @property
     def length(self) -> int:
         return self._length
+
+    @property
+    def _state_bytes(self) -> int:
+        return _SINGLE_BYTES * sum(
+            (visible + self.schedule.chains) * hidden for visible, hidden in self._shapes
+        )
+
+    @property
+    def kept_memory(self) -> int:
+        """It remembers the inputs of one layer: bytes for the first, and floats for the others."""
+        pixels, upper = self._shapes[0][0], max(self.layers[:-1], default=0)
+        return self._state_bytes + self._rows * max(pixels, _SINGLE_BYTES * upper)
+
+    @property
+    def memory(self) -> int:
+        units = self._shapes[0][0] + sum(self.layers)
+        data = self._rows * (_BYTES_A_UNIT * units + _BYTES_AN_INPUT * max(self.layers[:-1], default=0))
+        rows_at_once = min(max(self.schedule.batch, BLOCK_ROWS), self._rows) + self.schedule.chains
+        fields = 2 * FLOAT_BYTES * rows_at_once * units  # of this block of rows and the last
+        return SMALL_MEMORY + STATES_AT_ONCE * self._state_bytes + data + fields
 
     def start(self) -> TrainingState:
         layers = (

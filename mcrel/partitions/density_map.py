@@ -15,6 +15,7 @@ from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, warn
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
+from mcrel.base.tasks import FLOAT_BYTES
 from mcrel.base.threads import worker_count
 from mcrel.base.work import Work
 from mcrel.partitions.counting import check_enumerable, number_of_partitions
@@ -47,6 +48,10 @@ class MapBlock(RankRange[MapState]):
     def about(self) -> dict[str, Any]:
         return super().about | {"bins": self.bins}
 
+    @property
+    def kept_memory(self) -> int:
+        return 2 * FLOAT_BYTES * self.bins**2
+
     def start(self) -> MapState:
         return MapState(np.array(self.first), np.zeros((self.bins**2, 2)))
 
@@ -60,7 +65,8 @@ def map_recipe(n: int, bins: int) -> Recipe[xr.Dataset]:
     n, bins = check_enumerable(n), checks.integer("bins", bins, high=MAX_BINS)
     most = min(max(_CELLS_OF_ALL_TASKS // bins**2, _FEWEST_TASKS), _MOST_TASKS)
     ranges = split_ranks(n, most=most, least_length=_LEAST_LENGTH)
-    return Recipe([MapBlock(n, *ranks, bins) for ranks in ranges], summed_map)
+    blocks = [MapBlock(n, *ranks, bins) for ranks in ranges]
+    return Recipe(blocks, summed_map, sum(block.kept_memory for block in blocks))
 
 
 def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Dataset:

@@ -16,7 +16,7 @@ from mcrel.base.streams import Seed, seed_of, stream
 from mcrel.base.tasks import Loop
 from mcrel.base.work import Work
 from mcrel.partitions.density_map import PLANE, plane_of
-from mcrel.partitions.strata import Enumeration
+from mcrel.partitions.strata import Enumeration, enumeration_bytes
 
 MAX_ESTIMATED = 2000  # correctness: Σ W_m is 2^(n-1), and must fit the range of floats
 MAX_BINS = 200
@@ -34,6 +34,8 @@ _BY_NUMBER_FOR_W_M = 0.5
 _MISSED_PARTITIONS, _LEAST_REST = 0.4, 0.01
 # Speed: an enumeration has one turn for so many points, each over sizes of parts in the same ratio.
 _POINTS_A_TURN = 100
+# Memory: at u points both sums are at most u ln u, and one is below the other. So one stratum in six can fill.
+_STRATA_A_FILLED = 6
 
 
 def estimate_density(
@@ -94,16 +96,25 @@ class _Replica(Loop):
         about = {"role": "replica", "n": n, "bins": bins}
         super().__init__(f"replica/{n}/{bins}/{index}", about, len(QUANTITIES) * len(self._sizes))
         self._n, self._bins, self._seed = n, bins, seed
+        self._side = int(np.clip(n**_STRATA_POWER * bins, *_STRATA_RANGE))
         self.first_budget = self.length if n <= _POINTS_A_TURN else 1
+
+    @property
+    def kept_memory(self) -> int:
+        return enumeration_bytes(self._n, self._side) // _STRATA_A_FILLED
+
+    @property
+    def memory(self) -> int:
+        return super().memory + enumeration_bytes(self._n, self._side)
 
     def start(self) -> Arrays:
         return {"stream": stream(self._seed, self.key)}
 
     def take_turns(self, state: Arrays, turns: range) -> None:
-        side, stages = int(np.clip(self._n**_STRATA_POWER * self._bins, *_STRATA_RANGE)), len(self._sizes)
+        stages = len(self._sizes)
         for quantity, by_number in enumerate((1.0, _BY_NUMBER_FOR_W_M)):
             if due := [turn % stages for turn in turns if turn // stages == quantity]:
-                enumeration = Enumeration(self._n, side, by_number, state)
+                enumeration = Enumeration(self._n, self._side, by_number, state)
                 state.pop("kept", None)
                 for stage in due:
                     enumeration.add_parts(self._sizes[stage], state["stream"])
@@ -111,6 +122,7 @@ class _Replica(Loop):
                     state.update(enumeration.arrays())
                 else:
                     state[QUANTITIES[quantity]] = enumeration.log_maps(self._bins)[quantity]
+                del enumeration  # before the next one is made
 
     def result(self, state: Arrays) -> Arrays:
         return {name: state[name] for name in QUANTITIES}

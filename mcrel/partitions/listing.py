@@ -16,7 +16,7 @@ from mcrel.base.jit import hot_kernel, kernel
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
 from mcrel.base.work import Work
-from mcrel.partitions.counting import bounded_partitions, check_enumerable
+from mcrel.partitions.counting import bounded_partitions, check_enumerable, number_of_partitions
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.profile import Profile, unchecked_profile
 
@@ -26,6 +26,8 @@ COLUMNS = dict.fromkeys(
 ) | dict.fromkeys(("largest", "n_observed"), "int16")
 _N_COLUMNS = len(COLUMNS)
 _MOST_TASKS, _LEAST_LENGTH = 64, 2**16  # these bear on speed, and on the keys of stored tasks
+_ROW_BYTES = sum(np.dtype(dtype).itemsize for dtype in COLUMNS.values())
+_ROWS_A_SLICE, _COPIES_OF_SLICE = 2**19, 4  # these bear on the forecast of memory
 
 
 def profiles(n: int, *, start: int = 0) -> Iterator[Profile]:
@@ -104,6 +106,10 @@ class TableState(NamedTuple):
 class TableBlock(RankRange[TableState]):
     prefix, role = "TableBlock", "table"
 
+    @property
+    def memory(self) -> int:
+        return super().memory + _COPIES_OF_SLICE * _ROW_BYTES * min(self.length, _ROWS_A_SLICE)
+
     def start(self) -> TableState:
         return TableState(np.array(self.first))
 
@@ -115,7 +121,8 @@ class TableBlock(RankRange[TableState]):
 
 def table_recipe(n: int) -> Recipe[xr.Dataset]:
     ranges = split_ranks(n, most=_MOST_TASKS, least_length=_LEAST_LENGTH)
-    return Recipe([TableBlock(n, *ranks) for ranks in ranges], _joined_table)
+    held = 2 * _ROW_BYTES * number_of_partitions(n)  # the blocks, and the table that joins them
+    return Recipe([TableBlock(n, *ranks) for ranks in ranges], _joined_table, held)
 
 
 def _joined_table(blocks: Work) -> xr.Dataset:

@@ -48,6 +48,10 @@ class _Strata(NamedTuple):
     filling: np.ndarray  # (place, 3)
 
 
+def enumeration_bytes(n: int, side: int) -> int:
+    return (n + 1) * side**2 * _PARTIAL.itemsize
+
+
 class Enumeration:
     """With `by_number` = 1, W_m is not followed, and only the first of the `log_maps` is of use."""
 

@@ -23,6 +23,7 @@ MAX_LEVELS = 2**26
 _LEVELS = 2**12  # that are drawn by default; their density stands for the rest
 _LARGEST_COUNTED_N = 120  # past it, the sum of 2^n exponentials is 2^n to rounding
 _N_QUANTITIES = len(QUANTITIES)
+_BYTES_A_LEVEL = 48  # at the peak, as measured
 
 
 class Realised(NamedTuple):
@@ -89,8 +90,19 @@ def realisations_recipe(
 ) -> Recipe[Floats]:
     """It gives an array over (realisation, delta, quantity)."""
     about = {"role": "realisation", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
+    memory = _BYTES_A_LEVEL * min(levels, 2 ** min(model.n, _LARGEST_COUNTED_N))
     tasks = [
-        Calculation(f"{model.n}/{model.gamma!r}/{index}", about, _realise, model, deltas, seed, index, levels)
+        Calculation(
+            f"{model.n}/{model.gamma!r}/{index}",
+            about,
+            _realise,
+            model,
+            deltas,
+            seed,
+            index,
+            levels,
+            memory=memory,
+        )
         for index in range(count)
     ]
     return Recipe(tasks, lambda work: work.gather("drawn"))

@@ -15,6 +15,7 @@ from mcrel.spins.levels import Listed
 
 MAX_COMBINATIONS = 3 * 10**8
 _MERGED_AT_ONCE = 2**22  # it bears only on memory and speed
+_BYTES_A_COMBINATION = 64  # while it is merged, as measured
 
 
 class Blocks(NamedTuple):
@@ -25,6 +26,11 @@ class Blocks(NamedTuple):
     @property
     def combinations(self) -> int:
         return math.prod(size + 1 for size in self.sizes.tolist())
+
+    def memory(self, levels: float = math.inf) -> int:
+        """Of `block_levels`, if it can find no more than so many levels."""
+        listed = self.combinations if self.fields.any() else self.combinations // 2
+        return _BYTES_A_COMBINATION * int(min(listed, levels + _MERGED_AT_ONCE))
 
 
 def find_blocks(couplings: Couplings) -> Blocks | None:

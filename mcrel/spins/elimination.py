@@ -13,7 +13,7 @@ from scipy import sparse
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
-from mcrel.base.tasks import Task
+from mcrel.base.tasks import SMALL_MEMORY, Task
 from mcrel.base.threads import Pool, stop_if_abandoned
 from mcrel.base.work import Work
 from mcrel.spectrum import Spectrum, merge_levels
@@ -82,6 +82,14 @@ class Elimination(Task[Summed]):
     @property
     def length(self) -> int:
         return len(self._first_steps) - 1
+
+    @property
+    def kept_memory(self) -> int:
+        return int(self.route.table_bytes)
+
+    @property
+    def memory(self) -> int:
+        return SMALL_MEMORY + int(self.route.memory)
 
     def start(self) -> Summed:
         one = 0.0 if needs_logs(self._terms) else 2.0**_FIRST_EXPONENT

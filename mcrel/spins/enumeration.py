@@ -18,7 +18,7 @@ from mcrel.base.errors import InputError
 from mcrel.base.jit import hot_kernel, kernel
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
-from mcrel.base.tasks import Task
+from mcrel.base.tasks import FLOAT_BYTES, Task
 from mcrel.base.work import Work
 from mcrel.spectrum import Spectrum
 from mcrel.spins.couplings import Couplings
@@ -76,6 +76,10 @@ class Counting(Task[Counted]):
     @property
     def length(self) -> int:
         return self.stop - self.first
+
+    @property
+    def kept_memory(self) -> int:
+        return FLOAT_BYTES * self.levels
 
     def start(self) -> Counted:
         return Counted(np.array(self.first), np.zeros(self.levels, np.int64))

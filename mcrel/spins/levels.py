@@ -29,10 +29,10 @@ class Ladder(NamedTuple):
 
 
 def in_one_step(
-    name: str, levels: Callable[..., Listed], *arguments: object, energy_bin: float | None = None
+    name: str, levels: Callable[..., Listed], *arguments: object, memory: int, energy_bin: float | None = None
 ) -> Recipe[Spectrum]:
     about = {"role": "levels", "model": name, "energy_bin": energy_bin}
-    return Recipe([Calculation(f"levels/{name}", about, levels, *arguments)], listed_spectrum)
+    return Recipe([Calculation(f"levels/{name}", about, levels, *arguments, memory=memory)], listed_spectrum)
 
 
 def listed_spectrum(work: Work) -> Spectrum:

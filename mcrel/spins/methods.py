@@ -9,8 +9,8 @@ import numpy as np
 
 from mcrel.base import checks
 from mcrel.base.errors import InputError
-from mcrel.base.memory import machine_memory
 from mcrel.base.recipe import Recipe
+from mcrel.base.resources import machine_memory
 from mcrel.base.tasks import Task
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import Blocks, block_levels, find_blocks
@@ -59,7 +59,9 @@ def exact_recipe(
         if route and route.total_seconds < seconds and route.memory < _MEMORY_IF_AVOIDABLE:
             return elimination_recipe(terms, route, energy_bin, name, threads)
     if blocks:
-        return in_one_step(name, block_levels, blocks, model.unit or 1.0, energy_bin, energy_bin=energy_bin)
+        unit = model.unit or 1.0
+        memory = blocks.memory(_span(model) * (unit / energy_bin if energy_bin else 0.5))
+        return in_one_step(name, block_levels, blocks, unit, energy_bin, memory=memory, energy_bin=energy_bin)
     if isinstance(model, Couplings):
         return enumeration_recipe(model, energy_bin, name)
     return dense_recipe(model, energy_bin, name)

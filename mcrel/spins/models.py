@@ -7,6 +7,7 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
 from mcrel.base.jit import hot_kernel
 from mcrel.base.recipe import Recipe
+from mcrel.base.tasks import FLOAT_BYTES
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import Blocks, block_levels
 from mcrel.spins.levels import Listed, in_one_step
@@ -100,7 +101,8 @@ def nested(n: int, threshold: float | None = None) -> Spectrum:
 
 def ferromagnet_recipe(n: int, name: str = "") -> Recipe[Spectrum]:
     n = checks.integer("n", n, high=MAX_FERROMAGNET)
-    return in_one_step(name, block_levels, Blocks(np.array([n]), np.ones((1, 1)), np.zeros(1)))
+    blocks = Blocks(np.array([n]), np.ones((1, 1)), np.zeros(1))
+    return in_one_step(name, block_levels, blocks, memory=blocks.memory())
 
 
 def star_recipe(n: int, l: int, name: str = "") -> Recipe[Spectrum]:
@@ -109,14 +111,14 @@ def star_recipe(n: int, l: int, name: str = "") -> Recipe[Spectrum]:
         raise InputError(f"l = {l} is more than the n = {n} spins")
     couplings = np.ones((3, 3))
     couplings[1, 2] = couplings[2, 1] = -1
-    return in_one_step(name, block_levels, Blocks(np.array([n - l, l - 1, 1]), couplings, np.zeros(3)))
+    blocks = Blocks(np.array([n - l, l - 1, 1]), couplings, np.zeros(3))
+    return in_one_step(name, block_levels, blocks, memory=blocks.memory(levels=n**2 / 4))
 
 
 def nested_recipe(n: int, threshold: float | None = None, name: str = "") -> Recipe[Spectrum]:
     n = checks.integer("n", n, high=MAX_NESTED)
-    return in_one_step(
-        name, _nested_levels, n, n / 2 if threshold is None else checks.real("threshold", threshold)
-    )
+    threshold = n / 2 if threshold is None else checks.real("threshold", threshold)
+    return in_one_step(name, _nested_levels, n, threshold, memory=FLOAT_BYTES * n**3 // 2)
 
 
 def _nested_levels(n: int, threshold: float) -> Listed:

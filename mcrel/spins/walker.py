@@ -17,7 +17,7 @@ from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
 from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import Sampling
+from mcrel.base.tasks import FLOAT_BYTES, Sampling
 from mcrel.spins.levels import Ladder
 
 MAX_CELLS = 2**23  # of the counted flips
@@ -94,6 +94,12 @@ class Walker(Sampling[WalkerState]):
     @property
     def length(self) -> int:
         return self.iterations
+
+    @property
+    def kept_memory(self) -> int:
+        """A level has its flips, its weight and its last visit."""
+        flips = 2 * self.graph.reach + 1
+        return FLOAT_BYTES * (self.graph.levels * (flips + 2) + len(self.graph.starts))
 
     def look(self, number: int) -> int:
         return _FIRST_LOOK * 2**number

@@ -13,10 +13,11 @@ from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.states import Arrays
 from mcrel.base.streams import Seed, generator, resumed, seed_of, suspended
-from mcrel.base.tasks import Loop
+from mcrel.base.tasks import FLOAT_BYTES, Loop
 from mcrel.profile import Profile
 
 MAX_SIZE, MAX_SPINS, MAX_DRAWS = 10**7, 10**4, 10**6
+_ARRAYS_OF_LAW = 4  # of n numbers each, while the law of one spin is made
 
 
 class Means(NamedTuple):
@@ -90,6 +91,15 @@ class _Drawing(Loop):
     def __init__(self, name: str, n: int, n_spins: int, draws: int, seed: int) -> None:
         super().__init__(f"spins/{name}", {"role": "spins", "spin_sample": name}, draws * n_spins)
         self._n, self._n_spins, self._draws, self._seed = n, n_spins, draws, seed
+
+    @property
+    def kept_memory(self) -> int:
+        """The two entropies of each draw, and the counts of one."""
+        return FLOAT_BYTES * (2 * self._draws + min(self._n, 2**self._n_spins))
+
+    @property
+    def memory(self) -> int:
+        return super().memory + _ARRAYS_OF_LAW * FLOAT_BYTES * self._n
 
     def start(self) -> Arrays:
         return {

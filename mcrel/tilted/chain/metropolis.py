@@ -12,6 +12,7 @@ from mcrel.base.checks import Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
+from mcrel.base.tasks import FLOAT_BYTES
 from mcrel.tilted.chain.observables import observe
 from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, kept_as, record
 from mcrel.tilted.chain.table import COUNT, GROUP, ROWS, STATES, append, drop_empty_columns, starting_table
@@ -20,6 +21,7 @@ from mcrel.tilted.chain.task import Chain, ChainState
 from mcrel.tilted.weights import Weights, transfer_ratio
 
 MAX_STATES = 5 * 10**7
+_LABEL_BYTES = 4
 
 
 class Labels(NamedTuple):
@@ -40,6 +42,20 @@ class _Sequence(NamedTuple):
 class MetropolisChain(Chain):
     default_warmup = 1000
     moves: ClassVar[list[str]] = ["transfer"]
+
+    @property
+    def kept_memory(self) -> int:
+        return super().kept_memory + _LABEL_BYTES * self.ensemble.n
+
+    @property
+    def memory(self) -> int:
+        """A step has the count and the class of every state, and two tables."""
+        n, n_states = self.ensemble.n, self.ensemble.n_states
+        return (
+            super().memory
+            + (FLOAT_BYTES + _LABEL_BYTES) * n_states
+            + 2 * ROWS * FLOAT_BYTES * min(n, n_states)
+        )
 
     def _first_sample(self) -> Labels:
         table = starting_table(self.ensemble, self.index)

@@ -14,7 +14,7 @@ from mcrel.base.errors import InputError, warn
 from mcrel.base.recipe import Recipe
 from mcrel.base.streams import Seed, seed_of
 from mcrel.base.sweep import sweep
-from mcrel.base.tasks import check_target
+from mcrel.base.tasks import FLOAT_BYTES, check_target
 from mcrel.base.work import Work
 from mcrel.tilted.chain import metropolis
 from mcrel.tilted.chain.measurements import measurements_of, point_of
@@ -204,7 +204,9 @@ def sampling_recipe(
         )
         for at in points
     ]
-    return Recipe(tasks, _with_draws)
+    # With a target, most chains stop long before their last draw.
+    rows = 0 if target_error else FLOAT_BYTES * len(OBSERVABLES) * draws
+    return Recipe(tasks, _with_draws, sum(task.kept_memory + rows for task in tasks))
 
 
 def _with_draws(chains: Work) -> xr.Dataset:

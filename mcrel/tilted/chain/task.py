@@ -19,6 +19,7 @@ from mcrel.tilted.chain.profile_text import PROFILE, as_text
 from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, recorder_for
 from mcrel.tilted.chain.unseen import Unseen, empty_unseen, for_all_observables
 from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.memory import set_up_memory, table_memory
 
 
 class ChainState(NamedTuple):
@@ -70,6 +71,14 @@ class Chain(Sampling[ChainState]):
     @property
     def length(self) -> int:
         return self.warmup + self.draws * self.thin
+
+    @property
+    def kept_memory(self) -> int:
+        return table_memory(self.ensemble)
+
+    @property
+    def memory(self) -> int:
+        return super().memory + set_up_memory(self.ensemble, with_relevance=bool(self.relevance_tilt))
 
     @property
     def _stream_key(self) -> str:

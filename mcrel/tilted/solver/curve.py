@@ -15,6 +15,7 @@ from mcrel.base.recipe import Recipe
 from mcrel.base.tasks import Calculation
 from mcrel.base.work import Work
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
+from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted, solve
 
 COLUMNS = ("log_z", "resolution", "resolution_var")
@@ -93,8 +94,11 @@ def curve_recipe(
     ensemble: Ensemble, beta: Iterable[float], name: str = "", role: str = "exact"
 ) -> Recipe[xr.Dataset]:
     about = {"role": role, "ensemble": name}
+    memory = set_up_memory(ensemble)
     tasks = [
-        Calculation(f"{role}/{name}/{value.hex()}", about, _solve, ensemble, value, weight=_WEIGHT)
+        Calculation(
+            f"{role}/{name}/{value.hex()}", about, _solve, ensemble, value, weight=_WEIGHT, memory=memory
+        )
         for value in beta
     ]
     return Recipe(tasks, curve_of)

@@ -20,6 +20,7 @@ from mcrel.base.tasks import Plan, Task
 from mcrel.base.work import Work
 from mcrel.tilted.collapse import Transition
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_ensemble
+from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.curve import curve_recipe, exact, solved_rows
 from mcrel.tilted.solver.largest_count import largest_count_law
 from mcrel.tilted.solver.moments import Moments
@@ -153,6 +154,10 @@ class Search(Plan[Searched]):
     @property
     def length(self) -> int:
         return 1
+
+    @property
+    def memory(self) -> int:
+        return super().memory + set_up_memory(self.ensemble)
 
     def decide(self, found: Work) -> list[float] | None:
         solved = {beta: Moments(*row) for beta, *row in solved_rows(found).tolist()}

@@ -23,6 +23,7 @@ from mcrel.base.threads import worker_count
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 from mcrel.tilted.chain.table import ROWS
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance
+from mcrel.tilted.memory import set_up_memory, table_memory
 from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path
 from mcrel.tilted.relevance.cells import Cells
 from mcrel.tilted.relevance.law import Untilted, sums_of
@@ -109,6 +110,14 @@ class RelevanceTail(Task[RelevanceTailState]):
     def _sign(self) -> int:
         return -1 if self.side == "below" else 1
 
+    @property
+    def kept_memory(self) -> int:
+        return table_memory(self.ensemble)
+
+    @property
+    def memory(self) -> int:
+        return super().memory + set_up_memory(self.ensemble, with_relevance=True)
+
     def prepare(self) -> None:
         _route(self.ensemble, self._sign, self.threshold)
 
@@ -138,7 +147,7 @@ class RelevanceTail(Task[RelevanceTailState]):
         """Once the error is small enough, or cannot be trusted anyway, the iterations that are left do nothing."""
         route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
         annealer = Annealer(route.untilted, [route.path.anchor])
-        for _ in range(min(budget, self.length - state.iterations)):
+        for _ in range(min(budget, self.length - int(state.iterations))):
             if not route.is_sound or _estimate(state.ascents, state.log_sums)[1] <= self.effort.target_error:
                 break
             state.iterations[...] += 1

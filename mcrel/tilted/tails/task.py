@@ -13,6 +13,7 @@ from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
 from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Task
+from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.event import Event
 from mcrel.tilted.tails.strata import (
@@ -102,6 +103,11 @@ class Tail(Task[TailState]):
     def _batch(self) -> int:
         return int(np.clip(_BATCH_WORK // len(self.event.ensemble.urn().sizes), *_BATCH_RANGE))
 
+    @property
+    def memory(self) -> int:
+        """The proposal of the last stratum is still remembered while that of the next is made."""
+        return super().memory + 2 * set_up_memory(self.event.ensemble)
+
     def start(self) -> TailState:
         ensemble = self.event.ensemble
         return TailState(
@@ -125,7 +131,7 @@ class Tail(Task[TailState]):
     def step(self, state: TailState, budget: int) -> tuple[TailState, Arrays]:
         """Once the error is small enough, the iterations that are left do nothing."""
         state, batch = copied(state), self._batch
-        for _ in range(min(budget, self.length - state.iterations)):
+        for _ in range(min(budget, self.length - int(state.iterations))):
             if not state.visit[1] and log_probability(state)[1] <= self.effort.target_error:
                 break
             state.iterations[...] += 1
