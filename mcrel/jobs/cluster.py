@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import pickle
+import sys
 import time
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
@@ -27,6 +29,25 @@ _SECONDS_AHEAD = 10.0
 _PACE_MEMORY = 0.8
 _SECONDS_A_BYTE = 2e-7  # of work, so that sending a large state there and back takes under a tenth as long
 
+# What a worker runs. It travels as text, since Dask would send a function either by name, which needs this mcrel there,
+# or as bytecode, which crashes any other minor version of Python. The answer is a reply, or why the worker is unfit.
+_ON_A_WORKER = """
+def answer():
+    import sys
+
+    if sys.version_info[:2] != python:
+        return "has Python %d.%d, not this run's %d.%d" % (sys.version_info[:2] + python)
+    try:
+        import mcrel
+
+        if mcrel.__version__ != version:
+            return "has mcrel %s, not this run's %s" % (mcrel.__version__, version)
+        from mcrel.jobs.worker import serve
+    except Exception as error:
+        return "cannot import mcrel (%s)" % " ".join(str(error).split())
+    return serve(request, seconds)
+"""
+
 
 class _Call(NamedTuple):
     future: Future[Stretch]
@@ -34,6 +55,17 @@ class _Call(NamedTuple):
     role: str
     order: Order
     seconds: float  # that it is expected to take
+
+
+def _portable_call(request: bytes, seconds: float) -> Callable[[], bytes | str]:
+    """A call made of builtins and plain data, which any Python can unpickle."""
+    names = {
+        "python": sys.version_info[:2],
+        "version": mcrel.__version__,
+        "request": request,
+        "seconds": seconds,
+    }
+    return partial(eval, "exec(source) or answer()", {"source": _ON_A_WORKER, **names})
 
 
 def _fetch(sent: Future[Any], remote: Any) -> None:
@@ -54,9 +86,13 @@ class Cluster:
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            with warnings.catch_warnings(record=True, action="always") as remarks:
+                self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        # Dask warns with a table of the versions that differ. Each reply tells those that bear on the result.
+        if any("| distributed " in str(remark.message) for remark in remarks):
+            warn("the cluster has another version of Dask than this process, which Dask does not support")
         self._address, self._tell, self._run = address, tell, uuid.uuid4().hex
         self._seconds, self._longest_stretch = min(_BATCH_SECONDS, longest_stretch), longest_stretch
         self._threads, self._counted_at = 0, -_RECOUNT_SECONDS
@@ -118,24 +154,12 @@ class Cluster:
         self._client.close(timeout=_CLOSE_SECONDS)
 
     def _send(self, batch: list[_Call]) -> None:
-        # Dask sends a local function as code, so this much runs even where mcrel is missing, and can say so.
-        def mcrel_stretches(version: str, request: bytes, seconds: float) -> bytes | str:
-            try:
-                import mcrel
-
-                if mcrel.__version__ != version:
-                    return f"has mcrel {mcrel.__version__}, not this run's {version}"
-                from mcrel.jobs.worker import serve
-            except ImportError as error:
-                return f"cannot import mcrel ({error})"
-            return serve(request, seconds)
-
         home = self._homes.get(batch[0].key) if len(batch) == 1 else None
         request = pickle.dumps([call.order for call in batch])
         seconds = min(max(self._seconds, _SECONDS_A_BYTE * len(request)), self._longest_stretch)
-        call = partial(mcrel_stretches, mcrel.__version__, request, seconds)
+        call, key = _portable_call(request, seconds), f"mcrel_stretches-{uuid.uuid4().hex}"
         try:
-            remote = self._client.submit(call, pure=False, workers=home, allow_other_workers=bool(home))
+            remote = self._client.submit(call, key=key, workers=home, allow_other_workers=bool(home))
         except Exception:  # which one Dask raises depends on how far it has noticed the loss
             raise self._lost() from None
         sent: Future[Any] = Future()
@@ -155,7 +179,7 @@ class Cluster:
         except (CancelledError, asyncio.CancelledError, ConnectionError):
             raise self._lost() from None
         if isinstance(answer, str):
-            raise InputError(f"a Dask worker {answer}; install the same mcrel on every node")
+            raise InputError(f"a Dask worker {answer}; install the same Python and mcrel on every node")
         return pickle.loads(answer)
 
     def _noted_versions(self, reply: Reply) -> str:

@@ -1,13 +1,15 @@
+import io
 import os
+import pickle
 import signal
 import socket
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import dask
 import pytest
 from distributed import Client, LocalCluster
+from distributed.protocol.pickle import dumps
 
 import mcrel
 from mcrel.jobs import cluster, worker
@@ -80,14 +82,74 @@ def test_short_tasks_travel_together_and_a_task_is_unpacked_once(shell, monkeypa
     assert worker._task_of(worker.Order(name, 1, b"not needed", None, 1, 1), 1) is task
 
 
-def test_a_worker_without_mcrel_is_one_error(shell):
-    def hide_mcrel():
-        sys.modules["mcrel"] = None
+def test_no_bytecode_is_sent(shell, monkeypatch):
+    """It would crash a worker on another minor version of Python. Nor may unpickling need mcrel."""
 
+    class OnlyStandard(pickle.Unpickler):
+        def find_class(self, module, name):
+            assert module in ("builtins", "functools")
+            return super().find_class(module, name)
+
+    submit, sent = Client.submit, []
+
+    def noting(client, *call, **options):
+        sent.append(dumps(call))
+        return submit(client, *call, **options)
+
+    monkeypatch.setattr(Client, "submit", noting)
     write_card()
-    with local(1) as (_, client, command):
-        client.run(hide_mcrel)
-        assert "a Dask worker cannot import mcrel" in one_error(shell.start(command))
+    with local(1, processes=False, protocol="tcp://") as (_, _, command):
+        shell(command)
+    assert sent
+    for call in sent:
+        OnlyStandard(io.BytesIO(call)).load()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("sys.version_info = (3, 99, 0, 'final', 0)", "has Python 3.99, not this run's 3."),
+        ("import mcrel; mcrel.__version__ = '0.0.1'", "has mcrel 0.0.1, not this run's"),
+        ("sys.modules['mcrel'] = None", "cannot import mcrel"),
+    ],
+    ids=["python", "release", "absent"],
+)
+def test_an_unfit_worker_is_refused_in_one_line(shell, change, cause):
+    write_card()
+    with local(1) as (made, client, command):
+        client.run(exec, f"import sys; {change}", {})
+        for known in made.scheduler.workers.values():  # of which Dask would print a table
+            known.versions["packages"]["python"] = "3.99.0.final.0"
+        process = shell.start(command)
+        *before, last = process.communicate()[1].splitlines()
+    assert process.returncode == 2 and last.startswith(f"mcrel: error: a Dask worker {cause}")
+    assert all("% " in line for line in before), before  # of progress
+
+
+def test_an_unfit_worker_that_joins_later_is_refused_and_the_work_is_kept(shell):
+    write_card(**ENDLESS)
+    with local(1) as (made, _, command):
+        process = shell.start(command)
+        try:
+            assert wait_for_commit(process) and wait_until(draws_done, process)
+            made.new_spec["options"] = made.new_spec["options"] | {
+                "preload": ["import sys\nsys.modules['mcrel'] = None"]
+            }
+            made.scale(2)
+            assert "a Dask worker cannot import mcrel" in one_error(process)
+        finally:
+            process.kill()
+    assert draws_done() > 0
+
+
+def test_another_version_of_dask_is_one_warning(shell):
+    write_card()
+    with local(1, processes=False, protocol="tcp://") as (made, _, command):
+        for known in made.scheduler.workers.values():
+            known.versions["packages"]["distributed"] = "2020.1.0"
+        with pytest.warns(mcrel.ReliabilityWarning, match="another version of Dask") as told:
+            shell(command)
+    assert not any("2020.1.0" in str(warning.message) for warning in told)
 
 
 def test_it_says_that_it_waits_for_workers(shell):
