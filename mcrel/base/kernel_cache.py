@@ -82,7 +82,7 @@ def _cache_in(place: Path) -> type[FunctionCache]:
         _locator_classes = [Locator]  # noqa: RUF012
 
     class Cache(_ForgivingCache):
-        _impl_class = Implementation
+        _impl_class: Any = Implementation
 
     return Cache
 

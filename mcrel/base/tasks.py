@@ -17,6 +17,7 @@ from mcrel.base.work import Record, Work
 SLICE_SECONDS = 0.05
 _FASTEST_GROWTH = 8.0  # of the budget from one slice to the next, in case the first was cheap by chance
 _CLOCK_TICK = 1e-9
+SCOPE = ("covers", "target_error")  # keys of `about` that say how much a task is to do
 # Of a running task: the last that was committed, that which the stretch began with, and those before and after a step.
 STATES_AT_ONCE = 4
 FLOAT_BYTES = 8  # and those of a whole number
@@ -36,7 +37,7 @@ class Task(ABC, Generic[State]):
     """The task's share of a progress bar, relative to the other tasks of its job."""
 
     kept_if_widened = 0
-    """Iterations that still count if what `about` says under "covers" has changed, as when a card's axis grows."""
+    """Iterations that still count if what `about` says of the `SCOPE` has changed, as when a card's axis grows."""
 
     @property
     @abstractmethod

@@ -9,6 +9,10 @@ from mcrel.base.errors import InputError, printable
 from mcrel.base.faults import is_file, naming_path
 
 
+def _from_home(place: Path) -> str:
+    return os.path.expanduser(place)  # noqa: PTH111 (the method of Path raises where there is no home)
+
+
 class Sources:
     """Finds the files that a card names, and remembers what was in them."""
 
@@ -19,8 +23,7 @@ class Sources:
 
     def find(self, name: str, *places: Path, advice: str = "") -> Path:
         """The file `name` beside the card, or else the first of the other `places` that exists."""
-        # Unlike the method of Path, this does not raise where there is no home.
-        paths = [self._folder / os.path.expanduser(place) for place in (name, *places)]  # noqa: PTH111
+        paths = [self._folder / _from_home(place) for place in (Path(name), *places)]
         if (path := next(filter(is_file, paths), None)) is None:
             raise InputError(f"the file {paths[0]} does not exist{'; ' if advice else ''}{advice}")
         with naming_path(path), path.open("rb") as file:

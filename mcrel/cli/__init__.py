@@ -11,6 +11,7 @@ import click
 
 import mcrel
 from mcrel.base.errors import InputError
+from mcrel.base.resources import usable_cpus
 from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
 
 BAD_INPUT = 2
@@ -52,6 +53,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"mcrel: warning: {message}\n"
+    # BLAS starts its threads as NumPy is imported, and knows nothing of Slurm or of a quota.
+    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cpus()))
     status = exit_status(sys.argv[1:])
     try:
         sys.stderr.flush()

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from mcrel.base import checks
 from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import Loop, Plan, Task
+from mcrel.base.tasks import SCOPE, Loop, Plan, Task
 from mcrel.base.work import Record, Work
 from mcrel.cards.sections import Card, flatten
 from mcrel.cards.sources import Sources
@@ -166,7 +166,7 @@ def _brought_up_to_date(stored: Record | None, task: Task[Any]) -> Record:
         record.done = record.length
     if record.target != stored.target:  # the point is to be judged again
         record.looked_at = record.needed = 0
-    if stored.about and stored.about.get("covers") != fresh.about.get("covers"):
+    if stored.about and any(stored.about.get(name) != fresh.about.get(name) for name in SCOPE):
         record.done = min(record.done, task.kept_if_widened)
         record.state_bytes *= record.done > 0
     return record

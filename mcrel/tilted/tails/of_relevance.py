@@ -69,7 +69,7 @@ class RelevanceTailState(NamedTuple):
     log_sums: Floats  # ln of Σ x, Σ x² and the largest x, over their estimates x of the probability
     draws: Integers  # one number
     stream: Stream
-    iterations: Integers  # one number: those that did something. A lower target goes on from there
+    worked: Integers  # one number: the iterations that did something. A lower target goes on from there
 
 
 def check_relevance(ensemble: Ensemble, threshold: float) -> None:
@@ -147,10 +147,10 @@ class RelevanceTail(Task[RelevanceTailState]):
         """Once the error is small enough, or cannot be trusted anyway, the iterations that are left do nothing."""
         route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
         annealer = Annealer(route.untilted, [route.path.anchor])
-        for _ in range(min(budget, self.length - int(state.iterations))):
+        for _ in range(min(budget, self.length - int(state.worked))):
             if not route.is_sound or _estimate(state.ascents, state.log_sums)[1] <= self.effort.target_error:
                 break
-            state.iterations[...] += 1
+            state.worked[...] += 1
             steps = 0.0
             while steps < _STEPS_AN_ITERATION:
                 state, taken = self._go_on(state, route, annealer)

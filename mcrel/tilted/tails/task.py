@@ -68,11 +68,11 @@ class TailState(NamedTuple):
     visit: Integers  # the stratum that is being sampled, and the batches that it is still to get
     log_normaliser: Floats  # one number: ln of the untilted weight of all samples
     stream: Stream
-    iterations: Integers  # one number: those that did something. A lower target goes on from there
+    worked: Integers  # one number: the iterations that did something. A lower target goes on from there
 
     @classmethod
     def of(cls, stored: Arrays) -> Self:
-        return cls(**{"iterations": np.array(0)} | stored)
+        return cls(**{"worked": np.array(0)} | stored)
 
 
 @dataclass(frozen=True)
@@ -131,10 +131,10 @@ class Tail(Task[TailState]):
     def step(self, state: TailState, budget: int) -> tuple[TailState, Arrays]:
         """Once the error is small enough, the iterations that are left do nothing."""
         state, batch = copied(state), self._batch
-        for _ in range(min(budget, self.length - int(state.iterations))):
+        for _ in range(min(budget, self.length - int(state.worked))):
             if not state.visit[1] and log_probability(state)[1] <= self.effort.target_error:
                 break
-            state.iterations[...] += 1
+            state.worked[...] += 1
             if not state.visit[1]:
                 neediest = int(np.argmax(_by_stratum(state)[1] ** 2 / np.maximum(state.draws, batch)))
                 if divided := self._divided(state, neediest):
