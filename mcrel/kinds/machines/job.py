@@ -18,6 +18,7 @@ from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Tables
 from mcrel.jobs.job import Job
 from mcrel.kinds.machines import images
+from mcrel.kinds.machines.images import ImagesSection
 from mcrel.machines import Schedule
 from mcrel.machines.boltzmann import check_enumerable
 from mcrel.machines.experiment import Experiment, Measurements
@@ -56,7 +57,7 @@ class MachinesCard(Card, kw_only=True):
     gamma: Axis = msgspec.field(default_factory=lambda: list[Any]([1.0, 2.0]))
     beta: Axis | None = None
     bin_width: float = 0.1
-    images: images.ImagesSection
+    images: ImagesSection
     training: TrainingSection = msgspec.field(default_factory=TrainingSection)  # type: ignore[valid-type]
     networks: dict[str, NetworkSection]
 
