@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from mcrel.base.work import Work
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
 from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted, solve
+from mcrel.tilted.solver.plane import ProfileSum, check_solvable
 
 COLUMNS = ("log_z", "resolution", "resolution_var")
 _WEIGHT = 0.2  # of one β in a progress bar, where a chain has 1
@@ -26,10 +28,16 @@ class Solved(NamedTuple):
     curve: Floats  # a row for each β: β itself, and the COLUMNS
 
 
-def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) -> xr.Dataset:
+def exact(
+    ensemble: Ensemble,
+    beta: ArrayLike,
+    *,
+    relevance_tilt: ArrayLike | None = None,
+    workers: int | None = None,
+) -> xr.Dataset:
     """The exact means of a tilted ensemble, without sampling.
 
-    Z(β) is the mean of exp(β n H) in the untilted ensemble.
+    Z is the mean of exp(n (β H[s] + λ H[k])) in the untilted ensemble.
 
     Parameters
     ----------
@@ -37,17 +45,23 @@ def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) ->
         The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
+    relevance_tilt
+        One tilt λ, or a list of them. If it is given, even as 0, all states must be alike: the ensemble is an `NML`, or
+        a `Dirichlet` or `Multinomial` with one prior or probability.
     workers
         The number of threads, by default all usable CPUs.
 
     Returns
     -------
     xarray.Dataset
-        `log_z`, the mean `resolution` and its variance `resolution_var`, over `beta`.
+        `log_z`, the mean `resolution` and its variance `resolution_var`, over `beta`. A `relevance_tilt` adds that
+        dimension, and the mean `relevance` with its variance.
 
     Notes
     -----
-    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities.
+    The sample may have 10^8 points. The cost grows with the number of distinct counts or probabilities. With a
+    `relevance_tilt`, n is at most 10^4, or 10^5 on up to 1,000 states. A point then takes up to 0.3 s at n = 1000, and
+    that grows as n².
 
     Examples
     --------
@@ -55,10 +69,17 @@ def exact(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = None) ->
     >>> from mcrel import Profile, tilted
     >>> exact(tilted.Predictive(Profile.from_counts([4, 2, 1]), n_states=5), -0.8).resolution.item()
     0.3033223775...
+    >>> exact(tilted.NML(1000, 30), 0, relevance_tilt=20).relevance.item()
+    3.3644826...
     """
     check_ensemble(ensemble)
     beta = check_beta(beta)
-    curve = curve_recipe(ensemble, dict.fromkeys(beta.tolist())).run(workers).sel(beta=beta)
+    if relevance_tilt is None:
+        curve = curve_recipe(ensemble, dict.fromkeys(beta.tolist())).run(workers).sel(beta=beta)
+    else:
+        tilts = check_beta(relevance_tilt, "relevance_tilt")
+        recipe = plane_recipe(ensemble, dict.fromkeys(beta.tolist()), dict.fromkeys(tilts.tolist()))
+        curve = recipe.run(workers).sel(beta=beta, relevance_tilt=tilts)
     return described(curve.assign_attrs(n=ensemble.n, n_states=ensemble.n_states))
 
 
@@ -102,6 +123,36 @@ def curve_recipe(
         for value in beta
     ]
     return Recipe(tasks, curve_of)
+
+
+def plane_recipe(
+    ensemble: Ensemble,
+    beta: Iterable[float],
+    relevance_tilt: Iterable[float],
+    name: str = "",
+    role: str = "plane",
+) -> Recipe[xr.Dataset]:
+    check_solvable(ensemble)
+    tasks = [
+        ProfileSum(
+            f"{role}/{name}/{value.hex()}/λ={tilt.hex()}",
+            {"role": role, "ensemble": name, "beta": value, "relevance_tilt": tilt},
+            ensemble,
+            (value, tilt),
+            ensemble.n,
+        )
+        for value, tilt in product(beta, relevance_tilt)
+    ]
+    return Recipe(tasks, plane_of)
+
+
+def plane_of(work: Work, *dimensions: str) -> xr.Dataset:
+    """Over these parameters and both tilts, with NaN where a task is unfinished."""
+    axes = work.axes(*dimensions, "beta", "relevance_tilt")
+    table = np.hstack([work.gather("curve", (1, 1 + len(COLUMNS)))[:, 0, 1:], work.gather("relevance", (2,))])
+    columns = zip((*COLUMNS, "relevance", "relevance_var"), table.T, strict=True)
+    shape = tuple(map(len, axes.values()))
+    return xr.Dataset({name: (tuple(axes), values.reshape(shape)) for name, values in columns}, axes)
 
 
 def curve_of(work: Work) -> xr.Dataset:

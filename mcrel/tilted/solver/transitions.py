@@ -1,6 +1,7 @@
 """Where a tilted ensemble collapses, and how."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
+from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.entropy import TINY
@@ -19,11 +21,12 @@ from mcrel.base.states import Arrays
 from mcrel.base.tasks import Plan, Task
 from mcrel.base.work import Work
 from mcrel.tilted.collapse import Transition
-from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_ensemble
+from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_beta, check_ensemble
 from mcrel.tilted.memory import set_up_memory
-from mcrel.tilted.solver.curve import curve_recipe, exact, solved_rows
+from mcrel.tilted.solver.curve import curve_recipe, exact, plane_recipe, solved_rows
 from mcrel.tilted.solver.largest_count import largest_count_law
 from mcrel.tilted.solver.moments import Moments
+from mcrel.tilted.solver.plane import ProfileSum, check_solvable
 
 # These define a first-order transition. Two phases coexist if each holds this share, and the law between them, in
 # so many bins and down to this probability, dips to this part of the lower peak.
@@ -42,13 +45,15 @@ _FIRST_BETAS = [-MAX_BETA, -1.0, 0.0, 1.0, MAX_BETA]
 _LEAST_ADVANCE = 0.01  # into an interval, as a share of it
 
 
-def transition(ensemble: Ensemble, *, workers: int | None = None) -> Transition:
+def transition(ensemble: Ensemble, *, relevance_tilt: float = 0.0, workers: int | None = None) -> Transition:
     """Locate the collapse. It is first order if the law of the largest count has two peaks there.
 
     Parameters
     ----------
     ensemble
         The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+    relevance_tilt
+        The tilt λ of the relevance. If it is not 0, the limits are those of `exact` with such a tilt.
     workers
         The number of threads, by default all usable CPUs.
 
@@ -69,7 +74,8 @@ def transition(ensemble: Ensemble, *, workers: int | None = None) -> Transition:
     >>> print(transition(tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]))))
     first order at β = -0.2804, H from 6.5 to 3.8
     """
-    found = transition_recipe(ensemble).run(workers)
+    tilt = check_beta(checks.real("relevance_tilt", relevance_tilt), "relevance_tilt").item()
+    found = (line_recipe(ensemble, [tilt]) if tilt else transition_recipe(ensemble)).run(workers)
     if math.isnan(found.beta):
         raise InputError(f"the ensemble has no transition: its variance has no peak for |β| < {MAX_BETA:g}")
     return found
@@ -119,6 +125,16 @@ def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = 
 def transition_recipe(ensemble: Ensemble, name: str = "", **about: Any) -> Recipe[Transition]:
     check_ensemble(ensemble)
     return Recipe([Search(ensemble, name, about)], lambda work: transitions_of(work)[0])
+
+
+def line_recipe(ensemble: Ensemble, relevance_tilt: Iterable[float], name: str = "") -> Recipe[Transition]:
+    """A search at each λ. It finishes with the first."""
+    check_ensemble(ensemble)
+    check_solvable(ensemble)
+    searches = [
+        LineSearch(ensemble, name, {"role": "line", "relevance_tilt": tilt}) for tilt in relevance_tilt
+    ]
+    return Recipe(searches, lambda work: transitions_of(work)[0])
 
 
 def transitions_of(searches: Work) -> list[Transition]:
@@ -174,17 +190,102 @@ class Search(Plan[Searched]):
         return Searched(np.full(len(Transition._fields), math.nan), solved_rows(found))
 
     def step(self, state: Searched, budget: int) -> tuple[Searched, Arrays]:
-        tried = {beta: Moments(*row) for beta, *row in state.curve.tolist()}
-        if _neighbours_of_top(tried) is None:
+        if (top := _peak(state.curve)) is None:
             return state, {}
-        beta = max(tried, key=lambda beta: tried[beta].resolution_var)
-        law = largest_count_law(self.ensemble, beta, bins=_BINS, tolerance=_LEAST_PROBABILITY)
-        law = law.assign(resolution=law.resolution.fillna(0))
-        first_order, cut = _divide(law.probability.values)
-        sides = (law.isel(largest=slice(cut, None)), law.isel(largest=slice(cut)))
-        low, high = sorted(float(np.average(side.resolution, weights=side.probability)) for side in sides)
-        found = Transition(beta, first_order, low, high, tried[beta].resolution_var)
-        return state._replace(transition=np.array(found, float)), {}
+        law = largest_count_law(self.ensemble, top[0], bins=_BINS, tolerance=_LEAST_PROBABILITY)
+        return _with_phases(state, law.probability.values, law.resolution.fillna(0).values), {}
+
+
+class LineSearch(Search):
+    """The same at a tilt of the relevance. Further rounds find the distribution of the largest count at the peak."""
+
+    weight = 40.0
+    usual_tasks, cost_of_end = 60, 0.0
+
+    @property
+    def key(self) -> str:
+        return f"transition/{self.name}/λ={self._tilt!r}"
+
+    @property
+    def _tilt(self) -> float:
+        return self.parameters["relevance_tilt"]
+
+    @property
+    def memory(self) -> int:
+        return self.round([0.0])[0].memory
+
+    def decide(self, found: Work) -> Any:
+        if betas := super().decide(searched := found.where(role="search")):
+            return betas
+        if (top := _peak(solved_rows(searched))) is None:
+            return None
+        edges, below = self._bins(top, found)
+        missing = [edge for edge, row in zip(edges, below, strict=True) if np.isnan(row[0])]
+        return {"beta": top[0], "largest": missing} if missing else None
+
+    def round(self, decision: Any) -> list[Task[Any]]:
+        if isinstance(decision, list):
+            return list(plane_recipe(self.ensemble, decision, [self._tilt], self.name, "search").tasks)
+        tilts = decision["beta"], self._tilt
+        return [
+            ProfileSum(
+                f"{self.key}/up to {edge}", {"role": "band", "largest": edge}, self.ensemble, tilts, edge
+            )
+            for edge in decision["largest"]
+        ]
+
+    def start_from(self, found: Work) -> Searched:
+        state = super().start_from(found.where(role="search"))
+        if (top := _peak(state.curve)) is None:
+            return state
+        probability, moment = np.diff(self._bins(top, found)[1], axis=0).T
+        return _with_phases(
+            state, np.maximum(probability, 0), moment / np.maximum(probability, _LEAST_PROBABILITY**2)
+        )
+
+    def step(self, state: Searched, budget: int) -> tuple[Searched, Arrays]:
+        return state, {}
+
+    def _bins(self, top: list[float], found: Work) -> tuple[list[int], Floats]:
+        """Their edges; and up to each, the probability and that times the mean resolution, or NaN if it is unsolved.
+
+        Bins are halved until there are enough of them over the range in which the largest count lies.
+        """
+        n, (_, log_z, resolution, _) = self.ensemble.n, top
+        bands = found.where(role="band")
+        rows = zip(bands.axes("largest")["largest"], solved_rows(bands).tolist(), strict=True)
+        solved = {edge: math.exp(row[1] - log_z) * np.array([1, row[2]]) for edge, row in rows}
+
+        def up_to(edge: int) -> Any:
+            if edge * self.ensemble.n_states < n:
+                return 0.0, 0.0
+            return (1.0, resolution) if edge >= n else solved.get(edge, (math.nan, math.nan))
+
+        low, high = 0, (width := 2 ** n.bit_length())
+        while True:
+            edges = list(range(low, high + 1, width))
+            below = np.array([up_to(edge) for edge in edges])
+            if np.isnan(below).any() or width == 1 or len(edges) > _BINS // 2:
+                return edges, below
+            low = edges[np.count_nonzero(below[:, 0] < _LEAST_PROBABILITY) - 1]
+            high, width = edges[-np.count_nonzero(below[:, 0] > 1 - _LEAST_PROBABILITY)], width // 2
+
+
+def _peak(curve: Floats) -> list[float] | None:
+    """The row with the largest variance, unless that is no peak."""
+    tried = {beta: Moments(*row) for beta, *row in curve.tolist()}
+    return max(curve.tolist(), key=lambda row: row[-1]) if tried and _neighbours_of_top(tried) else None
+
+
+def _with_phases(state: Searched, probability: Floats, resolution: Floats) -> Searched:
+    """From the bins of the largest count at the peak."""
+    beta, *_, variance = max(state.curve.tolist(), key=lambda row: row[-1])
+    first_order, cut = _divide(probability) if len(probability) > 1 else (False, 0)
+    sides = (slice(cut, None), slice(cut or None))
+    low, high = sorted(
+        float(np.average(resolution[side], weights=probability[side] + TINY)) for side in sides
+    )
+    return state._replace(transition=np.array(Transition(beta, first_order, low, high, variance), float))
 
 
 def _climb(solved: dict[float, Moments], n: int) -> None:
