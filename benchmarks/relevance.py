@@ -1,7 +1,8 @@
-"""The tilt of the relevance against the textbook chain in C, and the estimated map against enumeration."""
+"""The tilt of the relevance against plain programs, and the estimated map against enumeration."""
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
@@ -9,21 +10,30 @@ from arviz_stats.base import array_stats
 
 from benchmarks.common import Figure, build, seconds, seconds_in_turn
 from benchmarks.sampler import UNIFORM, N, baseline_rate
+from benchmarks.truth.profile_sums import plain_recursion
 from mcrel import Profile, partitions, tilted
 
 TILT = 0.5
 
 
-def our_rate(profile: Profile) -> float:
+ON_LINE, RELEASED_RATE = (-0.282, 0.01), 6 / 70  # release 0.2.0 gave an ESS of 6 in 70 CPU seconds there
+SOLVED = (
+    (tilted.Dirichlet(1000, 10**12, 1e-9), -0.16273, 0.03),
+    (tilted.Dirichlet(1000, 10**9, 1e-8), 0.0, -0.001),
+    (tilted.Dirichlet(1000, 2000), 0.0, 0.5),
+)
+
+
+def our_rate(profile: Profile, beta: float = 0.0, tilt: float = TILT) -> float:
     began = time.process_time()
-    draws = tilted.sample(tilted.Predictive(profile), 0, relevance_tilt=TILT, draws=2500, rng=1, workers=1)
+    draws = tilted.sample(tilted.Predictive(profile), beta, relevance_tilt=tilt, draws=2500, rng=1, workers=1)
     spent = time.process_time() - began
     return float(array_stats.ess(draws.resolution.values[0])) / spent
 
 
 def figures() -> Iterator[Figure]:
     program, ratios = build("relevance_metropolis"), []
-    tilted.sample(tilted.NML(30, 10), 0, relevance_tilt=TILT, draws=10)
+    our_rate(Profile.zipf(30), -0.6, 0.1)  # compiles
     for name, profile in (("Zipf", Profile.zipf(N)), ("uniform", UNIFORM)):
         ours, theirs = our_rate(profile), baseline_rate(program, profile, TILT, 20_000)
         ratios.append(ours / theirs)
@@ -34,6 +44,21 @@ def figures() -> Iterator[Figure]:
             threads="1:1",
         )
     yield Figure("their geometric mean", geometric_mean(ratios), 20, threads="1:1")
+    ours = our_rate(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]), *ON_LINE)
+    yield Figure(
+        "effective draws on the first-order line, times 0.2.0",
+        ours / RELEASED_RATE,
+        100,
+        detail=f"{ours:,.0f} a second",
+    )
+    for ensemble, beta, tilt in SOLVED:
+        plain, pruned = seconds_in_turn(
+            partial(plain_recursion, ensemble, beta, tilt),
+            partial(tilted.exact, ensemble, beta, relevance_tilt=tilt, workers=1),
+        )
+        yield Figure.ratio(
+            f"one exact point at n = 1000, β = {beta}, λ = {tilt}, times the plain sum", plain, pruned, 3
+        )
 
     def estimate():
         return partitions.estimate_density(100, bins=20, replicas=24, rng=0, workers=1)

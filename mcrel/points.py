@@ -39,7 +39,7 @@ def chosen(result: str | PathLike[str] | xr.DataTree | xr.Dataset, point: Mappin
     found = drawn.assign(tree["occupancy"].to_dataset().isel(place)).assign(
         resolution_exact=summary.resolution_exact.isel(place)
     )
-    if found.resolution_exact.notnull():
+    if found.resolution_exact.notnull() and not found.coords.get("relevance_tilt", 0):
         law = tilted.largest_count_law(_ensemble_of(tree, place["ensemble"]), float(found.beta), bins=_BINS)
         found["law_of_largest"] = law.probability.rename(largest="first_count")
     return found

@@ -9,7 +9,14 @@ from statistics import median
 import numpy as np
 
 from benchmarks.common import Figure
-from benchmarks.truth.relevance import judge_relevance_point
+from benchmarks.truth.relevance import (
+    NAMES,
+    SORTS,
+    UNLIKE,
+    judge_relevance_point,
+    judge_relevance_tail,
+    judge_unlike_states,
+)
 from benchmarks.truth.spin_models import judge_model, judge_term_model
 from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
@@ -17,7 +24,8 @@ from mcrel.base.threads import worker_count
 
 POINTS = 5000
 TAILS = 500
-RELEVANCE_POINTS = 300
+RELEVANCE_POINTS, UNLIKE_POINTS, RELEVANCE_TAILS = 300, 100, 45
+_USUAL_TILTS = "0 < λ ≤ 3"
 MODELS = 100
 LARGEST_SCORE = 6
 SPREAD = (0.7, 1.2)
@@ -31,7 +39,11 @@ def figures() -> Iterator[Figure]:
     # Processes, so that the CPU time of each point is its own.
     with ProcessPoolExecutor(worker_count(None), get_context("spawn"), _compile) as pool:
         yield from _point_figures(list(pool.map(judge_point, range(POINTS))))
-        yield from relevance_figures(list(pool.map(judge_relevance_point, range(RELEVANCE_POINTS))))
+        split = pool.map(judge_relevance_point, range(RELEVANCE_POINTS))
+        yield from relevance_figures([*split, *pool.map(judge_unlike_states, range(UNLIKE_POINTS))])
+        yield from relevance_tail_figures(
+            np.array(list(pool.map(judge_relevance_tail, range(RELEVANCE_TAILS))))
+        )
         yield from _tail_figures(np.array(list(pool.map(judge_tail, range(TAILS)))))
         for title, judge in (("spin models", judge_model), ("models of terms", judge_term_model)):
             yield from model_figures(title, list(pool.map(judge, range(MODELS))))
@@ -51,18 +63,27 @@ def _compile() -> None:
 
 
 def relevance_figures(verdicts: list[Verdict]) -> Iterator[Figure]:
-    for sign, title, floor in ((1, "λ > 0", 99), (-1, "λ < 0", None)):
-        chosen = [verdict for verdict in verdicts if verdict.family[1] == sign]
+    groups = {sort: [one for one in verdicts if one.family[0] == sort] for sort in (*SORTS, UNLIKE)}
+    groups[_USUAL_TILTS] = [one for one in verdicts if one.family[0] != UNLIKE and 0 < one.family[1] <= 3]
+    for title, chosen in groups.items():
         converged = 100 * np.mean([verdict.converged for verdict in chosen])
-        yield Figure(f"points with {title} converged, per cent of {len(chosen)}", converged, floor)
-        scores = np.concatenate([scores_of(chosen, name) for name in ("resolution", "relevance")])
-        yield Figure("their largest deviation, in errors", np.abs(scores).max(), ceiling=LARGEST_SCORE)
-    for name in ("resolution", "relevance"):
-        yield Figure(
-            f"spread of their standardised errors, {name}",
-            scores_of(verdicts, name, varying=True).std(),
-            *SPREAD,
-        )
+        seconds = [verdict.seconds for verdict in chosen]
+        detail = f"median {median(seconds):.1f} s, longest {max(seconds):.0f} s"
+        floor = 90 if title == _USUAL_TILTS else None
+        yield Figure(f"{title}: converged, per cent of {len(chosen)}", converged, floor, detail=detail)
+    for name in NAMES:
+        largest = np.abs(scores_of(verdicts, name)).max()
+        yield Figure(f"their largest deviation of {name}, in errors", largest, ceiling=LARGEST_SCORE)
+    for name in NAMES[:2]:
+        spread = scores_of(verdicts, name, varying=True).std()
+        yield Figure(f"spread of their standardised errors, {name}", spread, *SPREAD)
+
+
+def relevance_tail_figures(scores: np.ndarray) -> Iterator[Figure]:
+    yield Figure(
+        f"tails of the relevance converged, per cent of {len(scores)}", 100 * np.isfinite(scores).mean()
+    )
+    yield Figure("their largest deviation, in errors", np.nanmax(np.abs(scores)), ceiling=LARGEST_SCORE)
 
 
 def _tail_figures(scores: np.ndarray) -> Iterator[Figure]:

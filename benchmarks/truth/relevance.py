@@ -1,100 +1,151 @@
-"""One random point with a tilt of the relevance, judged by a sum over all profiles or over all vectors of counts."""
+"""One random point with a tilt of the relevance, judged by the exact solution for one class of states.
 
-import itertools
+The sampler is given the class split in two, so that it runs the code for several classes.
+"""
+
 import math
 import time
 import warnings
+from dataclasses import dataclass
 
-import numba
 import numpy as np
-from scipy.special import softmax
 
+from benchmarks.truth.profile_sums import exact_values
 from benchmarks.truth.tilted_points import DRAWS, Verdict, score_of
 from mcrel import Profile, ReliabilityWarning, tilted
-from mcrel.tilted.weights import log_weight, weights_of
+from mcrel.tilted.ensembles import Ensemble, Urn
 
-LARGEST = 300
-_SHARE_NEGATIVE = 0.25
-
-
-@numba.njit(cache=True)
-def _sum_over_profiles(log_weights, n_states, relevance_tilt):
-    """For one class. By (points, occupied states): ln of the weight, and the means of Σ m k ln k and Σ km ln km."""
-    n, most = len(log_weights) - 1, min(len(log_weights) - 1, n_states)
-    logs, means = np.full((n + 1, most + 1), -np.inf), np.zeros((n + 1, most + 1, 2))
-    logs[0, 0] = 0.0
-    for k in range(n, 0, -1):
-        for points in range(n, k - 1, -1):
-            for states in range(1, min(points // k, most) + 1):
-                for m in range(1, states + 1):
-                    before = logs[points - k * m, states - m]
-                    if before == -np.inf:
-                        continue
-                    sums = (m * k * math.log(k), m * k * math.log(m * k))
-                    term = before + m * log_weights[k] - math.lgamma(m + 1) - relevance_tilt * sums[1]
-                    logs[points, states] = np.logaddexp(logs[points, states], term)
-                    share = math.exp(term - logs[points, states])
-                    for i in range(2):
-                        value = means[points - k * m, states - m, i] + sums[i]
-                        means[points, states, i] += share * (value - means[points, states, i])
-    return logs[n], means[n]
+SMALLEST = 300
+LARGEST, LARGEST_ON_FEW_STATES, FEW_STATES = 10_000, 20_000, 200
+NEGATIVE, NEAR_LINE, POSITIVE = SORTS = ("λ < 0", "λ > 0 on or beside the line", "other λ > 0")
+UNLIKE = "unlike states"
+NAMES = ("resolution", "relevance", "log_z")
+_MOST_SOLVED = 10  # to find the line
 
 
-def exact_entropies(ensemble, beta: float, relevance_tilt: float) -> np.ndarray:
-    """The mean resolution and relevance."""
-    weights, n = weights_of(ensemble, beta), ensemble.n
-    logs = np.array(
-        [[log_weight(weights, group, q) for q in range(n + 1)] for group in range(len(weights.sizes))]
+@dataclass(frozen=True)
+class Split(Ensemble):
+    """The same distribution, to 12 digits, with two classes."""
+
+    whole: Ensemble
+
+    @property
+    def n(self) -> int:
+        return self.whole.n
+
+    @property
+    def n_states(self) -> int:
+        return self.whole.n_states
+
+    def urn(self) -> Urn:
+        urn, third = self.whole.urn(), -(-self.n_states // 3)
+        return urn._replace(pulls=urn.pulls * [1 + 1e-12, 1], sizes=np.array([third, self.n_states - third]))
+
+
+def solved(ensemble: Ensemble, beta: float, relevance_tilt: float) -> dict[str, float]:
+    found = tilted.exact(ensemble, beta, relevance_tilt=relevance_tilt, workers=1)
+    return {name: variable.item() for name, variable in found.items()}
+
+
+def on_line(ensemble: Ensemble, relevance_tilt: float) -> tuple[float, float]:
+    """β and the width of the transition there. Where the tangents of ln Z cross, the two sides weigh the same."""
+    start, n = tilted.transition(ensemble, workers=1).beta, ensemble.n
+    reach = 0.03 + 2 * relevance_tilt
+    ends = [(beta, solved(ensemble, beta, relevance_tilt)) for beta in (start - 2 * reach, start + reach)]
+    for _ in range(_MOST_SOLVED):
+        (left, low), (right, high) = ends
+        rise = high["resolution"] - low["resolution"]
+        beta = (
+            (low["log_z"] - high["log_z"]) / n + right * high["resolution"] - left * low["resolution"]
+        ) / rise
+        there = solved(ensemble, beta, relevance_tilt)
+        if there["resolution_var"] > rise**2 / 16:
+            break
+        ends[there["resolution"] > low["resolution"] + rise / 2] = beta, there
+    return beta, 1 / (n * math.sqrt(there["resolution_var"]))
+
+
+def random_ensemble(rng, largest: int, kinds: tuple[str, ...]) -> Ensemble:
+    is_few, kind = rng.random() < 0.4, rng.choice(kinds)
+    n = round(
+        _spread(rng, min(SMALLEST, largest / 10), min(largest, LARGEST_ON_FEW_STATES if is_few else LARGEST))
     )
-    if len(logs) == 1:
-        totals, means = _sum_over_profiles(logs[0], ensemble.n_states, relevance_tilt)
-        ways = np.append(0, np.cumsum(np.log(ensemble.n_states - np.arange(len(totals) - 1))))
-        return math.log(n) - softmax(totals + ways) @ means / n
-    groups = np.repeat(range(len(logs)), weights.sizes)
-    bars = np.array(list(itertools.combinations(range(n + len(groups) - 1), len(groups) - 1)))
-    counts = np.diff(bars, prepend=-1, append=n + len(groups) - 1) - 1
-    ties = (counts[:, :, None] == counts[:, None, :]).sum(axis=2)
-    entropies = np.array(
-        [(counts * np.log(n / np.maximum(counts * each, 1))).sum(axis=1) / n for each in (1, ties)]
-    )
-    return entropies @ softmax(logs[groups, counts].sum(axis=1) + relevance_tilt * n * entropies[1])
-
-
-def random_relevance_point(index: int, largest: int = LARGEST):
-    rng = np.random.default_rng([index, 16])
-
-    def spread(low: float, high: float) -> float:
-        return math.exp(rng.uniform(math.log(low), math.log(high)))
-
-    kind, n = ("Dirichlet", "NML", "Multinomial", "Predictive")[index % 4], round(spread(5, largest))
-    n_states = round(spread(2, 10 * n) if rng.random() < 0.8 else spread(n, 1e12))
-    if kind == "Predictive":  # several classes, on so few states that every vector of counts can be listed
-        n_states = int(rng.integers(2, 7))
-        first = Profile.from_counts(rng.geometric(spread(0.01, 0.5), n_states - rng.integers(2)))
-        n = min(n, (300, 300, 100, 40, 24)[n_states - 2])
-        ensemble = tilted.Predictive(first, n_states=n_states, prior=spread(0.01, 10), n=n)
-    elif kind == "Dirichlet":
-        ensemble = tilted.Dirichlet(n, n_states, spread(1e-3, 100) / max(1, n_states / (10 * n)))
+    if is_few:
+        n_states = round(_spread(rng, 3, FEW_STATES))
     else:
-        ensemble = tilted.NML(n, n_states) if kind == "NML" else tilted.Multinomial(n, [1], [n_states])
-    beta = rng.choice([-1, -1, 0, 1]) * spread(0.02, 10)
-    return kind, ensemble, float(beta), spread(0.01, 10) * (-1 if rng.random() < _SHARE_NEGATIVE else 1)
+        n_states = round(
+            _spread(rng, FEW_STATES, 10 * max(n, FEW_STATES)) if rng.random() < 0.7 else _spread(rng, n, 1e12)
+        )
+    if kind == "Dirichlet":
+        return tilted.Dirichlet(n, n_states, _spread(rng, 1e-2, 100) / max(1, n_states / (10 * n)))
+    return tilted.NML(n, n_states) if kind == "NML" else tilted.Multinomial(n, [1], [n_states])
 
 
-def judge_relevance_point(index: int, largest: int = LARGEST) -> Verdict:
-    """Its family is the kind of ensemble and the sign of λ."""
-    kind, ensemble, beta, relevance_tilt = random_relevance_point(index, largest)
+def _spread(rng, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def random_relevance_point(index: int, largest: int = LARGEST_ON_FEW_STATES):
+    rng, sort = np.random.default_rng([index, 27]), SORTS[index % len(SORTS)]
+    if sort == NEAR_LINE:
+        ensemble = random_ensemble(rng, largest, ("Dirichlet", "Multinomial"))
+        beta, width = on_line(ensemble, relevance_tilt := _spread(rng, 0.003, 3))
+        return sort, ensemble, beta + width * rng.uniform(-1, 1) * rng.choice([2, 12]), relevance_tilt
+    ensemble = random_ensemble(rng, largest, ("Dirichlet", "NML", "Multinomial"))
+    beta = float(rng.choice([-1, -1, 0, 1]) * _spread(rng, 0.02, 10))
+    return sort, ensemble, beta, -_spread(rng, 1e-4, 3) if sort == NEGATIVE else _spread(rng, 0.01, 20)
+
+
+def _judged(
+    index: int, sort: str, ensemble: Ensemble, tilts: tuple[float, float], exact: dict[str, float]
+) -> Verdict:
+    """Its family is its sort and its λ."""
     began = time.process_time()
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
-        draws = tilted.sample(
-            ensemble, beta, relevance_tilt=relevance_tilt, draws=DRAWS, rng=index, workers=1
-        )
+        draws = tilted.sample(ensemble, tilts[0], relevance_tilt=tilts[1], draws=DRAWS, rng=index, workers=1)
     seconds, means = time.process_time() - began, tilted.summarize(draws, workers=1)
-    exact = dict(
-        zip(("resolution", "relevance"), exact_entropies(ensemble, beta, relevance_tilt), strict=True)
+    scores = {name: score_of(means, name, exact[name]) for name in NAMES}
+    varies = {name: bool(np.ptp(draws[name].values)) for name in NAMES[:2]}
+    return Verdict(index, (sort, tilts[1]), bool(means.converged.item()), seconds, scores, varies)
+
+
+def judge_relevance_point(index: int, largest: int = LARGEST_ON_FEW_STATES) -> Verdict:
+    sort, ensemble, *tilts = random_relevance_point(index, largest)
+    return _judged(index, sort, Split(ensemble), tilts, solved(ensemble, *tilts))
+
+
+def judge_unlike_states(index: int) -> Verdict:
+    """Classes that really differ, on so few states that every vector of counts can be listed."""
+    rng = np.random.default_rng([index, 28])
+    n_states = int(rng.integers(2, 7))
+    first = Profile.from_counts(rng.geometric(_spread(rng, 0.01, 0.5), n_states - rng.integers(2)))
+    n = round(_spread(rng, 10, (5000, 1000, 150, 50, 28)[n_states - 2]))
+    ensemble = tilted.Predictive(first, n_states=n_states, prior=_spread(rng, 0.01, 10), n=n)
+    tilts = rng.choice([-1, -1, 0, 1]) * _spread(rng, 0.02, 10), rng.choice([-1, 1]) * _spread(rng, 0.01, 10)
+    return _judged(index, UNLIKE, ensemble, tilts, exact_values(ensemble, *tilts))
+
+
+def judge_relevance_tail(index: int, largest: int = 3000) -> float:
+    """(estimate - reference) / error, or NaN if the tail is marked. A third are lower tails.
+
+    The threshold is the exact mean at some λ. The reference takes that tilt off exact draws, with the exact ln Z.
+    """
+    rng, sign = np.random.default_rng([index, 29]), 1 if index % 3 else -1
+    while True:
+        ensemble = random_ensemble(rng, largest, ("Dirichlet", "NML", "Multinomial"))
+        spread = ensemble.n * math.sqrt(solved(ensemble, 0, 0)["relevance_var"])
+        relevance_tilt = sign * min(_spread(rng, 1, 12) / max(spread, 1), 3)
+        draws = tilted.sample(ensemble, 0, relevance_tilt=relevance_tilt, draws=DRAWS, rng=index, workers=1)
+        threshold = float(draws.relevance.quantile(0.5, method="nearest"))
+        if draws.worm_acceptance.isnull().all():  # they are exact
+            break
+    beyond = sign * (draws.relevance.values.ravel() - threshold)
+    weights = (beyond > -1e-12) * np.exp(-abs(relevance_tilt) * ensemble.n * np.maximum(beyond, 0))
+    reference = draws.log_z.item() - relevance_tilt * ensemble.n * threshold + math.log(weights.mean())
+    with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
+        side = "above" if sign > 0 else "below"
+        found = tilted.tail(Split(ensemble), relevance=threshold, side=side, rng=index, workers=1).squeeze()
+    error = math.hypot(
+        found.log_probability_error, weights.std() / weights.mean() / math.sqrt(len(weights)), 1e-9
     )
-    scores = {name: score_of(means, name, value) for name, value in exact.items()}
-    varies = {name: bool(np.ptp(draws[name].values)) for name in exact}
-    return Verdict(
-        index, (kind, int(np.sign(relevance_tilt))), bool(means.converged.item()), seconds, scores, varies
-    )
+    return float(found.log_probability - reference) / error if found.converged else math.nan

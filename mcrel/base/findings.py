@@ -12,3 +12,7 @@ NOT_CONVERGED = (
     "and errors too small; raise sweeps"
 )
 SHORT_OF_TARGET = "the error of ln Z is above the target; raise sweeps"
+LARGEST_DEVIATION = 5  # standard errors from an exact mean, past which a point is marked
+NO_EVIDENCE = (
+    "an earlier release made these draws, and its check of a tilt of the relevance could pass wrong means"
+)

@@ -69,6 +69,11 @@ class Task(ABC, Generic[State]):
         """A forecast of the bytes at the peak of a step, with those that are kept. A plan answers for its rounds."""
         return SMALL_MEMORY + STATES_AT_ONCE * self.kept_memory
 
+    @property
+    def sort(self) -> str:
+        """Tasks of one sort have like costs. The sorts get equal shares of the time, and are forecast apart."""
+        return self.about["role"]
+
     @abstractmethod
     def start(self) -> State:
         """The state before the first iteration."""

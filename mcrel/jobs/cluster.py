@@ -52,7 +52,7 @@ def answer():
 class _Call(NamedTuple):
     future: Future[Stretch]
     key: str
-    role: str
+    sort: str
     order: Order
     seconds: float  # that it is expected to take
 
@@ -100,7 +100,7 @@ class Cluster:
         self._waiting: deque[_Call] = deque()
         self._batches: dict[Future[Any], list[_Call]] = {}
         self._seconds_ahead = 0.0
-        self._usual_seconds: dict[str, float] = {}  # of a stretch, by role
+        self._usual_seconds: dict[str, float] = {}  # of a stretch, by sort
         self._homes: dict[str, str] = {}  # the worker that last had a task, and still has its set-up
         self._foreign: set[str] = set()
 
@@ -115,8 +115,8 @@ class Cluster:
 
     def submit(self, task: Task[Any], state: Any, left: int, budget: int) -> Future[Stretch]:
         order = Order(f"{self._run}/{task.key}", task.version, pickle.dumps(task), state, left, budget)
-        role = task.about["role"]
-        call = _Call(Future(), task.key, role, order, self._usual_seconds.get(role, self._seconds))
+        sort = task.sort
+        call = _Call(Future(), task.key, sort, order, self._usual_seconds.get(sort, self._seconds))
         self._waiting.append(call)
         self._seconds_ahead += call.seconds
         return call.future
@@ -140,9 +140,9 @@ class Cluster:
             reply = self._reply(sent, batch)
             foreign = self._noted_versions(reply)
             for call, stretch in zip(batch, reply.stretches, strict=False):
-                usual = self._usual_seconds.get(call.role, stretch.seconds)
+                usual = self._usual_seconds.get(call.sort, stretch.seconds)
                 usual += (1 - _PACE_MEMORY) * (stretch.seconds - usual)
-                self._usual_seconds[call.role] = max(usual, _LEAST_STRETCH_SECONDS)
+                self._usual_seconds[call.sort] = max(usual, _LEAST_STRETCH_SECONDS)
                 self._homes[call.key] = reply.worker
                 self._seconds_ahead -= call.seconds
                 call.future.set_result(stretch._replace(foreign_versions=foreign))

@@ -52,8 +52,7 @@ class Coordinator:
         self.has_advanced = False
         points = []
         for position, members in enumerate(by_point(tasks).values()):
-            role = work.records[members[0].key].about["role"]
-            points.append(Point(role, position if keeps_order else spread_rank(position)))
+            points.append(Point(members[0].sort, position if keeps_order else spread_rank(position)))
             self._take_up_point(points[-1], members, work)
         for point in sorted(points, key=lambda point: point.rank):
             has_begun = any(one.record.done or seconds_spent(one) for one in point.members)
@@ -134,7 +133,7 @@ class Coordinator:
             if not record.is_finished:
                 point.members.append(self._take_up(task, record, point, work))
             elif record.seconds and not isinstance(task, Plan):
-                self._forecast.note_finished(record, record.seconds)
+                self._forecast.note_finished(point.sort, record, record.seconds)
             self._records.records[task.key] = record if record.is_finished else point.members[-1].record
         for one in point.members:
             if isinstance(one.task, Plan) and not one.record.done:
@@ -202,7 +201,7 @@ class Coordinator:
             one.plan.found.note(key, record, arrays_of(stretch.state).copy)
             self._consult(one.plan)
         else:
-            self._forecast.note_finished(record, seconds_spent(one))
+            self._forecast.note_finished(one.point.sort, record, seconds_spent(one))
 
     def _start_looks(self) -> None:
         writing, examine = self._writing, self._storage.examine
@@ -223,7 +222,7 @@ class Coordinator:
             self._uncommitted[one.task.key] += []
         for one in point.members:
             if one.record.is_finished:
-                self._forecast.note_finished(one.record, one.record.seconds)
+                self._forecast.note_finished(point.sort, one.record, one.record.seconds)
             else:
                 self._go_on(one)
 

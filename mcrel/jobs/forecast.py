@@ -14,18 +14,18 @@ _LATEST_TASKS = 4  # of a plan's rounds. They set its pace
 
 
 class Forecast:
-    """A task that has begun goes on at its own pace. One that has not costs what others of its role did."""
+    """A task that has begun goes on at its own pace. One that has not costs what others of its sort did."""
 
     def __init__(self) -> None:
-        self._seconds: dict[str, float] = defaultdict(float)  # by role, of the tasks that are finished
+        self._seconds: dict[str, float] = defaultdict(float)  # by sort, of the tasks that are finished
         self._weights: dict[str, float] = defaultdict(float)
 
-    def note_finished(self, record: Record, seconds: float) -> None:
-        self._seconds[record.about["role"]] += seconds
-        self._weights[record.about["role"]] += record.weight
+    def note_finished(self, sort: str, record: Record, seconds: float) -> None:
+        self._seconds[sort] += seconds
+        self._weights[sort] += record.weight
 
     def seconds(self, unfinished: Iterable[UnderWay], slots: int) -> tuple[float, float] | None:
-        """Those spent and those left, if all slots are used where they can be. None until each role has been timed."""
+        """Those spent and those left, if all slots are used where they can be. None until each sort has been timed."""
         totals, weights = self._seconds.copy(), self._weights.copy()
         spent, lefts, untimed = sum(totals.values()), [], []
         for one in unfinished:
@@ -33,12 +33,12 @@ class Forecast:
             if (left := _seconds_left(one)) is None:
                 untimed.append(one)
                 continue
-            totals[one.point.role] += so_far + left
-            weights[one.point.role] += one.record.weight
+            totals[one.point.sort] += so_far + left
+            weights[one.point.sort] += one.record.weight
             lefts.append(left)
-        if not all(weights[one.point.role] for one in untimed):
+        if not all(weights[one.point.sort] for one in untimed):
             return None
-        lefts += [totals[one.point.role] * one.record.weight / weights[one.point.role] for one in untimed]
+        lefts += [totals[one.point.sort] * one.record.weight / weights[one.point.sort] for one in untimed]
         return spent / slots, max([sum(lefts) / slots, *lefts])
 
 

@@ -1,7 +1,8 @@
 """Which task runs next. The order never changes a result, only how soon an unfinished one is of use.
 
-- The roles, such as chains and exact curves, get equal shares of the time. So the cheaper ones are done early.
-- Within a role, the points that sample advance together, in stages. Others are finished one by one.
+- The sorts, such as chains and exact curves, get equal shares of the time. So the cheaper ones are done early.
+- Within a sort, the points that sample get equal time, in stages, so cheap ones never wait for dear ones. Others
+  are finished one by one.
 - Within a point, the task that lags goes first, so that all have draws to show.
 - A point that has begun keeps its states in memory, so the others wait until theirs fit beside those.
 """
@@ -15,7 +16,7 @@ from typing import Any
 from mcrel.base.tasks import SLICE_SECONDS, Plan, Sampling, Stretch, Task
 from mcrel.base.work import Record, Work
 
-_EVEN_STAGES = 16  # before the first of these, each stage doubles the work
+_STAGES_A_DOUBLING = 2  # of the time that a point has had
 _SET_UPS_A_VISIT = 5  # a point keeps its turn until it has run for so many times as long as its set-up took
 
 
@@ -35,7 +36,7 @@ class UnderWay:
 
 @dataclass(eq=False)
 class Point:
-    role: str
+    sort: str
     rank: float  # no two are equal
     members: list[UnderWay] = field(default_factory=list)  # the job's own tasks, without those of rounds
     is_admitted: bool = False  # until then its tasks wait, and have no state
@@ -62,7 +63,7 @@ class Queue:
         point.is_admitted = True
         self._kept += _kept_by(point)
         if point.waiting:
-            heapq.heappush(self._points[point.role], (point.stage, point.rank, point))
+            heapq.heappush(self._points[point.sort], (point.stage, point.rank, point))
 
     def admit_what_fits(self) -> None:
         while self.held_back and (not self._kept or self._kept + _kept_by(self.held_back[0]) <= self._room):
@@ -77,13 +78,13 @@ class Queue:
         if point.seconds_owed <= 0:
             point.stage = _stage_of(point)
         if point.is_admitted and not point.waiting:
-            heapq.heappush(self._points[point.role], (point.stage, point.rank, point))
+            heapq.heappush(self._points[point.sort], (point.stage, point.rank, point))
         heapq.heappush(point.waiting, (one.record.done, one.task.key, one))
 
     def take(self) -> UnderWay:
-        role = min((role for role, points in self._points.items() if points), key=self._seconds.__getitem__)
-        self._seconds[role] += SLICE_SECONDS  # until the true time is known
-        points = self._points[role]
+        sort = min((sort for sort, points in self._points.items() if points), key=self._seconds.__getitem__)
+        self._seconds[sort] += SLICE_SECONDS  # until the true time is known
+        points = self._points[sort]
         while (point := points[0][2]).stage != points[0][0]:
             heapq.heapreplace(points, (point.stage, point.rank, point))
         if len(point.waiting) == 1:
@@ -91,7 +92,7 @@ class Queue:
         return heapq.heappop(point.waiting)[2]
 
     def note(self, point: Point, stretch: Stretch) -> None:
-        self._seconds[point.role] += stretch.seconds - SLICE_SECONDS
+        self._seconds[point.sort] += stretch.seconds - SLICE_SECONDS
         point.seconds_owed = max(
             point.seconds_owed - stretch.seconds, _SET_UPS_A_VISIT * stretch.set_up_seconds - SLICE_SECONDS
         )
@@ -112,5 +113,5 @@ def _stage_of(point: Point) -> float:
         return len(first.record.decisions)
     if not isinstance(first.task, Sampling):
         return 0
-    stages = _EVEN_STAGES * min(one.record.done / one.record.length for one in point.members)
-    return math.floor(stages if stages >= 1 else math.log2(stages)) if stages else -math.inf
+    seconds = sum(one.record.seconds for one in point.members)
+    return math.floor(_STAGES_A_DOUBLING * math.log2(seconds)) if seconds else -math.inf

@@ -100,7 +100,8 @@ class Run:
             self.job = self.job.extending(earlier)
             grown, listed = earlier.settings != self.job.settings, self.job.listed(work)
             finished = all(listed.records[task.key].is_finished for task in self.job.own_tasks())
-            if finished and not grown and not stored.has_parts:
+            # Today's job may have tasks that the release which finished the run did not know.
+            if (finished or stored.file.attrs["fraction_done"] == 1) and not grown and not stored.has_parts:
                 stored.close()
                 commits.discard_parts(self.path)
                 return Outcome.ALREADY_FINISHED

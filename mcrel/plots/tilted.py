@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from mcrel.base.errors import InputError
+from mcrel.base.findings import LARGEST_DEVIATION
 from mcrel.plots import style
 from mcrel.plots.canvas import Canvas
 from mcrel.plots.families import Families, is_logarithmic, swept_keys, varying
 from mcrel.plots.plane import draw_backdrop
-from mcrel.plots.transitions import draw_sweeps, names_of, sweeps_of
+from mcrel.plots.transitions import draw_line, draw_sweeps, names_of, sweeps_of
 
 _TRANSITION: dict[str, Any] = {"linestyle": "--", "linewidth": 0.6}
 _SHORT: dict[str, Any] = {
@@ -33,7 +34,8 @@ def figure(tree: xr.DataTree, canvas: Canvas) -> None:
     swept, along = sweeps_of(transitions, keys), _abscissa(keys, summary)
     if along == "relevance_tilt":  # the transitions are those of λ = 0, and say nothing of these curves
         swept = []
-    *axes, rates = canvas.panels("resolution", "relevance", "plane", *names_of(swept), optional=["rate"])
+    more = [*names_of(swept), *["line"] * ("line" in tree.children)]
+    *axes, rates = canvas.panels("resolution", "relevance", "plane", *more, optional=["rate"])
     points = summary.reset_coords(drop=True).to_dataframe().reset_index().join(keys, on="ensemble")
     apart = [key for key in (*keys, *summary.resolution.dims[1:]) if key != along]
     curves = [curve.sort_values(along) for _, curve in points.groupby(apart, sort=False, dropna=False)]
@@ -45,9 +47,8 @@ def figure(tree: xr.DataTree, canvas: Canvas) -> None:
         _draw_means(canvas, axes, curve, along, looks[index])
         if along == "beta" and not np.any(curve.get("relevance_tilt", 0)):
             _draw_exact(canvas, [*axes[:2], rates], tree, curve, families.colour(index))
-        elif curve.resolution_exact.count() > 1:
-            axes[0].plot(curve[along], curve.resolution_exact, color=families.colour(index), **_EXACT)
-            canvas.key(Line2D([], [], color=style.GREY, **_EXACT), "exact", axes[0])
+            curve = curve.drop(columns="resolution_exact")
+        _draw_exact_means(canvas, axes, curve, along, families.colour(index))
     families.explain([axes[1], axes[0], axes[2], rates], looks)
     if "spins" in tree.children:
         spins = tree["spins"].to_dataset()
@@ -66,7 +67,9 @@ def figure(tree: xr.DataTree, canvas: Canvas) -> None:
             "the rate function needs the exact solution along an axis of β, which this result lacks"
         )
     draw_backdrop(canvas, axes[2], sizes)
-    draw_sweeps(canvas, axes[3:], swept)
+    draw_sweeps(canvas, axes[3 : 3 + len(swept)], swept)
+    if "line" in tree.children:
+        draw_line(canvas, axes[-1], tree["line"].to_dataset(), summary)
 
 
 def _abscissa(keys: pd.DataFrame, summary: xr.Dataset) -> str:
@@ -84,7 +87,9 @@ def _draw_means(
     for panel, quantity in zip(axes, ("resolution", "relevance"), strict=False):
         panel.errorbar(curve[along], curve[quantity], curve[f"{quantity}_error"], **look)
     _on_plane(axes[2], curve, look)
+    deviations = curve.filter(["deviation", "relevance_deviation"]).abs().max(axis=1)
     for label, marked, mark in (
+        ("off the exact mean", curve[deviations > LARGEST_DEVIATION], _SHORT | {"marker": "D"}),
         ("not converged", curve[~curve.converged & (curve.draws > 0)], style.FAILED),
         (
             "short of the target error",
@@ -96,6 +101,13 @@ def _draw_means(
             axes[0].plot(marked[along], marked.resolution, **mark)
             axes[1].plot(marked[along], marked.relevance, **mark)
             canvas.key(axes[2].plot(marked.resolution, marked.relevance, **mark)[0], label, *axes[:3])
+
+
+def _draw_exact_means(canvas: Canvas, axes: list[Axes], curve: pd.DataFrame, along: str, colour: Any) -> None:
+    for panel, name in zip(axes, ("resolution_exact", "relevance_exact"), strict=False):
+        if name in curve and curve[name].count() > 1:
+            panel.plot(curve[along], curve[name], color=colour, **_EXACT)
+            canvas.key(Line2D([], [], color=style.GREY, **_EXACT), "exact", panel)
 
 
 def _draw_exact(

@@ -53,6 +53,26 @@ def draw_sweeps(canvas: Canvas, panels: list[Axes], swept: list[pd.DataFrame]) -
         _explain_order(canvas, panel)
 
 
+def draw_line(canvas: Canvas, panel: Axes, line: xr.Dataset, summary: xr.Dataset) -> None:
+    """The phase diagram in (β, λ). With one ensemble, its mean resolution lies behind the line."""
+    line = line.sortby("relevance_tilt")
+    if summary.sizes["ensemble"] == 1 and min(summary.sizes["beta"], summary.sizes["relevance_tilt"]) > 1:
+        means = summary.resolution_exact.isel(ensemble=0).sortby(["beta", "relevance_tilt"])
+        cells = panel.pcolormesh(means.beta, means.relevance_tilt, means.T, cmap="YlGnBu_r", alpha=0.75)
+        canvas.colour_bar([panel], cells, style.RESOLUTION)
+    for index, name in enumerate(line.ensemble.values):
+        its, colour = line.sel(ensemble=name), canvas.colour(index) if line.sizes["ensemble"] > 1 else "black"
+        look: dict[str, Any] = {"color": colour, "marker": "o", "markersize": _LARGEST_MARKER}
+        panel.plot(
+            its.beta_c, its.relevance_tilt, linestyle=":", linewidth=0.8, markerfacecolor="white", **look
+        )
+        [handle] = panel.plot(its.beta_c.where(its.first_order), its.relevance_tilt, linewidth=1.2, **look)
+        if line.sizes["ensemble"] > 1:
+            canvas.series(handle, rf"$\beta_c(\lambda)$ of {style.name_of(name)}", panel)
+    panel.set(xlabel=style.title_of("beta"), ylabel=style.title_of("relevance_tilt"))
+    _explain_order(canvas, panel)
+
+
 def _explain_order(canvas: Canvas, *on: Axes) -> None:
     for fill, label in ((style.GREY, "first order"), ("white", "smooth")):
         mark = Line2D([], [], color=style.GREY, marker="o", markersize=4, markerfacecolor=fill, linestyle="")

@@ -8,13 +8,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from mcrel.base.diagnostics import LEAST_ESS, RHAT_LIMIT
-from mcrel.base.findings import ACCEPTANCE
+from mcrel.base.findings import ACCEPTANCE, LARGEST_DEVIATION, NO_EVIDENCE
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed, number, with_error
 from mcrel.tilted.collapse import TRANSITION_COLUMNS, Transition
 
-_LARGEST_DEVIATION = 5
 _BRIEF_ROWS = 24
 _BRIEF_FAILURES = 12
 
@@ -22,16 +21,22 @@ _BRIEF_FAILURES = 12
 def report(tree: xr.DataTree, brief: bool) -> Report:
     summary = tree["summary"].to_dataset()
     points = summary.to_dataframe(summary.resolution.dims).reset_index()
-    failed = (points.draws > 0) & ~points.converged
+    if "unverified" not in points:
+        is_unchecked = (points.get("relevance_tilt", 0) != 0) & (points.draws > 0)
+        points["unverified"] = np.where(is_unchecked, NO_EVIDENCE, "")
+        points["converged"] &= ~is_unchecked
+    deviations = points.filter(["deviation", "relevance_deviation"]).abs().max(axis=1)
+    off, unverified = deviations > LARGEST_DEVIATION, points.unverified != ""
+    failed = (points.draws > 0) & ~points.converged & ~unverified
     is_short = points.converged & ~points.get("reached_target", points.converged)
-    shown = points = points.assign(is_short=is_short)
+    shown = points = points.assign(is_short=is_short, is_off=off)
     if brief and len(points) > _BRIEF_ROWS:
         ensembles = _spaced(summary.ensemble.values, _BRIEF_ROWS // 2)
         picked, room = points.ensemble.isin(ensembles), _BRIEF_ROWS // len(ensembles)
         for name in sorted(summary.resolution.dims[1:], key=summary.sizes.__getitem__):
             tilts = _spaced(summary[name].values, max(room, 2))
             picked, room = picked & points[name].isin(tilts), room // len(tilts)
-        suspect = failed | is_short | (points.deviation.abs() > _LARGEST_DEVIATION)
+        suspect = failed | is_short | off | unverified
         shown = points[picked | (suspect & (suspect.cumsum() <= _BRIEF_FAILURES))]
 
     findings = [f"{points.converged.sum()} of {len(points)} points have converged."]
@@ -40,6 +45,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
             f"Do not trust the {failed.sum()} marked NOT CONVERGED: they need R-hat < {RHAT_LIMIT} and "
             f"ESS ≥ {LEAST_ESS}, from two chains or more. Raise draws and run the card again."
         )
+    for reason, count in points.unverified[unverified].value_counts(sort=False).items():
+        findings.append(f"Do not trust {count} marked UNVERIFIED: {reason}.")
     if "reached_target" in points:
         findings.append(
             f"{points.reached_target.sum()} of {len(points)} points have reached the target error."
@@ -48,12 +55,10 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         findings.append(
             f"The {is_short.sum()} marked SHORT OF TARGET have larger errors. Raise draws and run the card again."
         )
-    if (off := points.deviation.abs() > _LARGEST_DEVIATION).any():
+    if off.any():
         findings.append(f"Do not trust the {off.sum()} marked OFF EXACT, whatever their ESS and R-hat.")
-    elif points.deviation.notna().any():
-        findings.append(
-            f"The largest deviation from the exact mean is {points.deviation.abs().max():.1f} errors."
-        )
+    elif deviations.notna().any():
+        findings.append(f"The largest deviation from the exact mean is {deviations.max():.1f} errors.")
     if len(shown) < len(points):
         findings.append(f"The table has {len(shown)} of the points; `mcrel show` lists them all.")
     tables = [_table(shown, brief)]
@@ -65,6 +70,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         findings.append(
             "Under a tilt of the relevance, chains that disagree may be in phases that they cannot cross."
         )
+    if "line" in tree.children:
+        return Report(tables, findings + _line_findings(tree["line"].to_dataset(), brief))
     untilted = transition_findings(tree, brief) if (points.relevance_tilt == 0).any() else []
     return Report(tables, findings + [f"At λ = 0, {finding}" for finding in untilted])
 
@@ -81,6 +88,23 @@ def transition_findings(tree: xr.DataTree, brief: bool) -> list[str]:
         return [
             f"Of {len(transitions)} ensembles, {first_order} collapse at first order; `mcrel show` lists them all."
         ]
+    return findings
+
+
+def _line_findings(line: xr.Dataset, brief: bool) -> list[str]:
+    findings, rows = [], line.to_dataframe(["ensemble", "relevance_tilt"]).query("solved").reset_index()
+    for name, its in rows.sort_values("relevance_tilt", kind="stable").groupby("ensemble", sort=False):
+        for tilt, *found in its[["relevance_tilt", *TRANSITION_COLUMNS]].itertuples(index=False):
+            findings += [f"At λ = {number(tilt)}, {name}: {Transition(*found)}"] * (
+                not brief or len(rows) <= _BRIEF_ROWS
+            )
+        last = its.relevance_tilt[its.first_order].max()
+        if last == its.relevance_tilt.max():
+            findings.append(f"{name}: the first-order line has not ended by λ = {number(last)}.")
+        elif len(beyond := its.relevance_tilt[its.relevance_tilt > last]):
+            findings.append(
+                f"{name}: the first-order line ends between λ = {number(last)} and {number(beyond.min())}."
+            )
     return findings
 
 
@@ -107,6 +131,8 @@ def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
     variances = {}
     if "resolution_var" in points and not brief:  # results of release 0.1.0 have none
         variances["Var H"] = list(map(with_error, points.resolution_var, points.resolution_var_error))
+    if "log_z" in points and not brief:
+        variances["ln Z"] = list(map(with_error, points.log_z, points.log_z_error))
     return pd.DataFrame(
         {
             "ensemble": points.ensemble,
@@ -124,11 +150,12 @@ def _table(points: pd.DataFrame, brief: bool) -> pd.DataFrame:
             "": np.select(
                 [
                     points.draws == 0,
+                    points.unverified != "",
                     ~points.converged,
-                    points.deviation.abs() > _LARGEST_DEVIATION,
+                    points.is_off,
                     points.is_short,
                 ],
-                ["no draws yet", "NOT CONVERGED", "OFF EXACT", "SHORT OF TARGET"],
+                ["no draws yet", "UNVERIFIED", "NOT CONVERGED", "OFF EXACT", "SHORT OF TARGET"],
                 "",
             ),
         }

@@ -13,6 +13,7 @@ _OF_EXACT_GROUPS: dict[str, Rule] = {
 }
 _KNOWN: dict[tuple[str, str], Rule] = {  # by kind and group
     **{(kind, group): rule for kind in ("tilted", "tail") for group, rule in _OF_EXACT_GROUPS.items()},
+    ("tilted", "line"): (lambda tree: tree["line"].solved, ("first_order",)),
     ("tilted", "posterior"): (lambda tree: tree["posterior"].resolution.notnull(), ()),
     ("finite_size", "summary"): (lambda tree: tree["summary"].solved, ("first_order",)),
     ("partitions", "table"): (lambda tree: tree["table"].resolution.notnull(), ()),

@@ -1,5 +1,7 @@
 """Ensembles that the sampler and the solver are both held to."""
 
+import pytest
+
 from mcrel import Profile, tilted
 from tests.common import reference
 
@@ -48,3 +50,10 @@ UNLIKE = {
     "multinomial": tilted.Multinomial(150, [30, 5, 1], [1, 4, 100]),
     "dirichlet process": tilted.Dirichlet(150, 10**12, 2e-11),
 }
+
+# The exact values of the (β, λ) plane.
+NAMES = ("log_z", "resolution", "relevance")
+ROWS = [(untilted(case), row) for case in reference("plane")["cases"] for row in case["rows"]]
+EVERY_ROW = pytest.mark.parametrize(
+    ("ensemble", "row"), ROWS, ids=[f"{one.n}-{row['beta']}-{row['relevance_tilt']}" for one, row in ROWS]
+)

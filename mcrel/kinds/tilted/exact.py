@@ -3,11 +3,14 @@
 from typing import Any
 
 from mcrel.base.checks import Floats
+from mcrel.base.errors import naming
+from mcrel.base.sweep import without_numbers
 from mcrel.base.tasks import Task
 from mcrel.tilted.ensembles import Ensemble, SpinNML
-from mcrel.tilted.solver.curve import curve_recipe
+from mcrel.tilted.solver.curve import curve_recipe, plane_recipe
 from mcrel.tilted.solver.moments import is_affordable
-from mcrel.tilted.solver.transitions import transition_recipe
+from mcrel.tilted.solver.plane import AFFORDABLE, is_within
+from mcrel.tilted.solver.transitions import line_recipe, transition_recipe
 
 
 def exact_tasks(
@@ -21,3 +24,16 @@ def exact_tasks(
             searches += transition_recipe(ensemble, name).tasks
             curves += curve_recipe(ensemble, tilts[name].tolist(), name).tasks
     return curves + searches
+
+
+def plane_tasks(
+    ensembles: dict[str, Ensemble], beta: list[float], relevance_tilt: list[float], wanted: bool | None
+) -> list[Task[Any]]:
+    """Each point of the ensembles of one class. β_c at one λ costs as much as sixty, so it must be `wanted`."""
+    tasks: list[Task[Any]] = []
+    for name, ensemble in ensembles.items() if any(relevance_tilt) and wanted is not False else ():
+        if is_within(ensemble, AFFORDABLE) or (wanted and len(ensemble.urn().sizes) == 1):
+            with naming(f"ensembles.{without_numbers(name)}"):
+                tasks += plane_recipe(ensemble, beta, relevance_tilt, name).tasks
+            tasks += line_recipe(ensemble, filter(None, relevance_tilt), name).tasks if wanted else []
+    return tasks

@@ -1,5 +1,6 @@
 """The tasks of a tilted card."""
 
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,26 @@ from mcrel.assembly.tilted import assemble
 from mcrel.base.checks import Floats
 from mcrel.base.diagnostics import seconds_to_estimate
 from mcrel.base.errors import naming
+from mcrel.base.tasks import Plan
 from mcrel.cards.axes import Axis, Range, axis_values
 from mcrel.cards.sections import Card, Section
 from mcrel.cards.tables import Tables
 from mcrel.jobs.ledger import Slot
 from mcrel.kinds.tilted.ensemble_job import EnsembleJob, ensemble_tables
 from mcrel.kinds.tilted.ensembles import SweptEnsemble
-from mcrel.kinds.tilted.exact import exact_tasks
+from mcrel.kinds.tilted.exact import exact_tasks, plane_tasks
 from mcrel.store.rows import RowLayout
 from mcrel.tilted.chain.observables import OBSERVABLES
 from mcrel.tilted.chain.profile_text import ATTRIBUTES, PROFILE
 from mcrel.tilted.chain.sampling import sampling_recipe
 from mcrel.tilted.ensembles import check_beta
+from mcrel.tilted.solver.plane import most_seconds
 from mcrel.tilted.spin_samples import means_task
 
 # The exact curve has the card's values of β and, unless they span less than this, so many even ones.
 _CURVE_POINTS, _LEAST_SPAN = 41, 1e-6
 _OF_CHAINS = ("seed", "draws", "chains", "thin", "warmup", "method", "target_error", "keep_profiles")
+_WORTH_A_FORECAST = 10  # seconds
 _SECONDS_A_POINT = 1e-3  # to assemble, beside its draws
 
 
@@ -71,6 +75,7 @@ class TiltedJob(EnsembleJob[TiltedCard]):
         tilts = dict.fromkeys(ensembles, _curve_tilts(np.array(axes["beta"])))
         is_solvable = 0 in axes.get("relevance_tilt", [0])
         self.tasks = [*self._chains, *exact_tasks(ensembles, tilts, card.exact if is_solvable else False)]
+        self.tasks += plane_tasks(ensembles, axes["beta"], axes.get("relevance_tilt", []), card.exact)
         if card.spins:
             self.tables.append(Tables("spins", "spin_sample", card.spins))
             for name, section in card.spins.items():
@@ -85,6 +90,17 @@ class TiltedJob(EnsembleJob[TiltedCard]):
         self.layout = RowLayout(
             "posterior", self._sizes | {"draw": 1 if may_stop else card.draws}, columns, may_stop
         )
+
+    def forecast(self, workers: int | None) -> str | None:
+        solving = [task for task in self.own_tasks() if task.about["role"] in ("plane", "line")]
+        seconds = sum(
+            most_seconds(self.ensembles[task.about["ensemble"]])
+            * (task.usual_tasks if isinstance(task, Plan) else 1)
+            for task in solving
+        )
+        if seconds < _WORTH_A_FORECAST:
+            return None
+        return f"The exact solution with λ takes up to about {timedelta(seconds=round(seconds))} of CPU time."
 
     def growing(self) -> dict[str, Any]:
         axes = {"relevance_tilt": [0.0]} | {

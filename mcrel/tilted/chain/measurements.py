@@ -9,6 +9,7 @@ from mcrel.base.checks import Floats
 from mcrel.base.findings import ACCEPTANCE
 from mcrel.base.states import Arrays
 from mcrel.base.work import Work
+from mcrel.tilted.chain.evidence import Verdict, least_variances, verdict_on
 from mcrel.tilted.chain.occupancy import mean_profile
 from mcrel.tilted.chain.profile_text import PROFILE
 from mcrel.tilted.chain.table import bin_edges
@@ -27,8 +28,19 @@ def observed_in(chains: Work) -> list[str]:
     return [name for name in chains.columns if name != PROFILE]
 
 
+def floors_of(point: Work, observables: int) -> Floats:
+    """`variance_floors`, with what a tilt of the relevance adds to those of the entropies, which come first."""
+    states, draws = list(point.states()), len(point.records) * min(point.row_counts())
+    floors, least = (
+        variance_floors(states, draws, observables),
+        least_variances(states, point.shared("n"), draws),
+    )
+    floors[: len(least)] = np.maximum(floors[: len(least)], least)
+    return floors
+
+
 def measurements_of(chains: Work) -> xr.Dataset:
-    """By point: the mean `m_k`, each observable's variance floor, and each move's acceptance."""
+    """By point: the mean `m_k`, each observable's variance floor, and each move's acceptance, and any `Verdict`."""
     over, observed = point_of(chains), observed_in(chains)
     axes, points = chains.axes(*over), chains.split(*over).values()
     moves = list(dict.fromkeys(name for point in points for name in point.shared("moves")))
@@ -40,8 +52,7 @@ def measurements_of(chains: Work) -> xr.Dataset:
         begun = [record.rows for record in point.records.values() if record.done]
         mean = np.array(mean_profile(point.shared("n"), states, begun))
         m_k[:, row, : mean.shape[1]] = mean
-        draws = len(point.records) * min(point.row_counts())
-        floors[:, row] = variance_floors(states, draws, len(observed))
+        floors[:, row] = floors_of(point, len(observed))
         made = [moves.index(name) for name in point.shared("moves")]
         rates[made, row] = _acceptance(states, len(made))
 
@@ -55,6 +66,11 @@ def measurements_of(chains: Work) -> xr.Dataset:
     for name, values in zip(moves, rates, strict=True):
         about = {"long_name": f"share of the offers of the move {name} that were accepted", "units": "1"}
         variables[name + ACCEPTANCE] = over, values.reshape(shape), about
+    if any(axes.get("relevance_tilt", ())):
+        for name, column in zip(
+            Verdict._fields, zip(*map(verdict_on, points, floors.T), strict=True), strict=True
+        ):
+            variables[name] = over, np.reshape(column, shape)
     widths = "k", np.diff(edges), {"long_name": "counts in the bin that starts at k"}
     return xr.Dataset(variables, axes | {"k": edges[:-1], "k_width": widths})
 

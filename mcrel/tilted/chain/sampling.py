@@ -60,7 +60,7 @@ def sample(
     """Draw samples with probability proportional to P(sample) exp(β n H), at each `beta` (Eq. 34).
 
     Pass the result to `summarize` for errors and a verdict on convergence. A `ReliabilityWarning` says when the
-    chains plainly disagree.
+    chains plainly disagree, or when a point with a tilt of the relevance fails its checks.
 
     Parameters
     ----------
@@ -98,7 +98,8 @@ def sample(
     -------
     xarray.Dataset
         `resolution`, `relevance`, `largest` and `n_observed` over (beta, chain, draw); the mean `m_k` over (beta, k);
-        and the share of each move that was accepted, such as `jump_acceptance`.
+        and the share of each move that was accepted, such as `jump_acceptance`. Where λ is not 0 there are also
+        `log_z` with its error, and `unverified`, which is empty or says why the point is not to be trusted.
 
     Notes
     -----
@@ -150,6 +151,9 @@ def sample(
     if target_error is not None and not (reached := result.reached_target.values).all():
         message = f"{draws:,} draws did not reach the target error at {_places(result, ~reached)}"
         warn(message)
+    for reason in np.unique(result.get("unverified", [])):
+        if reason:
+            warn(f"unverified at {_places(result, result.unverified.values == reason)}: {reason}")
     limit = _STUCK_RHAT + _RHAT_BY_CHANCE / result.sizes["draw"]
     if result.sizes["chain"] > 1 and (stuck := classic_rhat(result.resolution.values) > limit).any():
         warn(f"the chains disagree at {_places(result, stuck)}")
@@ -213,6 +217,7 @@ def _with_draws(chains: Work) -> xr.Dataset:
     over = point_of(chains)
     axes = chains.axes(*over, "chain") | {"draw": pd.RangeIndex(max(chains.row_counts()))}
     shape, result = tuple(map(len, axes.values())), xr.Dataset(coords=axes)
+    measured = measurements_of(chains)
     reached = [has_reached_target(point) for point in chains.split(*over).values()] if chains.target else []
     for name, entry in OBSERVABLES.items():
         values = np.empty((len(chains.records), shape[-1]), "f8" if chains.target else entry.dtype)
@@ -228,4 +233,4 @@ def _with_draws(chains: Work) -> xr.Dataset:
         result.coords[PROFILE] = tuple(axes), texts.reshape(shape), ATTRIBUTES
     if chains.target:
         result["reached_target"] = over, np.reshape(reached, shape[: len(over)])
-    return result.assign(measurements_of(chains))
+    return result.assign(measured)

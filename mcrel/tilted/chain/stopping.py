@@ -41,7 +41,7 @@ def shortfall(point: Work) -> float:
     return by_error if by_error > 1 else _WHILE_UNCONVERGED
 
 
-def meets(summary: Mapping[str, Any], target: float) -> Any:
+def meets(summary: Mapping[Any, Any], target: float) -> Any:
     """For one row of a summary, or for its columns."""
     return summary["converged"] & (_larger_error(summary) <= target)
 

@@ -14,9 +14,8 @@ from mcrel.base.diagnostics import ChainReader, Estimate, estimate, estimate_var
 from mcrel.base.errors import InputError, warn
 from mcrel.base.threads import Item, parallel_map
 from mcrel.base.work import Work
-from mcrel.tilted.chain.measurements import FLOOR, observed_in
+from mcrel.tilted.chain.measurements import FLOOR, floors_of, observed_in
 from mcrel.tilted.chain.observables import OBSERVABLES
-from mcrel.tilted.chain.unseen import variance_floors
 
 ENTROPIES = ("resolution", "relevance")
 _DRAWN = ("chain", "draw")
@@ -32,7 +31,8 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
 
     `draws` is what `sample` returns or the group `/posterior` of a result, or a selection from either. Variables
     that you add are summarised too, or passed on if they are not draws. `converged` is true where R-hat < 1.01
-    and bulk ESS ≥ 400 for both resolution and relevance. `resolution_var` is Var H, and has an `_error` too.
+    and bulk ESS ≥ 400 for both resolution and relevance, and where `unverified`, which a tilt of the relevance
+    adds, gives no reason against it. `resolution_var` is Var H, and has an `_error` too.
 
     Parameters
     ----------
@@ -90,9 +90,16 @@ def summarize(draws: xr.Dataset | xr.DataTree, *, workers: int | None = None) ->
     columns |= {name: (over, found[name].reshape(lengths.shape)) for name in (*variance, *_VERDICT)}
     used = [*_ALREADY_MEANS, *(name + FLOOR for name in drawn)]
     rest = draws.drop_dims(_DRAWN).drop_vars(used, errors="ignore")
-    summary = rest.assign(columns)
+    summary = unless_unverified(rest.assign(columns))
     in_use = {name for variable in summary.data_vars.values() for name in variable.dims}
     return described(summary.drop_dims(set(summary.dims) - in_use))
+
+
+def unless_unverified(summary: xr.Dataset) -> xr.Dataset:
+    """A point that has failed a check of its tilt of the relevance has not converged, however well its chains agree."""
+    if "unverified" not in summary.variables:
+        return summary
+    return summary.assign(converged=summary.converged & (summary.unverified.variable == ""))
 
 
 def over_points(
@@ -108,7 +115,7 @@ def summarize_chains(point: Work) -> dict[str, Any]:
     draws = min(point.row_counts())
     observed, about = observed_in(point), next(iter(point.records.values())).about
     readers = {name: [partial(point.rows, key, name) for key in point.records] for name in observed}
-    floors = variance_floors(list(point.states()), draws * len(point.records), len(observed))
+    floors = floors_of(point, len(observed))
     known = dict(zip(observed, floors, strict=True))
     return summarize_point(about["n"], readers, draws, known, about.get("relevance_tilt", 0.0))
 

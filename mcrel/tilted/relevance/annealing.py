@@ -19,13 +19,14 @@ from mcrel.tilted.chain.proposal.bundles import NO_BUNDLES, Room, room_for
 from mcrel.tilted.chain.proposal.density import log_importance
 from mcrel.tilted.chain.proposal.drawing import propose
 from mcrel.tilted.chain.proposal.mixture import Mixture
-from mcrel.tilted.chain.table import ROWS
+from mcrel.tilted.chain.table import COUNT, ROWS
 from mcrel.tilted.relevance.cells import Cells, empty_cells, fill, most_columns, table_of
-from mcrel.tilted.relevance.law import Tilts, Untilted, sums_of
-from mcrel.tilted.relevance.worm import Worm, wander
+from mcrel.tilted.relevance.law import Tilts, Untilted, log_table_weight, sums_of
+from mcrel.tilted.relevance.worm import Wall, Worm, wander
 from mcrel.tilted.weights import Weights
 
 CONCENTRATION, CROWDING, THETA, WIDTH, OCTAVES, VISITS, STEPS = range(7)
+_MOST_DRAWS = 200  # for one that is behind a wall
 _STEPS_AT_ONCE = 10**6  # it bears only on how soon an ascent can be given up
 
 
@@ -34,15 +35,24 @@ class Anchor(NamedTuple):
     mixture: Mixture  # without bundles, so that any table has a density
     tries: int  # proposals, of which one is kept by its importance
 
+    @property
+    def beta(self) -> float:
+        return self.weights.power - self.weights.tilt
+
 
 class Path(NamedTuple):
     anchor: Anchor
     knots: Floats  # a row for each: the fields of its worm, and the usual steps of a stage
     pace: int  # stages from one knot to the next
+    wall: Wall
 
     @property
     def stages(self) -> int:
         return (len(self.knots) - 1) * self.pace
+
+    @property
+    def target(self) -> Tilts:
+        return Tilts(*self.knots[-1, :THETA].tolist())
 
     @property
     def steps(self) -> float:
@@ -72,6 +82,13 @@ class Annealer:
             concentration + crowding
         ) / self.n
 
+    @property
+    def largest(self) -> int:
+        return int(self.table[COUNT].max())
+
+    def log_weight(self, tilts: Tilts) -> float:
+        return log_table_weight(self.untilted, tilts, self.cells)
+
     def put(self, table: Integers) -> None:
         fill(self.cells, self.n, table, table.shape[1])
 
@@ -84,17 +101,34 @@ class Annealer:
             stop_if_abandoned()
         return importance
 
-    def importance_at(self, anchor: Anchor, stream: Stream) -> float:
-        """What `draw_at` could have given, if it had picked this table. The table is lost."""
+    def draw_behind(self, path: Path, stream: Stream) -> float:
+        """Draw at its anchor until the table is on the right side of its wall. Gives -inf if none is."""
+        for draws in range(1, _MOST_DRAWS):
+            importance = self.draw_surely(path.anchor, stream)
+            if (self.largest > path.wall.largest) == path.wall.is_floor:
+                return importance - math.log(draws)
+        return -math.inf
+
+    def proposals(self, anchor: Anchor, tries: int, stream: Stream) -> Floats:
+        """A row for each try that had n points: its log importance, S and C."""
+        rows = np.empty((tries, 3))
+        _propose_rows(anchor.weights, anchor.mixture, rows, self.cells, (self.scratch, self._room), stream)
+        return rows[rows[:, 0] > -math.inf]
+
+    def descend(self, path: Path, stream: Stream) -> float:
+        """The log weight of an ascent that could have made the table, which is lost."""
+        work, anchor = self.climb(path, stream, downwards=True), path.anchor
         table = self.table
         own = log_importance(
             anchor.weights, anchor.mixture, table, table.shape[1], self._room.dealt, math.nan
         )
-        return own if own == math.inf else self._try(anchor, anchor.tries - 1, own, stream)
+        return work + (own if own == math.inf else self._try(anchor, anchor.tries - 1, own, stream))
 
     def anneal(self, path: Path, first: int, last: int, stream: Stream) -> float:
         """Carry the table from one stage to another. Gives the work of the ascent between them."""
-        return _anneal(self.untilted, path.knots, path.pace, (first, last), self.cells, self.scratch, stream)
+        return _anneal(
+            self.untilted, path.knots, path.pace, path.wall, (first, last), self.cells, self.scratch, stream
+        )
 
     def climb(self, path: Path, stream: Stream, *, downwards: bool = False) -> float:
         """`anneal` along the whole path."""
@@ -135,6 +169,20 @@ def _pick(
     return log_total
 
 
+@hot_kernel
+def _propose_rows(
+    weights: Weights,
+    mixture: Mixture,
+    rows: Floats,
+    cells: Cells,
+    scratch: tuple[Integers, Room],
+    stream: Stream,
+) -> None:
+    for row in rows:
+        row[0] = _pick(weights, mixture, 1, -math.inf, cells, scratch, stream)
+        row[1], row[2] = sums_of(cells)
+
+
 @inline
 def _at_stage(knots: Floats, pace: int, stage: int, field: int) -> float:
     knot = min(stage // pace, len(knots) - 2)
@@ -143,13 +191,14 @@ def _at_stage(knots: Floats, pace: int, stage: int, field: int) -> float:
 
 
 @inline
-def _worm_at(knots: Floats, pace: int, stage: int) -> Worm:
+def worm_at(knots: Floats, pace: int, stage: int, wall: Wall) -> Worm:
     return Worm(
         Tilts(_at_stage(knots, pace, stage, CONCENTRATION), _at_stage(knots, pace, stage, CROWDING)),
         _at_stage(knots, pace, stage, THETA),
         _at_stage(knots, pace, stage, WIDTH),
         round(_at_stage(knots, pace, stage, OCTAVES)),
         _at_stage(knots, pace, stage, VISITS),
+        wall,
     )
 
 
@@ -167,6 +216,7 @@ def _anneal(
     untilted: Untilted,
     knots: Floats,
     pace: int,
+    wall: Wall,
     stages: tuple[int, int],
     cells: Cells,
     scratch: Integers,
@@ -177,7 +227,7 @@ def _anneal(
     ascends = first < last
     for turn in range(abs(last - first)):
         upper = first + 1 + turn if ascends else first - turn
-        worm, below = _worm_at(knots, pace, upper), _worm_at(knots, pace, upper - 1).tilts
+        worm, below = worm_at(knots, pace, upper, wall), worm_at(knots, pace, upper - 1, wall).tilts
         if ascends:
             work += _work(below, worm.tilts, cells)
         wander(untilted, worm, cells, int(_at_stage(knots, pace, upper, STEPS)), scratch, stream)

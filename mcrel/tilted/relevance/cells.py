@@ -15,14 +15,14 @@ from mcrel.tilted.chain.table import COUNT, GROUP, ROWS, STATES
 from mcrel.tilted.weights import Weights
 
 NONE = -1
-SIZE, EXCESS = range(2)
+SIZE, EXCESS, CONDENSATE = range(3)
 _SCATTER = 7919  # a prime, which spreads the classes over the hash; it bears only on speed
 _SPARE_COLUMNS = 4  # a move makes its new columns before it drops the old ones
 
 
 class Cells(NamedTuple):
     table: Integers
-    totals: Integers  # the SIZE of the table, and its EXCESS
+    totals: Integers  # the SIZE of the table, its EXCESS, and the class of a CONDENSATE that is taken out
     pooled: NDArray[np.int32]  # m_k for k > 0, up to the 2n points that a table may have
     first: NDArray[np.int32]  # by hash, a column
     following: NDArray[np.int32]  # by column, the next one with the same hash
@@ -40,7 +40,7 @@ def empty_cells(weights: Weights) -> Cells:
     columns = most_columns(weights)
     return Cells(
         np.empty((ROWS, columns), np.int64),
-        np.zeros(2, np.int64),
+        np.zeros(3, np.int64),
         np.zeros(2 * weights.n + 1, np.int32),
         np.full(2 ** (columns.bit_length() + 1), NONE, np.int32),
         np.empty(columns, np.int32),

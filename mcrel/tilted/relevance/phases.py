@@ -1,216 +1,183 @@
-"""Which phases compete at one point. Chains start in all of them, and excursions cross between them.
+"""Each phase of λ = 0 is followed to the point, and weighed there by ascents and descents.
 
-A phase is left out only if it is far lighter than another. If phases compete and cannot be crossed, the chains
-disagree, and the point is marked.
+A wall on the largest count keeps each path in its phase. The mean log weight of ascents is below ln of that phase's
+part of Z, and that of descents is above it (Jensen). A phase is left out only if these bounds show that it is
+negligible, and the errors then allow for it.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.streams import Stream, stream
-from mcrel.tilted.chain.table import COUNT, STATES
+from mcrel.base.streams import stream
+from mcrel.base.threads import worker_count
 from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.relevance.annealing import Anchor, Annealer, Path
-from mcrel.tilted.relevance.law import Tilts, Untilted, log_table_weight
-from mcrel.tilted.relevance.pilot import Pilot
-from mcrel.tilted.relevance.ties import Weighed, tied_tables, weighed
-from mcrel.tilted.relevance.worm import Worm
+from mcrel.tilted.relevance.annealing import Anchor, Path
+from mcrel.tilted.relevance.law import Tilts
+from mcrel.tilted.relevance.pilot import Pilot, Tuning
+from mcrel.tilted.relevance.worm import Wall, Worm
+from mcrel.tilted.solver.transitions import transition_recipe
 
-# These bear on correctness, as they decide where chains start.
-_NEGLIGIBLE = 16.0  # nats below the heaviest phase
-_COLLAPSING = 2.0  # an anchor at so much less concentration than the target has collapsed
-_SAME_PHASE = 3.0  # standard deviations within which the entropies of two trials agree
-_ROUNDING = 1e-9
-_ENTROPY_A_COLUMN = 2.0  # nats that a column can add to a phase's weight, beside ln of its count and states
-_TIES_TRIED = 6  # as the start of a phase
-_DOUBT = 4.0  # standard errors of a phase's estimated weight
-# These bear only on speed.
-_GLANCE_ITERATIONS, _GLANCE_STEPS = 48, 16  # the second for each column
-_ASCENTS, _SLOWING = 8, 4
-_TIGHT_VARIANCE = 1.5  # of the log weights of ascents, below which excursions are often accepted
-# The steps of an ascent are at most so many if several paths compete, and so many if there is one.
-_LONGEST_ASCENT, _CHEAP_ASCENT = 4 * 10**6, 10**4
-_STEPS_A_TRY, _STEPS_OF_CALLS = (
-    2,
-    10**4,
-)  # what a try costs for each column, and an excursion's calls from Python
-_SPARE_SHARE = 0.25  # of the steps, for excursions that are not known to be needed
-_EVERY_IN_CONTEST, _EVERY_IF_LOPSIDED, _LOPSIDED = 2, 16, 6.0  # iterations; and nats between two phases
-_MOST_STEPS_IN_CONTEST = 5 * 10**5  # of excursions, for each iteration
-_STEPS_OF_START = 50  # in iterations' worth
-# Tables are listed from so many ascents, and so many iterations after each, if at most this share of them differ.
-_LISTING_ASCENTS, _VISITS, _LUMPY, _DIGITS = 32, 24, 0.75, 6
+# Correctness. An anchor is so many widths from the transition of λ = 0, which leaves it 98% of one phase.
+_WIDTHS_AWAY = 2.0
+_NEGLIGIBLE, _DOUBT = 10.0, 4.0  # nats below the other phase; and standard errors of a mean log weight
+_DWELL = 16  # iterations after a trial ascent, in which the table catches up with the tilts
+# There is one phase if the largest counts are within this factor, or if this share of free dwells pass the wall.
+_FACTOR_APART, _OFTEN = 1.2, 1 / 3
+# The gap between descents and ascents is about the variance of either. Past the second, excursions are too rare.
+_AIMED_GAP, _LARGEST_GAP = 2.0, 4.5
+# The rest bears only on speed.
+_ROUND_TRIPS, _MOST_SLOWING, _LONGEST_ASCENT = 12, 6, 2 * 10**6
+_EVERY_IN_CONTEST, _EVERY_IF_LOPSIDED, _LOPSIDED = 4, 12, 5.0  # iterations; and nats between two phases
+# Where no phases compete: the share of the steps that excursions add, and the most iterations between two.
+_SPARE_SHARE, _EVERY_AT_MOST = 0.5, 256
+_CHEAP_ASCENT = 10**6  # steps that an ascent may take in any case, for the sake of ln Z
 
 
-class Phase(NamedTuple):
-    table: Integers
-    entropies: Floats  # the means of both
-    spreads: Floats
+class Phases(NamedTuple):
+    paths: list[Path]  # one, or those of the fluid and the collapsed phase
+    boundary: float  # a table whose largest count is above it is in the second
+    tuning: Tuning
+    excursion_every: int  # iterations
+    are_weighed: bool = True
+    left_out: float = 0.0  # the most that a phase which has no path can have of Z
+
+
+class _Phase(NamedTuple):
+    path: Path
     worms: tuple[Worm, ...]
-    steps: int  # of an iteration, or 0 if they have not been tuned
-    path: Path | None  # a phase of tied counts has none
-    log_weights: tuple[float, float]  # bounds on ln of its part of Z
+    table: Integers
+    largest: Floats  # the largest counts after free dwells
+    log_bounds: tuple[float, float]  # on its part of Z
+    gap: float
 
 
-class Survey(NamedTuple):
-    untilted: Untilted
-    anchors: list[Anchor]
-    phases: list[Phase]  # the heaviest first
-    excursion_every: int  # iterations; 0 for never
-    landmarks: list[Weighed]  # heavy tables, between which a chain can hop
+def pilot_for(ensemble: Ensemble, tilts: Tilts) -> Pilot:
+    """With an anchor in each phase of λ = 0, as near to the point as that phase allows.
 
-    @property
-    def reached(self) -> list[Phase]:
-        return [phase for phase in self.phases if phase.path]
-
-    def start(self, chain: int, annealer: Annealer, words: Stream) -> Integers:
-        """A table in one of the phases. Where there is a path, each chain anneals its own."""
-        return _fresh_table(self.phases[chain % len(self.phases)], annealer, words)
-
-
-def _fresh_table(phase: Phase, annealer: Annealer, words: Stream) -> Integers:
-    if phase.path is None:
-        return phase.table
-    pace = math.ceil(_STEPS_OF_START * phase.steps * phase.path.pace / phase.path.steps)
-    annealer.draw_surely(phase.path.anchor, words)
-    annealer.climb(phase.path._replace(pace=pace), words)
-    return annealer.table
-
-
-def survey(ensemble: Ensemble, tilts: Tilts) -> Survey:
-    """It depends on the point alone, so a run that is carried on finds the same."""
-    pilot = _pilot_for(ensemble, tilts)
-    phases, is_crossable = _competing_phases(pilot, tilts)
-    landmarks = _ties(pilot, tilts) + [
-        weighed(pilot, tilts, table) for phase in phases for table in _usual_tables(pilot, phase)
-    ]
-    every = _excursion_every(phases) if is_crossable else 0
-    return Survey(pilot.untilted, pilot.anchors, phases, every, landmarks)
-
-
-def _usual_tables(pilot: Pilot, phase: Phase) -> list[Integers]:
-    """A strong tilt can leave a few heavy tables with barriers between them. Many ascents then list them."""
-
-    def visited_from(table: Integers) -> list[Integers]:
-        pilot.put(table)
-        visited = []
-        for _ in range(_VISITS):
-            pilot.trial(phase.worms, phase.steps, 1)
-            visited.append(pilot.table)
-        return visited
-
-    tables = visited_from(phase.table)
-    weights = {round(weighed(pilot, phase.worms[0].tilts, table).log_weight, _DIGITS) for table in tables}
-    if len(weights) > _LUMPY * _VISITS:
-        return [phase.table]
-    for _ in range(_LISTING_ASCENTS if phase.path else 0):
-        tables += visited_from(_fresh_table(phase, pilot, pilot.stream))
-    return tables
-
-
-def _ties(pilot: Pilot, tilts: Tilts) -> list[Weighed]:
-    return tied_tables(pilot, tilts) if tilts.crowding < 0 else []
-
-
-def _excursion_every(phases: list[Phase]) -> int:
-    paths = [phase.path for phase in phases if phase.path]
-    tries = _STEPS_A_TRY * phases[0].table.shape[1] * paths[0].anchor.tries
-    cost = _STEPS_OF_CALLS + 2 * (max(path.steps for path in paths) + tries)
-    if len(paths) == 1:
-        return math.ceil(cost / (_SPARE_SHARE * phases[0].steps))
-    is_lopsided = phases[0].log_weights[0] - phases[1].log_weights[1] > _LOPSIDED
-    return max(
-        _EVERY_IF_LOPSIDED if is_lopsided else _EVERY_IN_CONTEST, math.ceil(cost / _MOST_STEPS_IN_CONTEST)
-    )
-
-
-def _pilot_for(ensemble: Ensemble, tilts: Tilts) -> Pilot:
-    """With anchors at the target's own β + λ and β, or if it can collapse, at β + λ and in both phases."""
+    For the fluid that is β + λ if few counts tie, and nearer to β otherwise, so both are tried.
+    """
     own, beta = tilts.concentration, tilts.concentration - tilts.crowding
-    others = [beta] if min(own, beta + own) >= 0 else [max(own, beta, 0.0), min(own, beta) - _COLLAPSING]
-    return Pilot(ensemble, list(dict.fromkeys([own, *others])), stream(0, "survey"))
+    words = stream(0, "survey")
+    if tilts.crowding < 0:  # from there, no weight is above 1
+        return Pilot(ensemble, [beta], words)
+    if own > 0 or not (window := _window_of_transition(ensemble)):  # no weight is convex at large counts
+        return Pilot(ensemble, list(dict.fromkeys([own, max(beta, 0.0)])), words)
+    fluid = dict.fromkeys([max(own, window[1]), max(beta, window[1])])
+    return Pilot(ensemble, [*fluid, min(own, window[0])], words, can_collapse=True)
 
 
-def _competing_phases(pilot: Pilot, tilts: Tilts) -> tuple[list[Phase], bool]:
-    """And whether their paths are slow enough for excursions."""
-    found = [_glance(pilot, pilot.lay_path(anchor, tilts)) for anchor in pilot.anchors]
-    found.sort(key=lambda phase: len(phase.path.knots) if phase.path else 0)
-    for table, _ in _ties(pilot, tilts)[:_TIES_TRIED]:
-        pilot.put(table)
-        pilot.settle(tilts)
-        pilot.put(table)  # a worm with the wrong θ may have left the tie
-        found.append(_glance(pilot, None))
-    # A glance can take one phase for two, so those that are left get a longer trial.
-    phases, is_tight = _distinct([_tuned(pilot, phase) for phase in _heavy(_distinct(found))]), False
-    while not is_tight and (paths := [phase.path for phase in phases if phase.path]):
-        if max(path.steps for path in paths) > (_LONGEST_ASCENT if len(paths) > 1 else _CHEAP_ASCENT):
+@lru_cache(maxsize=4 * worker_count(None))
+def _window_of_transition(ensemble: Ensemble) -> tuple[float, float] | None:
+    found = transition_recipe(ensemble).run(1)
+    if math.isnan(found.beta):
+        return None
+    reach = _WIDTHS_AWAY / (ensemble.n * math.sqrt(found.resolution_var))
+    return found.beta - reach, found.beta + reach
+
+
+def phases_at(pilot: Pilot, tilts: Tilts) -> Phases:
+    """They depend on the point alone, so a run that is carried on finds the same."""
+    if not pilot.can_collapse:
+        return _alone(
+            pilot, _heaviest([_followed(pilot, anchor, tilts, pilot.no_wall) for anchor in pilot.anchors])
+        )
+    *fluids, last = pilot.anchors
+    # Until the boundary is known, walls between the phases of λ = 0 keep each from turning into the other.
+    low, high = (pilot.usual_largest(anchor) for anchor in (fluids[0], last))
+    collapsed = _followed(pilot, last, tilts, Wall(int(min(math.sqrt(low * high), high - 1)), True))
+    ceiling = Wall(int(max((low + high) / 2, low)), False)
+    fluid = _heaviest([_followed(pilot, anchor, tilts, ceiling) for anchor in fluids])
+    low, high = np.percentile(fluid.largest, 25), np.percentile(collapsed.largest, 75)
+    if high < _FACTOR_APART * low + 1:
+        return _merged(pilot, [fluid, collapsed])
+    return _contest(pilot, [fluid, collapsed], int(math.sqrt(low * high)))
+
+
+def _contest(pilot: Pilot, pair: list[_Phase], boundary: int) -> Phases:
+    """Slow both paths until their weights are known well enough, or until only one phase is left."""
+    worms = _with_ceiling(pair[0].worms, boundary) + pair[1].worms
+    walls = Wall(boundary, False), Wall(boundary, True)
+    pair = [
+        _weighed(pilot, phase.path._replace(wall=wall), phase.worms, worms)
+        for phase, wall in zip(pair, walls, strict=True)
+    ]
+    while True:
+        if max(np.mean(pair[0].largest > boundary), np.mean(pair[1].largest <= boundary)) >= _OFTEN:
+            return _merged(pilot, pair)
+        heavy, light = sorted(pair, key=lambda phase: -phase.log_bounds[0])
+        if (log_share := light.log_bounds[1] - heavy.log_bounds[0]) < -_NEGLIGIBLE:
+            return _alone(pilot, heavy)._replace(left_out=math.exp(log_share))
+        slowed = [_slowed(pilot, phase, worms) for phase in pair]
+        if all(new is old for new, old in zip(slowed, pair, strict=True)):
             break
-        phases = _heavy(_distinct([_weighed(pilot, phase) for phase in phases]))
-        is_tight = all(any(phase.path is path for path in paths) for phase in phases if phase.path)
-    return phases, is_tight and any(phase.path for phase in phases)
-
-
-def is_only_phase(ensemble: Ensemble, pilot: Pilot) -> bool:
-    """Whether the phase that the pilot is in outweighs all others at its tilts."""
-    own, tilts = _tuned(pilot, _glance(pilot, None)), pilot.worm.tilts
-    return all(_are_alike(own, phase) for phase in _competing_phases(_pilot_for(ensemble, tilts), tilts)[0])
-
-
-def _glance(pilot: Pilot, path: Path | None) -> Phase:
-    """At the phase that the pilot is in."""
-    worms = pilot.worms(_GLANCE_STEPS * pilot.columns)
-    trial = pilot.trial(worms, _GLANCE_STEPS * pilot.columns, _GLANCE_ITERATIONS)[_GLANCE_ITERATIONS // 4 :]
-    table, least = pilot.table, log_table_weight(pilot.untilted, pilot.worm.tilts, pilot.cells)
-    entropy = (np.log1p(table[COUNT]) + np.log(np.minimum(table[STATES], pilot.n)) + _ENTROPY_A_COLUMN).sum()
-    return Phase(
-        table, trial.mean(axis=0), trial.std(axis=0), worms, 0, path, (least, least + float(entropy))
+        pair = slowed
+    are_weighed = bool(max(phase.gap for phase in pair) <= _LARGEST_GAP)
+    is_lopsided = np.mean(heavy.log_bounds) - np.mean(light.log_bounds) > _LOPSIDED
+    every = _EVERY_AT_MOST if not are_weighed else _EVERY_IF_LOPSIDED if is_lopsided else _EVERY_IN_CONTEST
+    pilot.put(heavy.table)
+    return Phases(
+        [phase.path for phase in pair], boundary, pilot.tune(worms, has_barriers=True), every, are_weighed
     )
 
 
-def _tuned(pilot: Pilot, phase: Phase) -> Phase:
+def _merged(pilot: Pilot, pair: list[_Phase]) -> Phases:
+    """No barrier parts the two, so the worms of both lead from one to the other."""
+    return _alone(pilot, _heaviest(pair)._replace(worms=pair[0].worms + pair[1].worms))
+
+
+def _alone(pilot: Pilot, phase: _Phase) -> Phases:
     pilot.put(phase.table)
-    pilot.worm = pilot.worm_for(phase.worms[0].tilts, phase.worms[0].theta)
-    worms, steps, trial = pilot.tune()
-    return Phase(
-        pilot.table, trial.mean(axis=0), trial.std(axis=0), worms, steps, phase.path, phase.log_weights
+    path, tuning = phase.path, pilot.tune(phase.worms, has_barriers=phase.path.target.crowding < 0)
+    budget = _SPARE_SHARE * tuning.steps / 2  # of one way, for each iteration
+    slowing = min(phase.gap / _AIMED_GAP, max(_EVERY_AT_MOST * budget, _CHEAP_ASCENT) / path.steps)
+    wall = Wall(0, True) if path.wall.is_floor else pilot.no_wall
+    path = path._replace(pace=max(round(slowing * path.pace), 1), wall=wall)
+    return Phases(
+        [path], math.inf, tuning, int(np.clip(path.steps / budget, _EVERY_IN_CONTEST, _EVERY_AT_MOST))
     )
 
 
-def _distinct(found: list[Phase]) -> list[Phase]:
-    phases: list[Phase] = []
-    for phase in found:
-        if not any(_are_alike(phase, other) for other in phases):
-            phases.append(phase)
-    return phases
+def _heaviest(phases: list[_Phase]) -> _Phase:
+    return max(phases, key=lambda phase: phase.log_bounds[0])
 
 
-def _are_alike(one: Phase, other: Phase) -> bool:
-    allowed = _SAME_PHASE * np.hypot(one.spreads, other.spreads) + _ROUNDING
-    return bool((abs(one.entropies - other.entropies) <= allowed).all())
+def _with_ceiling(worms: tuple[Worm, ...], count: int) -> tuple[Worm, ...]:
+    return tuple(worm._replace(wall=Wall(count, False)) for worm in worms)
 
 
-def _heavy(phases: list[Phase]) -> list[Phase]:
-    best = max(phase.log_weights[0] for phase in phases)
-    kept = [phase for phase in phases if phase.log_weights[1] > best - _NEGLIGIBLE]
-    return sorted(kept, key=lambda phase: -sum(phase.log_weights))
+def _followed(pilot: Pilot, anchor: Anchor, tilts: Tilts, wall: Wall) -> _Phase:
+    path = pilot.lay_path(anchor, tilts, wall)
+    worms = pilot.worms()
+    return _weighed(pilot, path, worms, worms)
 
 
-def _weighed(pilot: Pilot, phase: Phase) -> Phase:
-    """With closer bounds from a few ascents, and with a slower path if their weights scatter."""
-    if (path := phase.path) is None:
+def _slowed(pilot: Pilot, phase: _Phase, free_worms: tuple[Worm, ...]) -> _Phase:
+    slowing = math.ceil(min(phase.gap / _AIMED_GAP, _MOST_SLOWING, _LONGEST_ASCENT // phase.path.steps))
+    if slowing < 2:
         return phase
-    logs, ends = [], []
-    for _ in range(_ASCENTS):
-        logs.append(pilot.draw_surely(path.anchor, pilot.stream) + pilot.climb(path, pilot.stream))
-        ends.append(pilot.entropies)
-    mean, variance = float(np.mean(logs)), float(np.var(logs, ddof=1))
-    # The mean log weight falls short of ln Z by half the variance, if the log weights are normal.
-    low = max(phase.log_weights[0], mean - _DOUBT * math.sqrt(variance / _ASCENTS))
-    high = max(low, mean) + _DOUBT * (variance / 2 + math.sqrt(variance / _ASCENTS))
-    phase = phase._replace(log_weights=(low, min(high, max(phase.log_weights[1], low))))
-    if variance > _TIGHT_VARIANCE:
-        return phase._replace(path=path._replace(pace=_SLOWING * path.pace))
-    return phase._replace(entropies=np.median(ends, axis=0))  # these ascents are a better sample than a trial
+    return _weighed(pilot, phase.path._replace(pace=slowing * phase.path.pace), phase.worms, free_worms)
+
+
+def _weighed(pilot: Pilot, path: Path, worms: tuple[Worm, ...], free_worms: tuple[Worm, ...]) -> _Phase:
+    """After each ascent the table dwells behind the wall. From there it descends, and also dwells without the wall."""
+    walled = tuple(
+        worm._replace(wall=path.wall) for worm in worms if worm.wall.is_floor == path.wall.is_floor
+    )
+    ascents, descents, largest = np.empty((3, _ROUND_TRIPS))
+    for trip in range(_ROUND_TRIPS):
+        ascents[trip] = pilot.draw_behind(path, pilot.stream) + pilot.climb(path, pilot.stream)
+        pilot.glance(walled, _DWELL)
+        table = pilot.table
+        pilot.glance(free_worms, _DWELL)
+        largest[trip] = pilot.largest
+        pilot.put(table)
+        descents[trip] = pilot.descend(path, pilot.stream)
+    if not np.isfinite([ascents, descents]).all():  # the anchor does not reach this phase
+        return _Phase(path, worms, table, largest, (-math.inf, math.inf), math.inf)
+    margin = _DOUBT * max(ascents.std(), descents.std()) / math.sqrt(_ROUND_TRIPS)
+    gap = max(descents.mean() - ascents.mean(), min(ascents.var(), descents.var()))
+    return _Phase(path, worms, table, largest, (ascents.mean() - margin, descents.mean() + margin), gap)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -15,12 +17,16 @@ from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.relevance.annealing import Anchor, Annealer, Path
 from mcrel.tilted.relevance.cells import EXCESS, SIZE
 from mcrel.tilted.relevance.law import Tilts, untilted_of
-from mcrel.tilted.relevance.worm import Worm, roam, wander
+from mcrel.tilted.relevance.worm import Wall, Worm, roam, wander
 from mcrel.tilted.weights import slope, weights_of
 
 # An anchor makes enough tries for so many effective ones, as judged from a trial, but at most that trial's.
 _EFFECTIVE_TRIES, _TRIAL_TRIES = 8, 512
 _KNOT_RANGE = (3, 400)
+_GLANCE_STEPS, _TIMED_STEPS = (
+    32,
+    128,
+)  # of an iteration before it is tuned, and while worms are timed, for each column
 # Steps for each column of the table, in a stage of annealing and in a block of steering; and the least columns.
 _STAGE_STEPS, _BLOCK_STEPS, _LEAST_COLUMNS = 4, 24, 24
 _MOST_BLOCKS, _LEAST_BLOCK_STEPS = 40, 4000
@@ -34,50 +40,67 @@ _TRIAL_ITERATIONS, _AIMED_CORRELATION, _MOST_STEPS_A_COLUMN, _MOST_STEPS_AT_LEAS
 _CAUTION, _MOST_CAUTION = 4, 32
 _WIDE, _TIGHT = 0.7, 1 / 8  # of the largest count that may come and go, and of the usual width
 SHARES_OF_WORMS = (0.05, 0.5, 0.45)  # of the steps: the tight, the usual and the wide one
+# A free excess is 0 in 0.4 / width of the steps. Where packed counts prefer other totals, the worm is narrowed.
+_LEAST_RETURNS = 0.15
 _TIMINGS, _LONGEST_STRAY, _TIGHTEST = 12, 4, 0.02
+
+
+class Tuning(NamedTuple):
+    worms: tuple[Worm, ...]
+    steps: int  # of an iteration: enough that draws are nearly independent
+    trial: Floats  # both entropies after each iteration of the last trial
 
 
 class Pilot(Annealer):
     """It keeps the worm that suits its table."""
 
-    def __init__(self, ensemble: Ensemble, concentrations: list[float], stream: Stream) -> None:
-        """There is an anchor for each of the `concentrations`."""
-        anchored = (weights_of(ensemble, value) for value in concentrations)
+    def __init__(
+        self, ensemble: Ensemble, betas: list[float], stream: Stream, can_collapse: bool = False
+    ) -> None:
+        """There is an anchor for each of the `betas`. If the point `can_collapse`, the last one is collapsed."""
+        anchored = (weights_of(ensemble, beta) for beta in betas)
         anchors = [Anchor(weights, mixture_for(weights, may_bundle=False), 1) for weights in anchored]
         super().__init__(untilted_of(ensemble), anchors)
-        self.stream, self.worm = stream, Worm(Tilts(0.0, 0.0), 0.0, 1.0, 1, 1.0)
+        self.no_wall, self.can_collapse = Wall(2 * self.n, False), can_collapse
+        self.stream, self.worm = stream, Worm(Tilts(0.0, 0.0), 0.0, 1.0, 1, 1.0, self.no_wall)
         self.anchors = [anchor._replace(tries=self._tries_for(anchor)) for anchor in anchors]
 
     @property
     def columns(self) -> int:
         return max(int(self.cells.totals[SIZE]), _LEAST_COLUMNS)
 
-    def lay_path(self, anchor: Anchor, target: Tilts) -> Path:
+    def usual_largest(self, anchor: Anchor) -> float:
+        return float(
+            np.median([(self.draw_surely(anchor, self.stream), self.largest)[1] for _ in range(_TIMINGS)])
+        )
+
+    def lay_path(self, anchor: Anchor, target: Tilts, wall: Wall) -> Path:
         """Go from the anchor to the target. Fluctuations narrow as the root of the tilt, so knots are spaced so."""
-        start = np.array([anchor.weights.power - anchor.weights.tilt, 0.0])
+        start = np.array([anchor.beta, 0.0])
         count = np.clip(math.ceil(math.sqrt(self.n * abs(target - start).sum())), *_KNOT_RANGE)
-        knots = self.knots(anchor, start + np.linspace(0, 1, count)[:, None] ** 2 * (target - start))
-        path = Path(anchor, np.array(list(knots)), 1)
+        tilts = start + np.linspace(0, 1, count)[:, None] ** 2 * (target - start)
+        path = Path(anchor, np.array(list(self.knots(anchor, tilts, wall))), 1, wall)
         self.close()
         return path
 
-    def knots(self, anchor: Anchor, tilts: Floats) -> Iterator[tuple[float, ...]]:
+    def knots(self, anchor: Anchor, tilts: Floats, wall: Wall) -> Iterator[tuple[float, ...]]:
         """Draw at the anchor, and then give a row of `Path.knots` for each of these tilts, once it is there."""
-        self.draw_surely(anchor, self.stream)
+        self.draw_behind(Path(anchor, tilts, 1, wall), self.stream)
+        self.worm = self.worm._replace(wall=wall)
         self.settle(Tilts(*tilts[0].tolist()))
         distances, drift = abs(np.diff(tilts, axis=0, prepend=tilts[:1])).sum(axis=1), 0.0
         for there, distance in zip(tilts.tolist(), distances.tolist(), strict=True):
             before = self.worm.theta
             self._steer(self.worm_for(Tilts(*there), before + drift * distance))
             drift = (self.worm.theta - before) / distance if distance else 0.0
-            yield *self.worm.tilts, *self.worm[1:], _STAGE_STEPS * self.columns
+            yield *self.worm.tilts, *self.worm[1:-1], _STAGE_STEPS * self.columns
 
     def settle(self, tilts: Tilts) -> None:
         """Find θ for the table, from nothing."""
         worm = self.worm_for(tilts, self._theta_of_table(tilts))
         for narrowing in _FIRST_NARROWINGS:
             self._steer(worm._replace(width=worm.width / narrowing))
-            worm = worm._replace(theta=self.worm.theta)
+            worm = self.worm_for(tilts, self.worm.theta)
 
     def close(self) -> None:
         """Come back to n points."""
@@ -86,20 +109,27 @@ class Pilot(Annealer):
             roam(self.untilted, worm, self.cells, _BLOCK_STEPS * self.columns, 1, self.stream)
             worm = worm._replace(width=worm.width / math.sqrt(2))
 
-    def worms(self, steps: int) -> tuple[Worm, ...]:
-        """For an iteration of so many steps.
+    def worms(self) -> tuple[Worm, ...]:
+        """For the phase that the table is in.
 
         A tight one always finds its way back, and a wide one lets a whole state come or go. One that strays for far
         longer than its share gives way to the next narrower.
         """
-        usual, largest = self.worm, float(self.table[COUNT].max())
+        table, steps = self.table, _TIMED_STEPS * self.columns
+        self._steer(self.worm, _STEERING_ITERATIONS * _GLANCE_STEPS * self.columns)
+        self.put(table)  # steering is not in balance, and may have left the phase
+        usual, largest = self.worm, float(self.largest)
         wide = _WIDE * max(math.sqrt(2 * self.n), largest * (usual.tilts.concentration >= 0))
-        found: list[Worm] = []
-        for width in (_TIGHT * usual.width, usual.width, max(wide, usual.width)):
+        tight = usual._replace(width=max(_TIGHT * usual.width, min(usual.width, 1)))
+        tight, cost = self._timed(tight._replace(wall=self.no_wall) if usual.wall.is_floor else tight, steps)
+        while cost > _LONGEST_STRAY * steps and tight.width > _TIGHTEST:
+            tight, cost = self._timed(tight._replace(width=_TIGHT * tight.width), steps)
+        if usual.wall.is_floor:  # the tight one lets the condensate change its class
+            return tight, *[usual._replace(wall=Wall(0, True))] * 2
+        found = [tight]
+        for width in (usual.width, max(wide, usual.width)):
             worm, cost = self._timed(usual._replace(width=width), steps)
-            while cost > _LONGEST_STRAY * steps and not found and worm.width > _TIGHTEST:
-                worm, cost = self._timed(usual._replace(width=_TIGHT * worm.width), steps)
-            found.append(found[-1] if found and cost > _LONGEST_STRAY * steps else worm)
+            found.append(found[-1] if cost > _LONGEST_STRAY * steps else worm)
         return tuple(found)
 
     def _timed(self, worm: Worm, steps: int) -> tuple[Worm, float]:
@@ -112,33 +142,37 @@ class Pilot(Annealer):
             wander(self.untilted, worm, self.cells, steps, self.scratch, self.stream)[0]
             for _ in range(_TIMINGS)
         ]
-        return worm, float(np.mean(costs)) if share else math.inf
+        return worm, max(float(np.mean(costs)), 1 / share) if share else math.inf
 
     def trial(self, worms: tuple[Worm, ...], steps: int, iterations: int) -> Floats:
         """Both entropies after each iteration of so many steps."""
         entropies = np.empty((iterations, 2))
         for row in entropies:
             stop_if_abandoned()
-            for worm, share in zip(worms, SHARES_OF_WORMS, strict=True):
+            for worm, share in zip(worms, cycle(SHARES_OF_WORMS)):
                 wander(self.untilted, worm, self.cells, int(share * steps), self.scratch, self.stream)
             row[:] = self.entropies
         return entropies
 
-    def tune(self) -> tuple[tuple[Worm, ...], int, Floats]:
-        """The worms, enough steps an iteration that draws are nearly independent, and the last trial."""
-        most = max(_MOST_STEPS_A_COLUMN * self.columns, _MOST_STEPS_AT_LEAST)
+    def glance(self, worms: tuple[Worm, ...], iterations: int) -> None:
+        self.trial(worms, _GLANCE_STEPS * self.columns, iterations)
+
+    def tune(self, worms: tuple[Worm, ...], *, has_barriers: bool) -> Tuning:
+        """No number of steps crosses a barrier, so few are spent where the trial could meet one."""
+        most = (
+            _TIMED_STEPS * self.columns
+            if has_barriers
+            else max(_MOST_STEPS_A_COLUMN * self.columns, _MOST_STEPS_AT_LEAST)
+        )
         # A strong tilt leaves long waits between changes, which a short trial would take for standing still.
-        steps = _STAGE_STEPS * self.columns * min(1 + _CAUTION * abs(self.worm.tilts.crowding), _MOST_CAUTION)
+        steps = _STAGE_STEPS * self.columns * min(1 + _CAUTION * abs(worms[0].tilts.crowding), _MOST_CAUTION)
         while True:
-            table = self.table
-            self._steer(self.worm, max(int(_STEERING_ITERATIONS * steps), _LEAST_BLOCK_STEPS))
-            self.put(table)  # steering is not in balance, and may have left the phase
-            worms = self.worms(int(steps))
             trial = self.trial(worms, int(steps), _TRIAL_ITERATIONS)
             excess = max(map(_correlation_time, trial.T)) / _AIMED_CORRELATION
-            steps = min(steps * max(excess, 1), most)
-            if excess < 2 or steps == most:
-                return worms, int(steps), trial
+            is_dear = steps * excess > _TIMED_STEPS * self.columns  # then twice the correlation is let pass
+            steps = min(steps * max(excess / (1 + is_dear), 1), most)
+            if excess < 2 * (1 + is_dear) or steps == most:
+                return Tuning(worms, int(steps), trial)
 
     def _tries_for(self, anchor: Anchor) -> int:
         logs = np.array([self.draw_at(anchor, self.stream) for _ in range(_TRIAL_TRIES)])
@@ -147,19 +181,26 @@ class Pilot(Annealer):
 
     def worm_for(self, tilts: Tilts, theta: float) -> Worm:
         stiffness = 1 + abs(tilts.crowding) + max(tilts.concentration, -_CONDENSING * tilts.concentration)
-        reach = max(int(self.cells.table[COUNT, : self.cells.totals[SIZE]].max()), math.isqrt(self.n))
-        return Worm(tilts, theta, math.sqrt(self.n / stiffness), reach.bit_length() + 1, 1.0)
+        counts, wall = self.table[COUNT], self.worm.wall
+        moving = counts[counts < counts.max()] if wall.is_floor else counts
+        reach = max(int(moving.max(initial=0)), math.isqrt(self.n))
+        return Worm(tilts, theta, math.sqrt(self.n / stiffness), reach.bit_length() + 1, 1.0, wall)
 
     def _theta_of_table(self, tilts: Tilts) -> float:
         """A rough one: that at which a typical point's count is as ready to grow as to fall."""
         table = self.table
-        group, count, _ = table[:, np.argmax(table[COUNT] * table[STATES])].tolist()
+        points = table[COUNT] if self.worm.wall.is_floor else table[COUNT] * table[STATES]
+        group, count, _ = table[:, np.argmax(points)].tolist()
         rise = sum(slope(self.untilted.weights, group, below) for below in (count - 1, count)) / 2
         held = table[STATES, table[COUNT] == count].sum()
         return float(tilts.concentration * (math.log(count) + 1) + tilts.crowding * math.log(held) - rise)
 
     def _steer(self, worm: Worm, least_steps: int = _LEAST_BLOCK_STEPS) -> None:
-        """Newton's steps on θ, until the mean excess is within its own scatter."""
+        """Newton's steps on θ, until the mean excess is within its own scatter. A condensate needs none."""
+        if worm.wall.is_floor:
+            wander(self.untilted, worm, self.cells, least_steps, self.scratch, self.stream)
+            self.worm = worm._replace(theta=self._theta_of_table(worm.tilts))
+            return
         for block in range(_MOST_BLOCKS):
             stop_if_abandoned()
             steps = max(_BLOCK_STEPS * self.columns, least_steps)
@@ -167,7 +208,9 @@ class Pilot(Annealer):
             response = min(worm.width**2, variance + mean**2 / 4 + 1)
             worm = worm._replace(theta=worm.theta - mean / response / 2, visits_a_step=max(share, 1 / steps))
             if block and mean**2 <= variance + 1 / 4:
-                break
+                if share * worm.width >= _LEAST_RETURNS or worm.width < 1:
+                    break
+                worm = worm._replace(width=worm.width / 2)
         self.worm = worm
 
 

@@ -3,6 +3,10 @@
 A table with the excess e has its own weight times exp(θ e - e² / 2w²). That factor is 1 at e = 0, so the tables at
 which the walk has n points follow the target, whatever θ and the width w are. They, and all the constants here, bear
 only on speed.
+
+A condensate would run away with the excess. So a worm in the fluid has a ceiling on its counts. One with a floor takes
+the largest state out of the table, and that state then holds the -e points that the others leave, so that every step
+has n points.
 """
 
 import math
@@ -15,18 +19,33 @@ from mcrel.base.checks import Integers
 from mcrel.base.entropy import x_log_x
 from mcrel.base.jit import hot_kernel, inline
 from mcrel.base.streams import Stream
-from mcrel.tilted.chain.table import COUNT, GROUP, STATES
-from mcrel.tilted.relevance.cells import EXCESS, SIZE, Cells, add_states, copy_out, fill, states_at
+from mcrel.tilted.chain.table import COUNT, GROUP, STATES, largest_count
+from mcrel.tilted.relevance.cells import (
+    CONDENSATE,
+    EXCESS,
+    SIZE,
+    Cells,
+    add_states,
+    copy_out,
+    fill,
+    states_at,
+)
 from mcrel.tilted.relevance.law import Tilts, Untilted, added_crowding, log_untilted_weight, log_ways_to_pick
 
 # With several classes, the chances of an exchange and of a slide. All other steps are shifts.
 _EXCHANGE, _SLIDE = 0.1, 0.1
-_DRAG, _ONE_POINT = 0.1, 0.5  # the chance of a drag at λ < 0, and that it changes the tie by one point
-_NEARBY, _WHOLE_CELL = 0.7, 0.2  # of the ways to choose a shift's new count, and its number of states
+_NEARBY = 0.7  # the chance that a shift's new count is chosen near the old one
 _STATES_A_SPREAD = 2.5  # a shift takes at most so many standard deviations of its cells' numbers
 _HOPELESS = -80.0  # a chance of this logarithm is below every uniform number but 0
 # A walk is given up once it has taken this many times its usual steps, and so many more for each way back.
-_PATIENCE, _STEPS_BACK = 4, 40
+_PATIENCE, _STEPS_BACK, _LONGEST_WAY_BACK = 4, 40, 10**5
+
+
+class Wall(NamedTuple):
+    """A worm does nothing on the wrong side of it."""
+
+    largest: int
+    is_floor: bool  # whether the largest count stays above that, or at most that
 
 
 class Worm(NamedTuple):
@@ -35,6 +54,7 @@ class Worm(NamedTuple):
     width: float
     octaves: int  # shifts reach up to 2 to this power
     visits_a_step: float  # the usual share of steps that end with n points
+    wall: Wall
 
 
 class Roaming(NamedTuple):
@@ -81,11 +101,24 @@ def _most_shifted(worm: Worm, old: int, new: int, fewer_states: int) -> int:
 
 
 @inline
-def _log_pooled_ratio(worm: Worm, cells: Cells, old: int, new: int, moved: int) -> float:
+def _log_pooled_ratio(untilted: Untilted, worm: Worm, cells: Cells, old: int, new: int, moved: int) -> float:
     """What both tilts and the excess add, if the pooled profile moves so many states from one count to another."""
-    gain = moved * (new - old)
+    excess, gain = cells.totals[EXCESS], moved * (new - old)
+    if worm.wall.is_floor:
+        group, before, after = cells.totals[CONDENSATE], -excess, -excess - gain
+        if after <= max(new, worm.wall.largest):
+            return -math.inf
+        for count in range(after, before):  # it must stay the largest
+            if cells.pooled[np.uint64(count)]:
+                return -math.inf
+        by_excess = log_untilted_weight(untilted, group, after) - log_untilted_weight(untilted, group, before)
+        by_excess -= worm.tilts.concentration * (x_log_x(after) - x_log_x(before))
+    elif new > worm.wall.largest or excess + gain > untilted.weights.n:
+        return -math.inf
+    else:
+        by_excess = gain * (worm.theta - (excess + gain / 2) / worm.width**2)
     return (
-        gain * (worm.theta - (cells.totals[EXCESS] + gain / 2) / worm.width**2)
+        by_excess
         - worm.tilts.concentration * moved * (x_log_x(new) - x_log_x(old))
         - worm.tilts.crowding * (added_crowding(cells, new, moved) + added_crowding(cells, old, -moved))
     )
@@ -102,28 +135,22 @@ def _shift(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stre
     """Some states of one cell take another count."""
     group, old, here = cells.table[GROUP, column], cells.table[COUNT, column], cells.table[STATES, column]
     new, way_back = _new_count(worm, old, stream)
-    if new < 0 or new == old:
+    if new < 0 or new == old or new >= len(cells.pooled):
         return False
     there = states_at(cells, group, new)
-    if worm.tilts.crowding < 0 and variates.uniform(stream) < _WHOLE_CELL:
-        # Tied states can only move together, as λ < 0 holds them to each other.
-        moved, way_back = here, way_back * (there == 0)
-    else:
-        most = _most_shifted(worm, old, new, min(here, there + 1))
-        moved = 1 + variates.below(stream, most) if most > 1 else 1
-        if moved > here:
-            return False
-        most_back = _most_shifted(worm, old, new, min(there + moved, here - moved + 1))
-        way_back *= (moved <= most_back) * most / most_back
-    if cells.totals[EXCESS] + moved * (new - old) > untilted.weights.n:
+    most = _most_shifted(worm, old, new, min(here, there + 1))
+    moved = 1 + variates.below(stream, most) if most > 1 else 1
+    if moved > here:
         return False
+    most_back = _most_shifted(worm, old, new, min(there + moved, here - moved + 1))
+    way_back *= (moved <= most_back) * most / most_back
     size = cells.totals[SIZE]
     way_back *= size / (size + (there == 0) - (moved == here))
     log_ratio = (
         log_ways_to_pick(here, moved)
         - log_ways_to_pick(there + moved, moved)
         + moved * (log_untilted_weight(untilted, group, new) - log_untilted_weight(untilted, group, old))
-        + _log_pooled_ratio(worm, cells, old, new, moved)
+        + _log_pooled_ratio(untilted, worm, cells, old, new, moved)
     )
     if not _accepts(log_ratio, way_back, stream):
         return False
@@ -165,15 +192,13 @@ def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool
     way, length, picks, groups = 1 if new > old else -1, abs(new - old), cells.picks[0], cells.picks[1]
     if not 1 < length < len(picks) or max(old, new) >= len(cells.pooled):
         return False
-    if cells.totals[EXCESS] + new - old > untilted.weights.n:
-        return False
     for count in range(old, new, way):
         if cells.pooled[np.uint64(count)] == 0:
             return False
     for place in range(length):
         picks[place] = variates.below(stream, cells.pooled[np.uint64(old + way * place)])
     # The states of each count are numbered column by column.
-    log_ratio = _log_pooled_ratio(worm, cells, old, new, 1)
+    log_ratio = _log_pooled_ratio(untilted, worm, cells, old, new, 1)
     for column in range(cells.totals[SIZE]):
         group, count = cells.table[GROUP, column], cells.table[COUNT, column]
         place = way * (count - old)
@@ -191,47 +216,6 @@ def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool
     return True
 
 
-@inline
-def _drag(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stream: Stream) -> bool:
-    """All the states that tie at one count take another, and one other state makes up the difference in points.
-
-    At λ < 0 no state can leave a tie alone, and a tie that spans several classes is more than one cell.
-    """
-    table, size = cells.table, cells.totals[SIZE]
-    other, tie = np.uint64(variates.below(stream, size)), table[COUNT, column]
-    tied, group, old, here = cells.pooled[tie], table[GROUP, other], table[COUNT, other], table[STATES, other]
-    change = (
-        1 if variates.uniform(stream) < _ONE_POINT else 1 + variates.below(stream, 1 << worm.octaves // 2)
-    )
-    change *= 1 - 2 * variates.below(stream, 2)
-    new_tie, new = tie + change, old - tied * change
-    if tied < 2 or new_tie < 1 or new < 0 or old == tie or new in (tie, new_tie) or cells.pooled[new_tie]:
-        return False
-    log_ratio = (
-        log_untilted_weight(untilted, group, new)
-        - log_untilted_weight(untilted, group, old)
-        - worm.tilts.concentration * (tied * (x_log_x(new_tie) - x_log_x(tie)) + x_log_x(new) - x_log_x(old))
-        - worm.tilts.crowding
-        * (change * x_log_x(tied) + added_crowding(cells, new, 1) + added_crowding(cells, old, -1))
-    )
-    for place in range(size):
-        if table[COUNT, place] == tie:
-            log_ratio += table[STATES, place] * (
-                log_untilted_weight(untilted, table[GROUP, place], new_tie)
-                - log_untilted_weight(untilted, table[GROUP, place], tie)
-            )
-    there = states_at(cells, group, new)
-    if not _accepts(
-        log_ratio, here / (there + 1) * (size / (size + (there == 0) - (here == 1))) ** 2, stream
-    ):
-        return False
-    _move(cells, group, old, new, 1)
-    for place in range(cells.totals[SIZE]):
-        if table[COUNT, place] == tie:  # the new column takes the place of the one that empties
-            _move(cells, table[GROUP, place], tie, new_tie, table[STATES, place])
-    return True
-
-
 @hot_kernel
 def _crawl(
     untilted: Untilted, worm: Worm, cells: Cells, most_steps: int, most_visits: int, stream: Stream
@@ -243,9 +227,7 @@ def _crawl(
     while steps < most_steps and visits < most_visits:
         column = np.uint64(variates.below(stream, cells.totals[SIZE]))
         kind = variates.uniform(stream) if has_classes else 1.0
-        if worm.tilts.crowding < 0 and variates.uniform(stream) < _DRAG:
-            accepted += _drag(untilted, worm, cells, column, stream)
-        elif kind < _EXCHANGE:
+        if kind < _EXCHANGE:
             accepted += _exchange(untilted, cells, column, stream)
         elif kind < _EXCHANGE + _SLIDE:
             accepted += _slide(untilted, worm, cells, stream)
@@ -264,6 +246,22 @@ def roam(untilted: Untilted, worm: Worm, cells: Cells, steps: int, visits: int, 
 
 
 @hot_kernel
+def _beside_condensate(untilted: Untilted, worm: Worm, cells: Cells, steps: int, stream: Stream) -> int:
+    """Gives the steps that were accepted. If the largest count is tied, it does nothing."""
+    group = count = 0
+    for column in range(cells.totals[SIZE]):
+        if cells.table[COUNT, column] > count:
+            group, count = cells.table[GROUP, column], cells.table[COUNT, column]
+    if cells.pooled[count] > 1 or cells.totals[SIZE] == 1:
+        return 0
+    cells.totals[CONDENSATE] = group
+    add_states(cells, group, count, -1)
+    accepted = _crawl(untilted, worm, cells, steps, steps, stream)[1]
+    add_states(cells, group, -cells.totals[EXCESS], 1)
+    return accepted
+
+
+@hot_kernel
 def wander(
     untilted: Untilted, worm: Worm, cells: Cells, usual_steps: int, backup: Integers, stream: Stream
 ) -> tuple[int, int]:
@@ -271,8 +269,12 @@ def wander(
 
     It makes a fixed number of visits. If that takes too long it is undone, as would be its reverse, which is as long.
     """
+    if (largest_count(cells.table, cells.totals[SIZE]) > worm.wall.largest) != worm.wall.is_floor:
+        return 0, 0
+    if worm.wall.is_floor:
+        return usual_steps, _beside_condensate(untilted, worm, cells, usual_steps, stream)
     size, wanted = copy_out(cells, backup), max(1, round(usual_steps * worm.visits_a_step))
-    most_steps = _PATIENCE * usual_steps + int(_STEPS_BACK / worm.visits_a_step)
+    most_steps = _PATIENCE * usual_steps + int(min(_STEPS_BACK / worm.visits_a_step, _LONGEST_WAY_BACK))
     steps, accepted, visits, _, _ = _crawl(untilted, worm, cells, most_steps, wanted, stream)
     if visits == wanted:
         return steps, accepted

@@ -24,13 +24,15 @@ from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 from mcrel.tilted.chain.table import ROWS
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance
 from mcrel.tilted.memory import set_up_memory, table_memory
-from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path
+from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path, worm_at
 from mcrel.tilted.relevance.cells import Cells
 from mcrel.tilted.relevance.law import Untilted, sums_of
-from mcrel.tilted.relevance.phases import is_only_phase
 from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Pilot
+from mcrel.tilted.relevance.reweighting import reweighted
 from mcrel.tilted.relevance.worm import Worm, wander
+from mcrel.tilted.solver.curve import plane_recipe
 from mcrel.tilted.solver.moments import log_untilted
+from mcrel.tilted.solver.plane import AFFORDABLE, is_within
 from mcrel.tilted.tails.task import MOST_FORESEEN, Effort
 
 _ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so many nats is at the threshold
@@ -38,6 +40,10 @@ _ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so ma
 _LEAST_ASCENTS = 64
 # The pace is slowed, at most so many times at once, until the log weights of so many ascents have this variance.
 _MOST_SLOWING, _TRIAL_ASCENTS, _LARGEST_VARIANCE = 8, 16, 1.0
+# Correctness: at λ < 0 the true means are within so many standard deviations of a trial's, and their
+# spread is at most so many times its.
+_ALIKE, _WIDER = 0.5, 1.3
+_PLAIN_DRAWS, _LEAST_PLAIN_EVENTS = 2**16, 8  # at λ = 0, by which an event counts as not very rare
 # The rest bears only on speed. These are the worm's steps in an iteration, and in what counts as a draw.
 _STEPS_AN_ITERATION, _STEPS_A_DRAW = 2 * 10**5, 100
 # A path has so many knots times √(n λ). It ends where this share of so many looks is in the event.
@@ -90,7 +96,7 @@ class RelevanceTail(Task[RelevanceTailState]):
     seed: int
     effort: Effort
 
-    version = 2
+    version = 3
     kept_if_widened = 1
 
     @property
@@ -225,7 +231,7 @@ def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
     per_tilt = _KNOTS_A_ROOT**2 * ensemble.n
     tilts = sign * np.arange(math.isqrt(int(per_tilt * MAX_BETA)) + 1) ** 2 / per_tilt
     knots, in_event = [], 0.0
-    for knot in pilot.knots(pilot.anchors[0], np.column_stack([tilts, tilts])):
+    for knot in pilot.knots(pilot.anchors[0], np.column_stack([tilts, tilts]), pilot.no_wall):
         pilot.close()
         knots.append(knot)
         if len(knots) > 1 and sign * (pilot.entropies[1] - threshold) >= -_ROUNDING:
@@ -234,8 +240,37 @@ def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
             )
             if (in_event := float(np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING))) >= _TYPICAL_SHARE:
                 break
-    worm, is_sound = pilot.worm, bool(in_event) and is_only_phase(ensemble, pilot)
-    return Route(pilot.untilted, Path(pilot.anchors[0], np.array(knots), 1), worm, is_sound)
+    path, worm = Path(pilot.anchors[0], np.array(knots), 1, pilot.no_wall), pilot.worm
+    if in_event and _is_only_phase(ensemble, pilot):
+        return Route(pilot.untilted, path, worm, True)
+    # An event that is not very rare needs no tilt: a path of one stage stays at λ = 0.
+    rows = pilot.proposals(path.anchor, _PLAIN_DRAWS, pilot.stream)
+    is_in_event = (
+        sign * (math.log(ensemble.n) - rows[:, 1:].sum(axis=1) / ensemble.n - threshold) >= -_ROUNDING
+    )
+    path = path._replace(knots=path.knots[[0, 0]])
+    return Route(
+        pilot.untilted, path, worm_at(path.knots, 1, 0, path.wall), is_in_event.sum() >= _LEAST_PLAIN_EVENTS
+    )
+
+
+def _is_only_phase(ensemble: Ensemble, pilot: Pilot) -> bool:
+    """Whether all the weight at the pilot's tilts lies in the phase that it is in."""
+    tilts = pilot.worm.tilts
+    if tilts.crowding >= 0:  # no weight is convex at large counts, so there is no other
+        return True
+    trial = pilot.tune(pilot.worms(), has_barriers=True).trial
+    if is_within(ensemble, AFFORDABLE):
+        solved = plane_recipe(ensemble, [0.0], [tilts.crowding]).run(1)
+        spreads = np.sqrt([solved.resolution_var.item(), solved.relevance_var.item()])
+        means = np.array([solved.resolution.item(), solved.relevance.item()])
+        if (spreads > _WIDER * trial.std(axis=0) + _ROUNDING).any():
+            return False
+    else:
+        _, means, errors = reweighted(pilot, tilts)
+        if np.isinf(errors).any():
+            return False
+    return bool((abs(trial.mean(axis=0) - means) <= _ALIKE * trial.std(axis=0) + _ROUNDING).all())
 
 
 @hot_kernel

@@ -1,10 +1,10 @@
-"""The local move under a tilt of the relevance: the worms that the survey tuned, one after another.
+"""The local move under a tilt of the relevance: the worms that the pilot tuned, one after another.
 
-Every chain makes those of every phase, since a move may not depend on where the chain is. A worm that was tuned for
-another phase seldom comes back, and then changes nothing.
+Every chain makes those of every phase, since a move may not depend on where the chain is.
 """
 
 import math
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,8 @@ from mcrel.base.states import Arrays
 from mcrel.tilted.chain.moves.move import Move, Position, Walk
 from mcrel.tilted.relevance.cells import Cells, copy_out, empty_cells, fill, most_columns
 from mcrel.tilted.relevance.law import Tilts, Untilted
-from mcrel.tilted.relevance.phases import Survey
-from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS
-from mcrel.tilted.relevance.worm import Worm, wander
+from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Tuning
+from mcrel.tilted.relevance.worm import Wall, Worm, wander
 
 
 class _Tools(NamedTuple):
@@ -29,16 +28,12 @@ class _Tools(NamedTuple):
 
 @inline
 def _attempt(tools: _Tools, walk: Walk, at: Position, iteration: int) -> tuple[Position, int, int]:
-    untilted, cells, table, spare = (
-        tools.untilted,
-        tools.cells,
-        walk.tables[at.current],
-        walk.tables[1 - at.current],
-    )
+    untilted, cells = tools.untilted, tools.cells
+    table, spare = walk.tables[at.current], walk.tables[1 - at.current]
     fill(cells, untilted.weights.n, table, at.size)
     offered = accepted = 0
-    for theta, width, octaves, visits_a_step, usual_steps in tools.worms:
-        worm = Worm(tools.tilts, theta, width, int(octaves), visits_a_step)
+    for theta, width, octaves, visits_a_step, largest, is_floor, usual_steps in tools.worms:
+        worm = Worm(tools.tilts, theta, width, int(octaves), visits_a_step, Wall(int(largest), is_floor > 0))
         steps, taken = wander(untilted, worm, cells, int(usual_steps), spare, walk.stream)
         offered, accepted = offered + steps, accepted + taken
     return Position(at.current, copy_out(cells, table), False, math.nan), offered, accepted
@@ -48,16 +43,11 @@ class Crawl(Move):
     name = "worm"
     attempt = staticmethod(_attempt)
 
-    def __init__(self, survey: Survey) -> None:
-        self._untilted, self.columns = survey.untilted, most_columns(survey.untilted.weights)
-        self._tilts = survey.phases[0].worms[0].tilts
-        self._worms = np.array(
-            [
-                (*worm[1:], share * phase.steps)
-                for phase in survey.phases
-                for worm, share in zip(phase.worms, SHARES_OF_WORMS, strict=True)
-            ]
-        )
+    def __init__(self, untilted: Untilted, tuning: Tuning) -> None:
+        self._untilted, self.columns = untilted, most_columns(untilted.weights)
+        self._tilts = tuning.worms[0].tilts
+        shared = zip(tuning.worms, cycle(SHARES_OF_WORMS))
+        self._worms = np.array([(*worm[1:-1], *worm.wall, share * tuning.steps) for worm, share in shared])
 
     def tools(self, memory: Arrays) -> _Tools:
         return _Tools(self._untilted, empty_cells(self._untilted.weights), self._tilts, self._worms)

@@ -10,42 +10,52 @@ import numpy as np
 
 from mcrel.base import variates
 from mcrel.base.checks import Integers
+from mcrel.base.states import Arrays
 from mcrel.base.streams import Stream
+from mcrel.tilted.chain.evidence import ASCENTS, DESCENTS, note_passage
 from mcrel.tilted.chain.observables import observe
 from mcrel.tilted.chain.recorder import Recorder
 from mcrel.tilted.chain.unseen import RARE_JUMP, count_jumps, note_rare_jump
 from mcrel.tilted.relevance.annealing import Annealer
-from mcrel.tilted.relevance.phases import Phase
+from mcrel.tilted.relevance.phases import Phases
 
 NAME = "excursion"
+_SAME_PHASE = (
+    0.2  # of excursions come back to their own phase, which must be weighed even if no chain ever leaves it
+)
+_TRIES_A_VISIT = 4  # correctness: excursions that a visit to a rare phase lasts, over the share that reach it
 
 
 def excursion(
-    annealer: Annealer, phases: list[Phase], table: Integers, stream: Stream, recorder: Recorder | None
+    annealer: Annealer, phases: Phases, table: Integers, stream: Stream, kept: tuple[Recorder, Arrays] | None
 ) -> Integers | None:
-    """Gives the new table, or None if it is rejected. The `recorder` learns of a phase that is too rare to visit."""
+    """Gives the new table, or None if it is rejected. After warm-up, what it learns is `kept`."""
     annealer.put(table)
-    old = _nearest(phases, annealer)
-    new = (old + 1 + variates.below(stream, len(phases) - 1)) % len(phases)
-    down, up = phases[old].path, phases[new].path
-    assert down and up
-    old_weight = annealer.climb(down, stream, downwards=True) + annealer.importance_at(down.anchor, stream)
-    new_weight = annealer.draw_at(up.anchor, stream)
-    if recorder:
-        count_jumps(recorder.unseen, 1)
-    if new_weight == -math.inf:
-        return None
-    new_weight += annealer.climb(up, stream)
-    if _nearest(phases, annealer) != new:  # the way back would take another path
-        return None
+    old, entropies = int(annealer.largest > phases.boundary), annealer.entropies
+    new = old if variates.uniform(stream) < _SAME_PHASE else len(phases.paths) - 1 - old
+    old_weight, up = annealer.descend(phases.paths[old], stream), phases.paths[new]
+    if (new_weight := annealer.draw_at(up.anchor, stream)) > -math.inf:
+        new_weight += annealer.climb(up, stream)
+    if (annealer.largest > phases.boundary) != new:  # the way back would take the other path
+        new_weight = -math.inf
     offered, chance = annealer.table, math.exp(min(new_weight - old_weight, 0.0))
-    if recorder and new != old and chance < RARE_JUMP:
-        observe(table, table.shape[1], recorder.gauge, recorder.here)
-        observe(offered, offered.shape[1], recorder.gauge, recorder.there)
-        note_rare_jump(recorder.unseen, recorder.here, recorder.there, chance)
+    if kept:
+        recorder, evidence = kept
+        note_passage(evidence["passages"][old, DESCENTS], -old_weight)
+        note_passage(evidence["passages"][new, ASCENTS], new_weight)
+        count_jumps(recorder.unseen, 1)
+    if kept and new_weight > -math.inf:
+        evidence["least_log_z"][...] = max(evidence["least_log_z"], annealer.log_weight(up.target))
+        if new == old:
+            reach = evidence["ascents_reach"]
+            np.maximum(reach, np.abs(np.subtract(annealer.entropies, entropies)), out=reach)
+        elif chance < RARE_JUMP:
+            observe(table, table.shape[1], recorder.gauge, recorder.here)
+            observe(offered, offered.shape[1], recorder.gauge, recorder.there)
+            note_rare_jump(
+                recorder.unseen,
+                recorder.here,
+                recorder.there,
+                chance * _TRIES_A_VISIT * phases.excursion_every,
+            )
     return offered if variates.uniform(stream) < chance else None
-
-
-def _nearest(phases: list[Phase], annealer: Annealer) -> int:
-    entropies = annealer.entropies
-    return int(np.argmin([math.dist(phase.entropies, entropies) for phase in phases]))

@@ -1,0 +1,67 @@
+"""A second opinion that needs no chain: draws at λ = 0, weighted to the point."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from mcrel.base.checks import Floats
+from mcrel.tilted.relevance.law import Tilts
+from mcrel.tilted.relevance.pilot import Pilot
+
+# Correctness: so many proposals at each anchor; and at λ < 0, where they are the only evidence, up to so many.
+_PROPOSALS, _MOST_PROPOSALS = 2**13, 2**19
+_LEAST_EFFECTIVE, _AIMED_EFFECTIVE = 500, 10**4  # draws
+_MISSED_DRAWS, _DOUBT = 2.0, 5.0  # of the largest possible weight; and standard errors of Jensen's bound
+
+
+class Reweighted(NamedTuple):
+    least_log_z: float  # Jensen's bound, from the best anchor
+    means: Floats  # of both entropies
+    errors: Floats  # infinite if too few draws count
+
+
+def reweighted(pilot: Pilot, tilts: Tilts) -> Reweighted:
+    found, effective = _reweighted(pilot, tilts, _PROPOSALS)
+    if tilts.crowding < 0 and _LEAST_EFFECTIVE * _PROPOSALS / _MOST_PROPOSALS < effective < _AIMED_EFFECTIVE:
+        return _reweighted(
+            pilot, tilts, min(int(_PROPOSALS * _AIMED_EFFECTIVE / effective), _MOST_PROPOSALS)
+        )[0]
+    return found
+
+
+def _reweighted(pilot: Pilot, tilts: Tilts, proposals: int) -> tuple[Reweighted, float]:
+    """The draws of all anchors are pooled, each with the target's weight over the sum of the anchors' densities."""
+    n, betas = pilot.n, np.array([anchor.beta for anchor in pilot.anchors])
+    draws = [pilot.proposals(anchor, proposals, pilot.stream) for anchor in pilot.anchors]
+    log_totals = np.array([logsumexp(rows[:, 0]) - math.log(proposals) for rows in draws])
+    bounds = []
+    for rows, beta, log_total in zip(draws, betas, log_totals, strict=True):
+        shares = softmax(rows[:, 0])
+        mean, error = _mean_and_error(shares, rows[:, 1:] @ [beta - tilts.concentration, -tilts.crowding])
+        bounds.append(log_total + mean - _DOUBT * math.hypot(error, np.linalg.norm(shares)))
+    importance = np.concatenate(
+        [rows[:, 0] - log_total for rows, log_total in zip(draws, log_totals, strict=True)]
+    )
+    sums = np.concatenate(draws)[:, 1:]
+    logs = importance - sums @ tilts - logsumexp(-np.outer(sums[:, 0], betas) - log_totals, axis=1)
+    shares, entropies = softmax(logs), math.log(n) - sums.cumsum(axis=1) / n
+    means, errors = _mean_and_error(shares, entropies)
+    effective = 1 / float(shares @ shares)
+    if tilts.crowding < 0:
+        # A table with H[k] = 0 has the largest weight that any can have. That bounds the ties that were never drawn.
+        log_heaviest = log_totals[0] - tilts.crowding * n * math.log(n)
+        missed = math.exp(
+            min(log_heaviest - logsumexp(logs) + logsumexp(2 * importance) - logsumexp(importance), 0)
+        )
+        effective = min(effective, 1 / missed)
+        errors = np.hypot(errors, _MISSED_DRAWS * missed * math.log(n))
+    return Reweighted(
+        max(bounds), means, np.where(effective >= _LEAST_EFFECTIVE, errors, math.inf)
+    ), effective
+
+
+def _mean_and_error(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
+    mean = shares @ values
+    return mean, np.sqrt(shares**2 @ (values - mean) ** 2)
