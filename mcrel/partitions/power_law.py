@@ -13,14 +13,17 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.base.streams import Seed, seed_of, stream
 from mcrel.partitions.curves import count_groups
-from mcrel.partitions.rival_laws import LIGHT_TAILED, Comparison, comparisons
-from mcrel.partitions.tail_search import Tail, best_tail, bootstrap_p_value
+from mcrel.partitions.rival_laws import LIGHT_TAILED, Comparison, comparisons, shifted_power_law, two_exponentials
+from mcrel.partitions.tail_search import FEWEST_STATES, Tail, best_tail, bootstrap_p_value
 from mcrel.profile import Profile, check_profile
 
 # These bear on correctness. A verdict needs a tail whose counts span this ratio, with so many states. The bootstrap
 # rejects at this level, and one law beats another by so many nats. Vuong's p-value would not do for that: one very
 # large count inflates its variance as much as its ratio.
 _LEAST_RANGE, _LEAST_STATES, _SIGNIFICANCE, _DECISIVE = 10, 20, 0.05, 5.0
+# Sampling bends a power law below this count, so a misfit there says nothing about the tail.
+_BENT_BELOW = 10
+_MIXTURE_PARAMETERS = 3
 _LARGEST_MU, _MOST_STEPS = 1e9, 500
 _ALIKE = 1e-8  # counts whose logarithms differ by less than this on average have no exponent in that range
 # These bear only on speed. μ is first sought so near a guess, and a bound on the p-value below this needs no bootstrap.
@@ -56,13 +59,16 @@ class Exponent(_Fit):
 
 
 def exponent(
-    profile: Profile, *, k_min: int | str = 1, method: str = "likelihood", rng: Seed = 0
+    profile: Profile, *, k_min: int | str = "auto", method: str = "likelihood", rng: Seed = 0
 ) -> Exponent:
-    """μ in m_k ~ k^(-1-μ), from the counts of at least `k_min`. It is NaN if they are all alike.
+    """μ in m_k ~ k^(-1-μ), from the tail of the counts. It is NaN if they are all alike.
+
+    A tail is seldom a pure power law from its first count on. So the `error` of a chosen tail is that of μ in
+    (k + c)^(-1-μ), joined with the difference between the two exponents.
 
     The `verdict` is "power law" only if the tail spans a factor of ten in k and has 20 states, the bootstrap's
     `p_value` is above 0.05, and the law is at least e^5 times as likely as an exponential and a Poisson tail. A
-    shorter tail gives "cannot tell". `rivals` has a `log_ratio` and a `p_value` for those two and for a lognormal,
+    shorter tail gives "cannot tell", and so do counts that a mixture of two exponentials explains as well. `rivals` has a `log_ratio` and a `p_value` for the exponential, the Poisson tail and a lognormal,
     which can seldom be told from a power law and so takes no part in the verdict.
 
     Parameters
@@ -70,11 +76,12 @@ def exponent(
     profile
         The sample.
     k_min
-        The least count of the tail. "auto" takes the one whose fit is closest to the counts, and is the better choice
-        for real data, whose smallest counts seldom follow the law.
+        The least count of the tail. "auto" takes the one whose fit is closest to the counts; if that is below 10 and
+        is rejected, the search goes on from twice that count. A number states that the law is pure from there on, and
+        the error is then that of the likelihood alone.
     method
         "likelihood" fits a discrete power law on k_min..n. "line" is the paper's straight line through ln(k m_k)
-        against ln k, which the tail of m_k = 1 biases. The verdict always rests on the first.
+        against ln k, which the tail of m_k = 1 biases; it takes all counts unless `k_min` is a number. The verdict always rests on the first.
     rng
         The seed of the bootstrap.
 
@@ -87,25 +94,63 @@ def exponent(
     --------
     >>> from mcrel import Profile
     >>> from mcrel.partitions import exponent
-    >>> fit = exponent(Profile.zipf(10**5), k_min="auto")
+    >>> fit = exponent(Profile.zipf(10**5))
     >>> fit.k_min, round(fit.mu, 2), fit.verdict
     (17, 0.99, 'power law')
     """
     checks.choice("method", method, ("likelihood", "line"))
     is_automatic = isinstance(k_min, str) and checks.choice("k_min, if it is no number,", k_min, ["auto"])
-    low, n = 0 if is_automatic else checks.integer("k_min", k_min), check_profile(profile).n
-    tail = best_tail(profile.k.astype(float), profile.m.astype(float), float(n), low, math.inf)
-    k, m = profile.k[tail.first :], profile.m[tail.first :]
-    if tail.first < 0 or np.average(np.log(k / tail.low), weights=m) < _ALIKE:
+    low = int(method == "line") if is_automatic else checks.integer("k_min", k_min)
+    n, seed = check_profile(profile).n, seed_of(rng)
+    found = _chosen_tail(profile, seed) if low == 0 else _tested_tail(profile.k, profile.m, n, low, seed)
+    if found is None:
         return Exponent(math.nan, math.nan, False).with_evidence(k_min=low or int(profile.k[0]))
+    tail, p_value = found
+    is_in_tail = profile.k >= tail.low
+    k, m = profile.k[is_in_tail], profile.m[is_in_tail]
     mu, error, logs = _likeliest(k, m, tail, n)
-    p_value, rivals = _p_value(profile, tail, low, rng), comparisons(k, m, tail.low, n, 1 + mu, logs)
-    verdict = _verdict(k, m, p_value, rivals)
+    rivals = comparisons(k, m, tail.low, n, 1 + mu, logs)
+    verdict = _verdict(p_value, rivals) if _is_long(profile, tail.low) else CANNOT_TELL
+    if verdict == POWER_LAW and _may_be_a_mixture(profile, len(k), float(m @ logs)):
+        verdict = CANNOT_TELL
     if method == "line":
         mu, error = line_through(k, m)
+    elif low == 0:
+        error = max(error, _error_with_a_shift(k, m, n, mu))
     return Exponent(float(mu), float(error), verdict == POWER_LAW).with_evidence(
         k_min=tail.low, n_tail=int(m.sum()), p_value=p_value, verdict=verdict, rivals=rivals
     )
+
+
+def _chosen_tail(profile: Profile, seed: int) -> tuple[Tail, float] | None:
+    """The least distance favours a tail of many states, even one that is plainly bent at its first counts."""
+    found = _tested_tail(profile.k, profile.m, profile.n, 0, seed)
+    while found and found[1] <= _SIGNIFICANCE and found[0].low < _BENT_BELOW:
+        is_kept = profile.k >= 2 * found[0].low
+        further = _tested_tail(profile.k[is_kept], profile.m[is_kept], profile.n, 0, seed)
+        if further is None or not _is_long(profile, further[0].low):
+            break
+        found = further
+    return found
+
+
+def _tested_tail(k: Integers, m: Integers, n: int, low: int, seed: int) -> tuple[Tail, float] | None:
+    """The tail from `low`, or if that is 0 the closest, and its p-value. None if its counts are all alike."""
+    tail = best_tail(k.astype(float), m.astype(float), float(n), low, math.inf)
+    if tail.first < 0 or np.average(np.log(k[tail.first :] / tail.low), weights=m[tail.first :]) < _ALIKE:
+        return None
+    # The bound of Dvoretzky, Kiefer and Wolfowitz holds for the true law, and fitting only brings a law closer.
+    bound = 2 * math.exp(-2 * m[tail.first :].sum() * tail.distance**2)
+    if bound < _HOPELESS:
+        return tail, bound
+    return tail, bootstrap_p_value(k.astype(float), m.copy(), float(n), tail, low, stream(seed, "power law"))
+
+
+def _error_with_a_shift(k: Integers, m: Integers, n: int, mu: float) -> float:
+    # No shift describes the states seen once, whose number depends on where the population ends.
+    first = int(k[0] == 1 and len(k) > 2 and m[1:].sum() >= FEWEST_STATES)
+    shifted, error = shifted_power_law(k[first:], m[first:], int(k[first]), n, 1 + mu)
+    return math.hypot(error, shifted - mu)
 
 
 def line_through(k: Integers, m: Integers) -> tuple[float, float]:
@@ -137,18 +182,25 @@ def _likeliest(k: Integers, m: Integers, tail: Tail, n: int) -> tuple[float, flo
     return mu, 1 / math.sqrt(m.sum() * law @ (log_k - mean_log) ** 2), logs
 
 
-def _p_value(profile: Profile, tail: Tail, low: int, rng: Seed) -> float:
-    # The bound of Dvoretzky, Kiefer and Wolfowitz holds for the true law, and fitting only brings a law closer.
-    bound = 2 * math.exp(-2 * profile.m[tail.first :].sum() * tail.distance**2)
-    if bound < _HOPELESS:
-        return bound
-    words = stream(seed_of(rng), "power law")
-    return bootstrap_p_value(profile.k.astype(float), profile.m.copy(), float(profile.n), tail, low, words)
+def _may_be_a_mixture(profile: Profile, levels: int, log_likelihood: float) -> bool:
+    """Whether two exponentials explain the tail, or all counts, as well as the power law, by Akaike's criterion.
+
+    The tail is the last `levels` counts. Beside the power law, each count below it has a free probability.
+    """
+    k, m = profile.k, profile.m
+    if two_exponentials(k[-levels:], m[-levels:]) - _MIXTURE_PARAMETERS > log_likelihood - 1:
+        return True
+    sizes = np.append(m[:-levels], m[-levels:].sum())
+    whole = log_likelihood + sizes @ np.log(sizes / m.sum())
+    return len(sizes) > 1 and two_exponentials(k, m) - _MIXTURE_PARAMETERS > whole - len(sizes)
 
 
-def _verdict(k: Integers, m: Integers, p_value: float, rivals: dict[str, Comparison]) -> str:
-    if k[-1] < _LEAST_RANGE * k[0] or m.sum() < _LEAST_STATES:
-        return CANNOT_TELL
+def _is_long(profile: Profile, low: int) -> bool:
+    is_in_tail = profile.k >= low
+    return profile.k[-1] >= _LEAST_RANGE * profile.k[is_in_tail][0] and profile.m[is_in_tail].sum() >= _LEAST_STATES
+
+
+def _verdict(p_value: float, rivals: dict[str, Comparison]) -> str:
     least_lead = min(rivals[name].log_ratio for name in LIGHT_TAILED)
     if p_value <= _SIGNIFICANCE or least_lead <= -_DECISIVE:
         return NO_POWER_LAW

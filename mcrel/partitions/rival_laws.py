@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import gammainc, gammaln, hyp1f1, ndtr
+from scipy.special import gammainc, gammaln, hyp1f1, ndtr, softmax
 
 from mcrel.base.checks import Floats, Integers
 
 LIGHT_TAILED = ("exponential", "poisson")
-# These bear on correctness. A lognormal is summed over so many single counts, and then over groups of this width.
+# These bear on correctness. A law is summed over so many single counts, and then over groups of this width.
 _SINGLE_COUNTS, _GROUP_WIDTH, _MOST_STEPS, _SETTLED = 150, 0.02, 60, 1e-9
+# A mixture's second part begins as each of these shares of the states, and the fit ends at a gain of so many nats.
+_FIRST_SHARES, _LEAST_GAIN, _MOST_ROUNDS = (0.5, 0.1, 0.01), 0.01, 200
+_LEAST_EXCESS = 1e-9  # of a part's mean over the least count, which keeps its logarithm finite
+_SHIFT_SETTLED = 1e-4  # twice the nats that another step would gain
 
 
 class Comparison(NamedTuple):
@@ -62,12 +66,9 @@ def _poisson(k: Integers, m: Integers, low: int) -> Floats:
 
 def _lognormal(k: Integers, m: Integers, low: int, n: int, alpha: float) -> Floats | None:
     """exp(a x + b x²) with x = ln(k / low) and b < 0, by Newton's method. None if the best is b = 0, the power law."""
-    steps = np.exp(np.arange(math.log(low), math.log(n + 1), _GROUP_WIDTH / max(alpha, 1) ** 0.5)).round()
-    edges = np.unique(np.concatenate([np.arange(low, min(low + _SINGLE_COUNTS, n + 1)), steps, [n + 1]]))
-    grid, seen = (
-        np.log(counts / low) ** np.array([[1], [2]]) for counts in ((edges[1:] + edges[:-1] - 1) / 2, k)
-    )
-    log_widths, wanted = np.log(np.diff(edges)), np.average(seen, axis=1, weights=m)
+    middles, log_widths = _coarse_groups(low, n, alpha)
+    grid, seen = (np.log(counts / low) ** np.array([[1], [2]]) for counts in (middles, k))
+    wanted = np.average(seen, axis=1, weights=m)
 
     def log_total(shape: Floats) -> float:
         logs = log_widths + shape @ grid
@@ -85,3 +86,64 @@ def _lognormal(k: Integers, m: Integers, low: int, n: int, alpha: float) -> Floa
             step /= 2
         shape = shape + step
     return shape @ seen - log_total(shape) if shape[1] < 0 else None
+
+
+def _coarse_groups(low: int, n: int, alpha: float) -> tuple[Floats, Floats]:
+    """The middles of groups of counts that cover low..n, and ln of their widths."""
+    steps = np.exp(np.arange(math.log(low), math.log(n + 1), _GROUP_WIDTH / max(alpha, 1) ** 0.5)).round()
+    edges = np.unique(np.concatenate([np.arange(low, min(low + _SINGLE_COUNTS, n + 1)), steps, [n + 1]]))
+    return (edges[1:] + edges[:-1] - 1) / 2, np.log(np.diff(edges))
+
+
+def two_exponentials(k: Integers, m: Integers) -> float:
+    """The log likelihood of the best mixture of two geometric laws from k[0] on, by expectation-maximisation."""
+    excess = (k - k[0]).astype(float)
+    beyond = np.cumsum(m[::-1])[::-1] - m
+    upper = np.clip((np.array(_FIRST_SHARES)[:, None] * m.sum() - beyond) / m, 0, 1)
+    states = np.stack([1 - upper, upper]) * m  # by part, start and count
+    best = np.full(len(_FIRST_SHARES), -math.inf)
+    for _ in range(_MOST_ROUNDS):
+        sizes = states.sum(axis=2, keepdims=True)
+        means = (states @ excess)[..., None] / sizes + _LEAST_EXCESS
+        parts = np.log(sizes / m.sum() / (1 + means)) - excess * np.log1p(1 / means)
+        logs = np.logaddexp(*parts)
+        before, best = best, logs @ m
+        if (best - before).max() < _LEAST_GAIN:
+            break
+        states = np.exp(parts - logs) * m
+    return float(best.max())
+
+
+def shifted_power_law(k: Integers, m: Integers, low: int, n: int, alpha: float) -> tuple[float, float]:
+    """μ and its error in (k + c)^(-1-μ) on low..n, by Fisher's scoring from c = 0 and this `alpha`.
+
+    The parameters are α and t = ln(1 + c / low). A standard normal prior on t keeps them finite for a short tail.
+    """
+    middles, log_widths = _coarse_groups(low, n, alpha)
+    grid, seen, prior = middles / low - 1, k / low - 1, np.diag([0.0, 1.0])
+
+    def log_posterior(alpha: float, t: float) -> float:
+        logs = log_widths - alpha * np.log1p(grid / math.exp(t))
+        log_total = logs.max() + math.log(np.exp(logs - logs.max()).sum())
+        return float(-alpha * (m @ np.log1p(seen / math.exp(t))) - m.sum() * log_total - t * t / 2)
+
+    def slopes(excess: Floats, alpha: float, t: float) -> Floats:
+        return np.array([-np.log1p(excess / math.exp(t)), alpha * excess / (excess + math.exp(t))])
+
+    shape = np.array([alpha, 0.0])
+    for _ in range(_MOST_STEPS):
+        features = slopes(grid, *shape)
+        law = softmax(log_widths + shape[0] * features[0])
+        means = features @ law
+        centred = features - means[:, None]
+        gradient = slopes(seen, *shape) @ m - m.sum() * means - prior @ shape
+        covariance = np.linalg.pinv(m.sum() * (centred * law) @ centred.T + prior, 0, hermitian=True)
+        step = covariance @ gradient
+        step /= max(abs(step[1]), 1)
+        here = log_posterior(*shape)
+        while gradient @ step > _SHIFT_SETTLED and log_posterior(*(shape + step)) < here:
+            step /= 2
+        if not gradient @ step > _SHIFT_SETTLED:
+            break
+        shape = shape + step
+    return shape[0] - 1, math.sqrt(abs(covariance[0, 0]))
