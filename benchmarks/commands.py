@@ -56,7 +56,7 @@ def figures() -> Iterator[Figure]:
     with warnings.catch_warnings(action="ignore"):
         theirs, ours = seconds_in_turn(
             lambda: powerlaw.Fit(counts, discrete=True, verbose=False).power_law.alpha,
-            lambda: partitions.exponent(Profile.from_counts(counts), k_min="auto"),
+            lambda: partitions.exponent(Profile.from_counts(counts)),
         )
     yield Figure.ratio("tail fit with its bootstrap, times powerlaw's without", theirs, ours, 20)
     costs = []

@@ -25,7 +25,7 @@ Result = str | PathLike[str] | xr.DataTree | xr.Dataset | Profile | Spectrum
 _WIDTHS_CM = (4, 100)
 # A Dataset with all of these variables is the summary of that kind of result.
 _SIGNS_OF_KINDS = {
-    "measure": ("mu_line", "m"),
+    "measure": ("nats_per_unit", "m"),
     "measure_table": ("curve_relevance",),
     "msr": ("null_msr",),
     "select": ("chosen", "columns"),

@@ -19,6 +19,8 @@ _MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
 # Correctness: a count passes its mean by so many standard deviations, and so many more, with a chance below rounding.
 _REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
 _MOST_SHOWN, _SHOWN_AT_AN_END = 12, 3
+# Correctness: fewer blocks would make errors noisy, and shorter ones would miss how long a topic lasts.
+_BLOCKS_OF_A_TEXT = 20
 _JUST_OVER_ONE = 1 + 1e-13  # correctness: a power that should be a whole number is not rounded down below it
 
 
@@ -261,6 +263,37 @@ class Profile:
         if len(self.k) <= _MOST_SHOWN:
             return f"Profile(k={self.k.tolist()}, m={self.m.tolist()})"
         return f"<Profile: {self.n:,} points in {self.n_observed:,} states, k={brief(self.k)}, m={brief(self.m)}>"
+
+
+class GroupedProfile(Profile):
+    """A Profile that keeps its observations, as only whole groups of them are independent.
+
+    `states` numbers the state of each observation from 0, group after group, and the groups have these `sizes`.
+    `is_text` says that the groups are consecutive blocks of one sequence.
+    """
+
+    __slots__ = ("is_text", "sizes", "states")
+
+    def __init__(self, states: Integers, sizes: Integers, *, is_text: bool = False) -> None:
+        super().__init__(*np.unique(np.bincount(states), return_counts=True))
+        self.states, self.sizes, self.is_text = states, sizes, is_text
+
+    @classmethod
+    def from_codes(cls, states: NDArray[Any], groups: NDArray[Any]) -> Self:
+        """Each has a number for each observation, which is equal where the states or the groups are."""
+        if len(groups) != len(states):
+            raise InputError(
+                f"groups must have a label for each of the {len(states):,} observations, got {len(groups):,}"
+            )
+        sizes = np.unique(groups, return_counts=True)[1]
+        if len(sizes) < 2:
+            raise InputError("there must be at least two groups, as errors come from how they differ")
+        return cls(np.unique(states, return_inverse=True)[1][np.argsort(groups, kind="stable")], sizes)
+
+    @classmethod
+    def from_text(cls, states: Integers) -> Self:
+        blocks = np.arange(len(states)) * min(_BLOCKS_OF_A_TEXT, len(states)) // len(states)
+        return cls(states, np.bincount(blocks), is_text=True)
 
 
 def brief(values: ArrayLike) -> str:

@@ -1,7 +1,7 @@
 """Several samples at a common size. H[k] grows with n, so samples of unlike sizes cannot be compared as they are."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,17 @@ import xarray as xr
 from scipy.special import stdtr
 
 from mcrel import partitions
+from mcrel.analysis.groups import effective_groups, widening
 from mcrel.analysis.measurement import placed, profile_of, tail_fields
 from mcrel.analysis.resampling import MAX_RAREFIED, at_size, rarefied
 from mcrel.base import checks
+from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, naming, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import names_the_samples
 from mcrel.base.threads import parallel_map
-from mcrel.profile import Profile
+from mcrel.profile import GroupedProfile, Profile
 
 MAX_SAMPLES, MAX_STATES = 10**5, 10**8
 _SIZES_OF_CURVE, _SMALLEST_OF_CURVE = 10, 10
@@ -74,7 +76,7 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
     def row(name: Any) -> dict[str, Any]:
         profile, random = profiles[name], generator(seed, f"sample/{name}")
         found = {f"observed_{key}": getattr(profile, key) for key in ("n", "resolution", "relevance")}
-        found |= {"n": size} | tail_fields(partitions.exponent(profile, k_min="auto", rng=seed))
+        found |= {"n": size} | tail_fields(partitions.exponent(profile, rng=seed))
         if profile.n >= size:
             means, errors = at_size(profile, size, random)
             found |= {"resolution": means[0], "noise": means[0] - means[1], "n_observed": means[2]}
@@ -87,23 +89,31 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
     return described(result.assign_coords(sample=list(profiles)).assign(_curves(profiles, seed)))
 
 
-def compare(a: Profile | Iterable[Any], b: Profile | Iterable[Any], *, rng: Seed = 0) -> xr.Dataset:
+def compare(
+    a: Profile | Iterable[Any], b: Profile | Iterable[Any], groups: Any = None, *, rng: Seed = 0
+) -> xr.Dataset:
     """The `difference` in relevance, a minus b, at the size `n` of the smaller, with `difference_error` and `p_value`.
 
-    The p-value is the chance of so large a difference, of either sign, if both samples came from populations that are
-    equally relevant at that size. Both entropies of each, and their curves, are over `sample` as in `measure_table`.
+    `resolution_difference`, `resolution_difference_error` and `resolution_p_value` are the same for the resolution.
+    A p-value is the chance of so large a difference, of either sign, if both samples came from populations that are
+    alike in that entropy at that size. Both entropies of each, and their curves, are over `sample` as in
+    `measure_table`.
 
     Parameters
     ----------
     a, b
-        Profiles, or labels. The observations must be independent.
+        Profiles, or labels.
+    groups
+        A pair, with the group of each observation of `a` and of `b`, or one such array that serves for both. Only
+        groups are then taken to be independent, and a sample is rarefied by whole groups. The default is as in
+        `measure`.
     rng
         A seed.
 
     Returns
     -------
     xarray.Dataset
-        `difference`, `difference_error` and `p_value`, and the fields of `measure_table` for the two samples.
+        Both differences with their errors and p-values, and the fields of `measure_table` for the two samples.
 
     Notes
     -----
@@ -117,25 +127,53 @@ def compare(a: Profile | Iterable[Any], b: Profile | Iterable[Any], *, rng: Seed
     >>> found.n.item(), found.difference.item() > 0, found.p_value.item() < 0.01
     (2000, True, True)
     """
-    profiles, seed = _checked({"a": profile_of(a), "b": profile_of(b)}), seed_of(rng)
+    of_a, of_b = (
+        groups if _is_a_pair(groups) else [list(groups) if isinstance(groups, Iterator) else groups] * 2
+    )
+    profiles, seed = _checked({"a": profile_of(a, of_a), "b": profile_of(b, of_b)}), seed_of(rng)
     size = min(profile.n for profile in profiles.values())
     means, errors = np.transpose(
         [at_size(profile, size, generator(seed, f"sample/{name}")) for name, profile in profiles.items()],
         (1, 2, 0),
     )
-    # A small sample's bootstrap often understates its scatter, so the larger of the two scatters stands for both.
-    shares = np.array([size / profile.n for profile in profiles.values()])
-    difference, error = means[1, 0] - means[1, 1], math.sqrt(max(errors[1] ** 2 / shares) * shares.sum())
     found: dict[str, Any] = {
         "n": size,
-        "difference": difference,
-        "difference_error": error,
-        "p_value": 2 * stdtr(_DEGREES_OF_FREEDOM, -abs(difference) / error) if error else 1.0,
         "observed_n": ("sample", [profile.n for profile in profiles.values()]),
     }
-    for part, name in enumerate(("resolution", "relevance")):
+    for part, (name, prefix) in enumerate((("resolution", "resolution_"), ("relevance", ""))):
         found |= {name: ("sample", means[part]), f"{name}_error": ("sample", errors[part])}
+        test = _difference(list(profiles.values()), size, means[part], errors[part])
+        found |= {prefix + key: value for key, value in test.items()}
+    if any(isinstance(profile, GroupedProfile) for profile in profiles.values()):
+        counts = [len(one.sizes) if isinstance(one, GroupedProfile) else one.n for one in profiles.values()]
+        found["n_groups"] = "sample", counts
     return described(xr.Dataset(found | _curves(profiles, seed), {"sample": list(profiles)}))
+
+
+def _is_a_pair(groups: Any) -> bool:
+    return (
+        isinstance(groups, tuple | list | np.ndarray)
+        and np.iterable(groups)
+        and len(groups) == 2
+        and all(part is None or (np.iterable(part) and not isinstance(part, str)) for part in groups)
+    )
+
+
+def _difference(profiles: list[Profile], size: int, means: Floats, errors: Floats) -> dict[str, float]:
+    groups = np.array([effective_groups(profile) for profile in profiles])
+    # The variance of a rarefied mean is this share of one draw's, which holds at least a part of one group.
+    shares = np.maximum([size / profile.n for profile in profiles], 1 / groups)
+    scatters = errors**2 / shares
+    widenings = np.array([widening(profile) for profile in profiles])
+    # A small sample often understates its scatter, so the larger of the two scatters stands for both.
+    error = math.sqrt(max(scatters / widenings**2) * shares.sum())
+    freedom = np.clip(groups.sum() - 2, 1, _DEGREES_OF_FREEDOM)
+    difference = means[0] - means[1]
+    return {
+        "difference": difference,
+        "difference_error": math.sqrt(max(scatters) * shares.sum()),
+        "p_value": 2 * stdtr(freedom, -abs(difference) / error) if error > 0 else 1.0,
+    }
 
 
 def _curves(profiles: Mapping[Any, Profile], seed: int) -> dict[str, Any]:

@@ -8,25 +8,32 @@ import numpy as np
 import xarray as xr
 
 from mcrel import partitions
+from mcrel.analysis.groups import observation_codes, p_value_of_clumping
 from mcrel.analysis.resampling import at_size
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
-from mcrel.base.errors import warn
+from mcrel.base.errors import InputError, naming, warn
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
-from mcrel.partitions.power_law import line_through
-from mcrel.profile import MAX_GENERATED_SIZE, Profile
+from mcrel.profile import MAX_GENERATED_SIZE, GroupedProfile, Profile
 
 _UNITS = {"nats": "nats", "bits": "bits", "n": "base n"}
 _ENTROPIES = ("resolution", "relevance", "noise", "frontier", "structureless", "structureless_error")
 _SPREADS = ("resolution_error", "relevance_error", "structureless_sd")
 _ROUNDING = 1e-12
+_FEWEST_DISTINCT = 4  # fewer observations may well all differ
 
 
 def measure(
-    sample: Profile | Iterable[Any], *, unit: str = "nats", k_min: int | str = 1, rng: Seed = 0
+    sample: Profile | Iterable[Any],
+    groups: Iterable[Any] | None = None,
+    *,
+    unit: str = "nats",
+    k_min: int | str = "auto",
+    line: bool = False,
+    rng: Seed = 0,
 ) -> xr.Dataset:
     """A sample's entropies with their errors, its place between no structure and the frontier, and its power law.
 
@@ -35,17 +42,23 @@ def measure(
     and `p_value` is the chance that one of them is at least as relevant. The other fields of `partitions.place` are
     there too. Past n = 10^9 all of these are NaN.
 
-    `tail_mu`, `tail_k_min`, `tail_p_value`, `verdict`, `is_power_law` and the `rival_log_ratio` of each rival law are
-    from `partitions.exponent`, for the tail that it chooses itself unless `k_min` is above 1.
+    `mu`, `mu_error`, `k_min`, `tail_states`, `tail_p_value`, `verdict`, `is_power_law` and the `rival_log_ratio` of
+    each rival law are from one call of `partitions.exponent`.
 
     Parameters
     ----------
     sample
         A Profile, or labels as `Profile.from_labels` takes them. For counts, pass `Profile.from_counts(counts)`.
+    groups
+        A label for each observation, such as the sequence or the subject that it comes from. Only groups are then
+        taken to be independent, and `n_groups` counts them. Without it, a text is cut into 20 blocks if it is a string
+        or comes from `readers.read_words` or `read_characters`. Any other observations are independent.
     unit
         "nats", "bits", or "n" for logarithms to base n.
     k_min
-        The least count, or "auto", for `mu` and for `mu_line`, which is the paper's straight-line fit.
+        The least count of the power law's tail, or "auto" to choose it.
+    line
+        Whether to add `mu_line`, from the paper's straight line through all counts, or those from a given `k_min`.
     rng
         The seed of the bootstraps and of the uniform samples.
 
@@ -62,21 +75,25 @@ def measure(
     2.0404
     >>> measure(Profile.zipf(2000)).p_value.item() < 0.01
     True
+    >>> measure(list("aaaabbbbaaab"), groups=[1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3]).n_groups.item()
+    3
     """
     name, seed = _UNITS[checks.choice("unit", unit, _UNITS)], seed_of(rng)
-    profile = profile_of(sample)
-    fit = partitions.exponent(profile, k_min=k_min, rng=seed)
-    fitted = profile.k >= fit.k_min
-    mu_line = math.nan if math.isnan(fit.mu) else line_through(profile.k[fitted], profile.m[fitted])[0]
-    tail = partitions.exponent(profile, k_min="auto", rng=seed) if k_min == 1 else fit
+    profile = profile_of(sample, groups)
+    tail = partitions.exponent(profile, k_min=k_min, rng=seed)
     values: dict[str, Any] = dict.fromkeys(
         (*partitions.Placement._fields, *_SPREADS, "p_value", "position_error"), math.nan
     )
     if profile.n <= MAX_GENERATED_SIZE:
         values = placed(profile.n, *at_size(profile, profile.n, generator(seed, "bootstrap")), seed)
     values |= {key: getattr(profile, key) for key in ("n", "n_observed", *_ENTROPIES[:3], "max_parameters")}
-    values |= {"mu": fit.mu, "mu_error": fit.error, "k_min": fit.k_min, "mu_line": mu_line, "unit": name}
-    values |= tail_fields(tail)
+    values |= {"unit": name} | tail_fields(tail)
+    if isinstance(profile, GroupedProfile):
+        # Clumps alone make equally likely states look relevant, so they must be ruled out too.
+        values["p_value"] = np.maximum(values["p_value"], p_value_of_clumping(profile))
+        values["n_groups"] = len(profile.sizes)
+    if line:
+        values["mu_line"] = partitions.exponent(profile, k_min=k_min, method="line", rng=seed).mu
     for part, key in enumerate(("rival_log_ratio", "rival_p_value")):
         values[key] = "rival", np.array([comparison[part] for comparison in tail.rivals.values()])
     values["nats_per_unit"] = {"nats": 1.0, "bits": math.log(2), "n": math.log(profile.n) or 1.0}[unit]
@@ -106,9 +123,9 @@ def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
 
 def tail_fields(tail: partitions.Exponent) -> dict[str, Any]:
     return {
-        "tail_mu": tail.mu,
-        "tail_mu_error": tail.error,
-        "tail_k_min": tail.k_min,
+        "mu": tail.mu,
+        "mu_error": tail.error,
+        "k_min": tail.k_min,
         "tail_states": tail.n_tail,
         "tail_p_value": tail.p_value,
         "verdict": tail.verdict,
@@ -116,14 +133,28 @@ def tail_fields(tail: partitions.Exponent) -> dict[str, Any]:
     }
 
 
-def profile_of(sample: Profile | Iterable[Any]) -> Profile:
+def profile_of(sample: Profile | Iterable[Any], groups: Iterable[Any] | None) -> Profile:
     if isinstance(sample, Profile):
+        if groups is not None:
+            raise InputError("groups needs the label of each observation, which a Profile does not have")
         return sample
-    profile = Profile.from_labels(sample)
+    profile: Profile
+    if groups is not None:
+        with naming("groups"):
+            group_codes = observation_codes(groups)
+        profile = GroupedProfile.from_codes(observation_codes(sample), group_codes)
+    elif isinstance(sample, str) and sample:
+        profile = GroupedProfile.from_text(observation_codes(sample))
+    else:
+        profile = Profile.from_labels(sample)
+    for_counts = "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"
     if look_like_counts(sample):
+        message = f"these numbers look like counts, but each was taken as the label of one observation; {for_counts}"
+        warn(message, stacklevel=3)
+    elif profile.n_observed == profile.n >= _FEWEST_DISTINCT:
         message = (
-            "these numbers look like counts, but each was taken as the label of one observation; "
-            "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"
+            f"every row is a state of its own, so the relevance is 0; {for_counts}; leave out a column that numbers "
+            "the rows, and cut real numbers into bins with discretise"
         )
         warn(message, stacklevel=3)
     return profile

@@ -19,11 +19,19 @@ if TYPE_CHECKING:
 @options.seed
 @options.analysis
 @click.argument("other", type=options.PATH)
-def compare(file: Path, other: Path, kind: str, seed: int, reading: "TableOptions", outputs: Outputs) -> None:
-    """Test whether two samples differ in relevance, at a common size. They are read as by measure."""
+def compare(
+    file: Path,
+    other: Path,
+    kind: str,
+    groups: str | None,
+    seed: int,
+    reading: "TableOptions",
+    outputs: Outputs,
+) -> None:
+    """Test whether two samples differ in relevance or resolution, at a common size. They are read as by measure."""
     from mcrel import analysis
 
     outputs.check_not_replacing(other)
-    profiles = [read_sample(path, kind, reading, outputs) for path in (file, other)]
+    profiles = [read_sample(path, kind, groups, reading, outputs) for path in (file, other)]
     found = analysis.compare(*profiles, rng=seed)
     outputs.deliver("compare", found.assign(file=("sample", [printable(file), printable(other)])))

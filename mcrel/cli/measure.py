@@ -26,7 +26,7 @@ _IMPLIED = {"histogram": "counts", "characters": "words"}
 
 
 def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command `kind`, which names a reader, in place of the flags."""
+    """Gives a command `kind`, which names a reader, in place of the flags, and `groups`."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
@@ -34,17 +34,30 @@ def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
         kinds = [name for name in flags if name not in map(_IMPLIED.get, flags)]
         if len(kinds) > 1:
             raise InputError(f"give --{kinds[0]} or --{kinds[1]}, not both")
+        if kinds and given["groups"] is not None:
+            raise InputError(
+                f"--groups is for a table with one observation a row, and does not go with --{kinds[0]}"
+            )
         command(kind=kinds[0] if kinds else "labels", **given)
 
-    return options.with_options(
-        gathered, [click.option(f"--{name}", is_flag=True, help=text) for name, text in _KINDS.items()]
+    flags = [click.option(f"--{name}", is_flag=True, help=text) for name, text in _KINDS.items()]
+    groups = click.option(
+        "--groups",
+        metavar="COLUMN",
+        help="The column that names each row's group. Only groups are taken to be independent.",
     )
+    return options.with_options(gathered, [*flags, groups])
 
 
-def read_sample(file: Path, kind: str, reading: "TableOptions", outputs: Outputs) -> "Profile":
+def read_sample(
+    file: Path, kind: str, groups: str | None, reading: "TableOptions", outputs: Outputs
+) -> "Profile":
     from mcrel import readers
 
-    sample = getattr(readers, f"read_{kind}")(file, reading)
+    if kind == "labels":
+        sample = readers.read_labels(file, reading, groups=groups)
+    else:
+        sample = getattr(readers, f"read_{kind}")(file, reading)
     outputs.note(file, sample.description)
     return sample.profile
 
@@ -65,19 +78,22 @@ def _count_or_auto(value: str | int) -> str | int:
 @click.option(
     "--k-min",
     type=_count_or_auto,
-    default=1,
+    default="auto",
     metavar="K",
-    help="The least count of the power law's tail.  [default: chosen, beside the fit to all counts]",
+    help="The least count of the power law's tail.  [default: auto, which chooses it]",
 )
+@click.option("--line", is_flag=True, help="Also give μ from the paper's straight line, which is biased.")
 @options.seed
 @options.analysis
 def measure(
     file: Path,
     kind: str,
+    groups: str | None,
     table: bool,
     size: int | None,
     unit: str,
     k_min: int | str,
+    line: bool,
     seed: int,
     reading: "TableOptions",
     outputs: Outputs,
@@ -86,13 +102,21 @@ def measure(
     from mcrel import analysis, readers
 
     if table:
-        if kind not in ("labels", "counts") or unit != "nats" or k_min not in (1, "auto"):
-            raise InputError("--table takes no --histogram, --words, --characters, --unit or --k-min")
+        if (
+            kind not in ("labels", "counts")
+            or unit != "nats"
+            or k_min != "auto"
+            or line
+            or groups is not None
+        ):
+            raise InputError(
+                "--table takes no --histogram, --words, --characters, --groups, --unit, --k-min or --line"
+            )
         samples, description = readers.read_count_table(file, reading)
         outputs.note(file, description)
         outputs.deliver("measure_table", analysis.measure_table(samples, size=size, rng=seed))
     elif size is not None:
         raise InputError("--size needs --table")
     else:
-        profile = read_sample(file, kind, reading, outputs)
-        outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, rng=seed))
+        profile = read_sample(file, kind, groups, reading, outputs)
+        outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, line=line, rng=seed))

@@ -13,7 +13,13 @@ from mcrel.base.checks import Floats, Integers
 from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.base.streams import Seed, seed_of, stream
 from mcrel.partitions.curves import count_groups
-from mcrel.partitions.rival_laws import LIGHT_TAILED, Comparison, comparisons, shifted_power_law, two_exponentials
+from mcrel.partitions.rival_laws import (
+    LIGHT_TAILED,
+    Comparison,
+    comparisons,
+    mixture_reaches,
+    shifted_power_law,
+)
 from mcrel.partitions.tail_search import FEWEST_STATES, Tail, best_tail, bootstrap_p_value
 from mcrel.profile import Profile, check_profile
 
@@ -23,7 +29,7 @@ from mcrel.profile import Profile, check_profile
 _LEAST_RANGE, _LEAST_STATES, _SIGNIFICANCE, _DECISIVE = 10, 20, 0.05, 5.0
 # Sampling bends a power law below this count, so a misfit there says nothing about the tail.
 _BENT_BELOW = 10
-_MIXTURE_PARAMETERS = 3
+_MIXTURE_PARTS = (2, 3)  # with more, a mixture of exponentials can imitate any power law
 _LARGEST_MU, _MOST_STEPS = 1e9, 500
 _ALIKE = 1e-8  # counts whose logarithms differ by less than this on average have no exponent in that range
 # These bear only on speed. μ is first sought so near a guess, and a bound on the p-value below this needs no bootstrap.
@@ -68,8 +74,9 @@ def exponent(
 
     The `verdict` is "power law" only if the tail spans a factor of ten in k and has 20 states, the bootstrap's
     `p_value` is above 0.05, and the law is at least e^5 times as likely as an exponential and a Poisson tail. A
-    shorter tail gives "cannot tell", and so do counts that a mixture of two exponentials explains as well. `rivals` has a `log_ratio` and a `p_value` for the exponential, the Poisson tail and a lognormal,
-    which can seldom be told from a power law and so takes no part in the verdict.
+    shorter tail gives "cannot tell", and so do counts that a mixture of two or three exponentials explains as well.
+    `rivals` has a `log_ratio` and a `p_value` for the exponential, the Poisson tail and a lognormal. The last can
+    seldom be told from a power law, and so takes no part in the verdict.
 
     Parameters
     ----------
@@ -81,7 +88,8 @@ def exponent(
         the error is then that of the likelihood alone.
     method
         "likelihood" fits a discrete power law on k_min..n. "line" is the paper's straight line through ln(k m_k)
-        against ln k, which the tail of m_k = 1 biases; it takes all counts unless `k_min` is a number. The verdict always rests on the first.
+        against ln k, which the tail of m_k = 1 biases; it takes all counts unless `k_min` is a number.
+        The verdict always rests on the first.
     rng
         The seed of the bootstrap.
 
@@ -183,21 +191,28 @@ def _likeliest(k: Integers, m: Integers, tail: Tail, n: int) -> tuple[float, flo
 
 
 def _may_be_a_mixture(profile: Profile, levels: int, log_likelihood: float) -> bool:
-    """Whether two exponentials explain the tail, or all counts, as well as the power law, by Akaike's criterion.
+    """Whether a few exponentials explain the tail, or all counts, as well as the power law, by Akaike's criterion.
 
     The tail is the last `levels` counts. Beside the power law, each count below it has a free probability.
     """
     k, m = profile.k, profile.m
-    if two_exponentials(k[-levels:], m[-levels:]) - _MIXTURE_PARAMETERS > log_likelihood - 1:
-        return True
     sizes = np.append(m[:-levels], m[-levels:].sum())
     whole = log_likelihood + sizes @ np.log(sizes / m.sum())
-    return len(sizes) > 1 and two_exponentials(k, m) - _MIXTURE_PARAMETERS > whole - len(sizes)
+    # A score is a log likelihood minus the number of parameters, by the level at which its counts begin.
+    scores = {len(k) - levels: log_likelihood - 1, 0: whole - len(sizes)}
+    return any(
+        mixture_reaches(k[first:], m[first:], n_parts, score + 2 * n_parts - 1)
+        for first, score in scores.items()
+        for n_parts in _MIXTURE_PARTS
+    )
 
 
 def _is_long(profile: Profile, low: int) -> bool:
     is_in_tail = profile.k >= low
-    return profile.k[-1] >= _LEAST_RANGE * profile.k[is_in_tail][0] and profile.m[is_in_tail].sum() >= _LEAST_STATES
+    return (
+        profile.k[-1] >= _LEAST_RANGE * profile.k[is_in_tail][0]
+        and profile.m[is_in_tail].sum() >= _LEAST_STATES
+    )
 
 
 def _verdict(p_value: float, rivals: dict[str, Comparison]) -> str:

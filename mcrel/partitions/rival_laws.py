@@ -12,8 +12,10 @@ from mcrel.base.checks import Floats, Integers
 LIGHT_TAILED = ("exponential", "poisson")
 # These bear on correctness. A law is summed over so many single counts, and then over groups of this width.
 _SINGLE_COUNTS, _GROUP_WIDTH, _MOST_STEPS, _SETTLED = 150, 0.02, 60, 1e-9
-# A mixture's second part begins as each of these shares of the states, and the fit ends at a gain of so many nats.
-_FIRST_SHARES, _LEAST_GAIN, _MOST_ROUNDS = (0.5, 0.1, 0.01), 0.01, 200
+# The fit of a mixture begins with each part this share of the size of the one before, for each of these shares.
+_FIRST_SHARES = (0.3, 0.05)
+# It ends after so many rounds, or when so many more at the present rate would not be enough.
+_MOST_ROUNDS, _ROUNDS_AHEAD = 200, 30
 _LEAST_EXCESS = 1e-9  # of a part's mean over the least count, which keeps its logarithm finite
 _SHIFT_SETTLED = 1e-4  # twice the nats that another step would gain
 
@@ -95,23 +97,24 @@ def _coarse_groups(low: int, n: int, alpha: float) -> tuple[Floats, Floats]:
     return (edges[1:] + edges[:-1] - 1) / 2, np.log(np.diff(edges))
 
 
-def two_exponentials(k: Integers, m: Integers) -> float:
-    """The log likelihood of the best mixture of two geometric laws from k[0] on, by expectation-maximisation."""
-    excess = (k - k[0]).astype(float)
-    beyond = np.cumsum(m[::-1])[::-1] - m
-    upper = np.clip((np.array(_FIRST_SHARES)[:, None] * m.sum() - beyond) / m, 0, 1)
-    states = np.stack([1 - upper, upper]) * m  # by part, start and count
+def mixture_reaches(k: Integers, m: Integers, n_parts: int, log_likelihood: float) -> bool:
+    """Whether a mixture of geometric laws from k[0] on is that likely. It is fitted by expectation-maximisation."""
+    excess, beyond = (k - k[0]).astype(float), np.cumsum(m[::-1])[::-1] - m
+    in_later_parts = m.sum() * np.array(_FIRST_SHARES) ** np.arange(n_parts)[:, None]
+    states = -np.diff(
+        np.clip(in_later_parts[..., None] - beyond, 0, m), axis=0, append=0
+    )  # by part, start and count
     best = np.full(len(_FIRST_SHARES), -math.inf)
     for _ in range(_MOST_ROUNDS):
         sizes = states.sum(axis=2, keepdims=True)
         means = (states @ excess)[..., None] / sizes + _LEAST_EXCESS
         parts = np.log(sizes / m.sum() / (1 + means)) - excess * np.log1p(1 / means)
-        logs = np.logaddexp(*parts)
-        before, best = best, logs @ m
-        if (best - before).max() < _LEAST_GAIN:
+        logs = np.logaddexp.reduce(parts)
+        gains, best = logs @ m - best, logs @ m
+        if best.max() >= log_likelihood or (best + _ROUNDS_AHEAD * gains).max() < log_likelihood:
             break
         states = np.exp(parts - logs) * m
-    return float(best.max())
+    return bool(best.max() >= log_likelihood)
 
 
 def shifted_power_law(k: Integers, m: Integers, low: int, n: int, alpha: float) -> tuple[float, float]:

@@ -20,6 +20,7 @@ def measure(tree: xr.DataTree, canvas: Canvas) -> None:
     canvas.series(
         plane.plot(found.resolution, found.relevance, **canvas.points(0, markersize=6))[0], "the sample"
     )
+    # Release 0.2.0 stored the chosen tail under other names.
     mu, k_min = (found.get(f"tail_{name}", found[name]) for name in ("mu", "k_min"))
     k, at_least = found.k.values, np.cumsum(found.m.values[::-1])[::-1]
     law.plot(k, at_least, **canvas.points(0))

@@ -1,11 +1,14 @@
 """The words or the characters of a text, as a sample."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
+from itertools import count
 
+import numpy as np
 import regex
 
 from mcrel.base.errors import InputError, naming
-from mcrel.profile import Profile
+from mcrel.profile import GroupedProfile
 from mcrel.readers.files import UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions
 from mcrel.readers.samples import Sample
@@ -23,6 +26,8 @@ _SHARE_TOO_LONG = 0.25
 
 def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """The words of a text. A word is a run of letters or digits, with any apostrophes inside it. Case is ignored.
+
+    The profile keeps their order, so `analysis.measure` and `compare` take only long blocks of them as independent.
 
     Parameters
     ----------
@@ -43,23 +48,25 @@ def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
     Profile(k=[1, 2], m=[2, 2])
     """
     file = recognised(path, options, "prose", ("text",))
-    counts = _counted(file, _WORD, "words")
+    profile, counts = _counted(file, _WORD, "words")
     too_long = {
-        word: count * len(word)
+        word: times * len(word)
         for script, longest in _UNSPACED
-        for word, count in counts.items()
+        for word, times in counts.items()
         if len(word) > longest and script.search(word)
     }
-    if sum(too_long.values()) > _SHARE_TOO_LONG * sum(count * len(word) for word, count in counts.items()):
+    if sum(too_long.values()) > _SHARE_TOO_LONG * sum(times * len(word) for word, times in counts.items()):
         file.warn(
             f"this script has no spaces, so clauses such as {shown(next(iter(too_long)))} are counted as words; "
             "give --characters, or put spaces between the words"
         )
-    return _sample(counts, "words")
+    return _sample(profile, counts, "words")
 
 
 def read_characters(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """The letters and digits of a text, each with its accents. Case, spaces and punctuation are ignored.
+
+    The profile keeps their order, as that of `read_words` does.
 
     Parameters
     ----------
@@ -80,22 +87,24 @@ def read_characters(path: FilePath, options: TableOptions = DETECT) -> Sample:
     Profile(k=[1, 2, 5], m=[2, 2, 1])
     """
     file = recognised(path, options, "prose", ("text",))
-    return _sample(_counted(file, _CHARACTER, "characters"), "characters")
+    return _sample(*_counted(file, _CHARACTER, "characters"), "characters")
 
 
-def _counted(file: UserFile, unit: regex.Pattern[str], units: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def _counted(file: UserFile, unit: regex.Pattern[str], units: str) -> tuple[GroupedProfile, Counter[str]]:
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    text = array("q")
     with naming(file.path):
         file.options.check_unused("prose", but=("encoding", "skip_rows"))
         for line in file.lines(file.options.skip_rows):
-            counts.update(unit.findall(line.casefold().replace("’", "'")))
-        if not counts:
+            text.extend(map(numbers.__getitem__, unit.findall(line.casefold().replace("’", "'"))))
+        if not text:
             raise InputError(f"there are no {units}")
-    return counts
-
-
-def _sample(counts: Counter[str], units: str) -> Sample:
-    commonest = ", ".join(shown(word) for word, _ in counts.most_common(3))
-    return Sample(
-        Profile.from_counts(counts), f"{counts.total():,} {units}, in any case; the commonest are {commonest}"
+    states = np.asarray(text)
+    return GroupedProfile.from_text(states), Counter(
+        dict(zip(numbers, np.bincount(states).tolist(), strict=True))
     )
+
+
+def _sample(profile: GroupedProfile, counts: Counter[str], units: str) -> Sample:
+    commonest = ", ".join(shown(word) for word, _ in counts.most_common(3))
+    return Sample(profile, f"{profile.n:,} {units}, in any case; the commonest are {commonest}")

@@ -1,20 +1,22 @@
 """A file of labels as a Profile."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mcrel.base.errors import InputError, naming
 from mcrel.base.labels import row_keys
 from mcrel.base.table_hints import look_like_counts
-from mcrel.profile import Profile
+from mcrel.profile import GroupedProfile, Profile
 from mcrel.readers import doubts
 from mcrel.readers.bulk import read_bulk
-from mcrel.readers.files import ALIGNMENTS, TABLES, recognised
-from mcrel.readers.options import DETECT, TableOptions
-from mcrel.readers.table import Table, table_of
-from mcrel.readers.text import FilePath
+from mcrel.readers.files import ALIGNMENTS, TABLES, UserFile, recognised
+from mcrel.readers.options import DETECT, TableOptions, override
+from mcrel.readers.table import Table, column_positions, table_of
+from mcrel.readers.text import FilePath, shown
 
 
 class Sample(NamedTuple):
@@ -24,7 +26,7 @@ class Sample(NamedTuple):
     description: str
 
 
-def read_labels(path: FilePath, options: TableOptions = DETECT) -> Sample:
+def read_labels(path: FilePath, options: TableOptions = DETECT, *, groups: str | int | None = None) -> Sample:
     """A sample in which each line, or each row of the chosen columns, is one observation.
 
     Parameters
@@ -33,6 +35,9 @@ def read_labels(path: FilePath, options: TableOptions = DETECT) -> Sample:
         A table, a workbook, JSON, an array, or sequences, each of which is one label. Labels are compared as text.
     options
         What is not to be detected.
+    groups
+        The name or position of a column that holds each row's group, and is no part of its label. The profile keeps
+        the groups, and `analysis.measure` and `compare` take only those to be independent.
 
     Returns
     -------
@@ -47,14 +52,23 @@ def read_labels(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """
     file = recognised(path, options, "labels", TABLES + ALIGNMENTS)
     keys: NDArray[Any]
-    if (bulk := read_bulk(file)) and bulk.keys is not None:
+    group_codes = None
+    if groups is not None:
+        table, group_codes = _without_groups(file, groups)
+        keys, n_empty = row_keys(table.codes), int(np.count_nonzero(table.codes == 0))
+    elif (bulk := read_bulk(file)) and bulk.keys is not None:
         table, keys, n_empty = bulk.excerpt, bulk.keys, 0
         for doubt in table.doubts:
             file.warn(doubt)
     else:
         table = table_of(file, labels=True)
         keys, n_empty = row_keys(table.codes), int(np.count_nonzero(table.codes == 0))
-    profile = Profile.from_counts(np.unique(keys, return_counts=True)[1])
+    with naming(file.path):
+        profile = (
+            Profile.from_counts(np.unique(keys, return_counts=True)[1])
+            if group_codes is None
+            else GroupedProfile.from_codes(keys, group_codes)
+        )
     if _may_be_counts(table):
         file.warn(
             "this looks like counts, but was read as labels; give --counts, or --table for one sample a row"
@@ -64,6 +78,33 @@ def read_labels(path: FilePath, options: TableOptions = DETECT) -> Sample:
         doubts.of_labels(file, table, profile, ends)
     note = f"; an empty cell is a label ({n_empty:,} found)" if n_empty else ""
     return Sample(profile, table.description + note)
+
+
+def _without_groups(file: UserFile, groups: str | int) -> tuple[Table, NDArray[Any]]:
+    """The columns of the labels, and a code for each row's group."""
+    options = file.options
+    if options.columns is not None:
+        file.options = replace(options, columns=[*options.columns, groups])
+    elif options.header is None and not str(groups).isdecimal():
+        file.options = replace(options, header=True)
+    table = table_of(file)
+    with naming(file.path):
+        at = len(table.names) - 1 if options.columns else column_positions(table.names, [groups])[0]
+        if len(table.names) == 1:
+            raise InputError(
+                f"there is no column of labels beside that of the groups; {override('delimiter')}"
+            )
+        if not (codes := table.codes[:, at]).all():
+            raise InputError(
+                f"line {table.lines[codes.argmin()]} has no group in column {shown(table.names[at])}"
+            )
+    labels = replace(
+        table,
+        names=table.names[:at] + table.names[at + 1 :],
+        codes=np.delete(table.codes, at, axis=1),
+        description=f"{table.description}; groups from column {shown(table.names[at])}",
+    )
+    return labels, codes
 
 
 def _may_be_counts(table: Table) -> bool:

@@ -74,7 +74,7 @@ class Table:
         `whole` says that whole numbers are expected, which makes `1.234` ambiguous.
         """
         with naming(self.path):
-            return np.column_stack([self._numbers(at, whole) for at in _positions(self.names, columns)])
+            return np.column_stack([self._numbers(at, whole) for at in column_positions(self.names, columns)])
 
     def column(self, position: int, *, whole: bool = False) -> Floats:
         """As `numbers`, for one column whose name may be a number or may be shared."""
@@ -201,7 +201,7 @@ def tabulate(
     n_index -= has_index
     data = used[n_index:]
     names = [header[at] or str(position) for position, at in enumerate(data)]
-    chosen = _positions(names, options.columns)
+    chosen = column_positions(names, options.columns)
     places = tuple(data[position] for position in chosen)
 
     omitted = {
@@ -291,7 +291,7 @@ def _body(cells: Cells, layout: Layout, start: int, split: str, advice: str) -> 
     return cells.codes[cells.widths[:start].sum() :].reshape(-1, layout.width), cells.lines[start:]
 
 
-def _positions(names: Sequence[str], columns: Sequence[str | int] | None) -> list[int]:
+def column_positions(names: Sequence[str], columns: Sequence[str | int] | None) -> list[int]:
     def position(column: str | int) -> int:
         if names.count(column) > 1:
             raise InputError(f"several columns are named {column!r}; choose by position, counting from 0")

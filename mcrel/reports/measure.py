@@ -1,4 +1,7 @@
-"""The results of `mcrel measure`. Those of release 0.1.0 have no errors, no test and no chosen tail."""
+"""The results of `mcrel measure`. Those of release 0.1.0 have no errors, no test and no chosen tail.
+
+Those of 0.2.0 have the chosen tail as `tail_mu`, beside the `mu` of another fit.
+"""
 
 import math
 from typing import Any
@@ -12,16 +15,18 @@ from mcrel.reports import Report
 from mcrel.reports.formats import fixed, number, with_error
 
 SIGNIFICANCE = 0.05
+WIDEST_POSITION = 0.5  # with a larger error, a position could be anywhere between its two ends
 _VERDICTS = {
     POWER_LAW: "The tail is consistent with a power law, and beats an exponential and a Poisson tail.",
-    NO_POWER_LAW: "The tail is not a power law, so μ only describes it and its error is too small.",
-    CANNOT_TELL: "We cannot tell whether the tail is a power law: it is too short, or a light tail fits as well.",
+    NO_POWER_LAW: "The tail is not a power law, so μ only describes it.",
+    CANNOT_TELL: "We cannot tell whether the tail is a power law: it is too short, or light tails fit as well.",
 }
 
 
 def report(tree: xr.DataTree, brief: bool) -> Report:
     summary = tree["summary"].to_dataset()
     found = {str(name): variable.item() for name, variable in summary.data_vars.items() if not variable.ndim}
+    found |= {name: found[f"tail_{name}"] for name in ("mu", "mu_error", "k_min") if f"tail_{name}" in found}
     unit, bound = found["unit"], "frontier" if found["frontier_is_exact"] else "relaxed upper bound"
 
     def measured(name: str) -> str:
@@ -30,6 +35,7 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
 
     rows = {
         "n": f"{found['n']:,}",
+        **({"independent groups": f"{found['n_groups']:,}"} if "n_groups" in found else {}),
         "states seen": f"{found['n_observed']:,}",
         f"resolution H[s] ({unit})": measured("resolution"),
         f"relevance H[k] ({unit})": measured("relevance"),
@@ -42,18 +48,19 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     }
     if "verdict" in found:
         rows |= _tail_rows(found, summary)
-    if found["k_min"] != found.get("tail_k_min"):
+    else:
         rows[f"exponent μ, for k ≥ {found['k_min']}"] = with_error(found["mu"], found["mu_error"])
-    rows["μ from a straight line (biased)"] = fixed(found["mu_line"], 3)
+    if "mu_line" in found:
+        rows["μ from a straight line (biased)"] = fixed(found["mu_line"], 3)
     return Report(
         [pd.DataFrame({"quantity": list(rows), "value": list(rows.values())})], _findings(found, bound)
     )
 
 
 def _tail_rows(found: dict[str, Any], summary: xr.Dataset) -> dict[str, str]:
-    tail = f"exponent μ of the tail, k ≥ {found['tail_k_min']} ({found['tail_states']:,} states)"
+    tail = f"exponent μ of the tail, k ≥ {found['k_min']} ({found['tail_states']:,} states)"
     rows = {
-        tail: with_error(found["tail_mu"], found["tail_mu_error"]),
+        tail: with_error(found["mu"], found["mu_error"]),
         "p-value of that power law": number(found["tail_p_value"], 2),
     }
     for rival, ratio, p_value in zip(
@@ -70,7 +77,13 @@ def _findings(found: dict[str, Any], bound: str) -> list[str]:
         findings.append(
             f"The sample {verdict} more relevant than uniform draws of its resolution (p = {p_value:.2g})."
         )
-    if not math.isnan(found["position"]):
+    if found.get("position_error", 0) > WIDEST_POSITION:
+        findings.append(
+            f"It cannot be placed between no structure and the {bound}, which are too close for its error."
+        )
+    elif found["position"] < 0:
+        findings.append("At its resolution, it is less relevant than uniform draws are on average.")
+    elif not math.isnan(found["position"]):
         error = f" ± {found['position_error']:.1%}" if "position_error" in found else ""
         findings.append(
             f"At its resolution, it is {found['position']:.1%}{error} of the way from no structure to the {bound}."

@@ -6,7 +6,7 @@ import xarray as xr
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import number, with_error
-from mcrel.reports.measure import SIGNIFICANCE
+from mcrel.reports.measure import SIGNIFICANCE, WIDEST_POSITION
 
 
 def report(tree: xr.DataTree, brief: bool) -> Report:
@@ -18,7 +18,9 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         "H[k]": list(map(with_error, rows.relevance, rows.relevance_error)),
         "without structure ± spread": list(map(with_error, rows.structureless, rows.structureless_sd)),
         "p": [number(value, 2) for value in rows.p_value],
-        "position": list(map(with_error, rows.position, rows.position_error)),
+        "position": list(
+            map(with_error, rows.position.mask(rows.position_error > WIDEST_POSITION), rows.position_error)
+        ),
         "tail": rows.verdict,
     }
     tested, beaten = rows.p_value.count(), (rows.p_value <= SIGNIFICANCE).sum()

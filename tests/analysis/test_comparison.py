@@ -71,11 +71,9 @@ def test_compare_finds_a_difference_from_the_command_line(shell):
 
 def test_measure_leads_with_the_tail_and_shows_the_nulls_spread(shell):
     found = analysis.measure(Profile.zipf(10**5))
-    assert (
-        found.is_power_law
-        and (found.k_min, found.tail_k_min) == (1, 17)
-        and round(found.mu.item(), 3) == 0.805
-    )
+    assert found.is_power_law and found.k_min == 17 and abs(found.mu - 1) < found.mu_error
+    assert "tail_mu" not in found and "mu_line" not in found
+    assert analysis.measure(Profile([1, 2, 4], [16, 4, 1]), line=True).mu_line == pytest.approx(1)
     noise = analysis.measure(Profile.uniform(2000, 500, rng=0), unit="bits")
     assert (
         noise.verdict == "cannot tell"
@@ -85,6 +83,8 @@ def test_measure_leads_with_the_tail_and_shows_the_nulls_spread(shell):
     for option in ("", "--k-min auto"):
         out = shell(f"measure zipf.txt --counts {option}").out
         assert "of the tail, k ≥ 5" in out and "is more relevant than uniform" in out
+        assert out.count("μ") == 1
+    assert "straight line" in shell("measure zipf.txt --counts --line").out
     shell.refuses("measure zipf.txt --k-min x", "integer")
 
 
@@ -97,3 +97,30 @@ def test_counts_that_are_taken_for_labels_get_a_warning(shell):
         Path("row.csv").write_text(gap.join(map(str, row)))
         with pytest.warns(ReliabilityWarning, match="--counts"):
             readers.read_labels("row.csv")
+
+
+def test_rows_that_all_differ_get_a_warning():
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    with pytest.warns(ReliabilityWarning, match="every row is a state of its own"):
+        analysis.measure(rows)
+    with pytest.warns(ReliabilityWarning, match="every row is a state of its own"):
+        analysis.compare(list("abab"), rows)
+
+
+def test_a_chance_tie_is_no_difference():
+    found = analysis.compare(Profile.from_counts([500, 500]), Profile.from_counts([499, 501]))
+    assert found.p_value > 0.05 and found.resolution_p_value > 0.05
+    found = analysis.compare(Profile.from_counts([510, 490]), Profile.from_counts([700, 300]))
+    assert found.resolution_p_value < 0.01 and found.resolution_difference > 0
+
+
+@pytest.mark.parametrize("counts", [[1], [2], [100], [10**6], [1, 1], [500, 500], [5001, 5000], [99, 1]])
+def test_no_error_is_zero(counts):
+    profile = Profile.from_counts(counts)
+    found = analysis.compare(profile, profile)
+    assert all((found[name] > 1e-9).all() for name in found if name.endswith("_error"))
+
+
+def test_a_position_without_meaning_is_not_printed(shell):
+    Path("two.txt").write_text("500\n500")
+    assert "of the way" not in shell("measure two.txt --counts").out

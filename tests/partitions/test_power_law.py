@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 
 from mcrel import InputError, Profile, partitions, readers
 from mcrel.base.streams import stream
-from mcrel.partitions import tail_search
+from mcrel.partitions import rival_laws, tail_search
 from tests.common import assert_follows, real_data
 
 
@@ -26,8 +26,11 @@ def test_the_search_equals_a_plain_one(seed, alpha, offset):
     counts = np.minimum(np.random.default_rng(seed).zipf(alpha, 300), 2000) + offset
     lows = [low for low in np.unique(counts)[:-1] if np.sum(counts >= low) >= tail_search.FEWEST_STATES]
     plain = {low: plain_tail(counts, low) for low in lows}
-    found = partitions.exponent(Profile.from_counts(counts), k_min="auto")
-    assert plain[found.k_min][1] < min(distance for _, distance in plain.values()) + 1e-4
+    profile = Profile.from_counts(counts)
+    closest = tail_search.best_tail(profile.k * 1.0, profile.m * 1.0, float(profile.n), 0, np.inf)
+    assert plain[closest.low][1] < min(distance for _, distance in plain.values()) + 1e-4
+    found = partitions.exponent(profile)
+    assert found.k_min == closest.low or found.k_min >= 2 * closest.low
     assert found.mu == pytest.approx(plain[found.k_min][0], abs=1e-6)
 
 
@@ -57,6 +60,59 @@ def test_the_rivals_are_at_their_best():
         )
         assert found.rivals[name].log_ratio == pytest.approx(own + best.fun, abs=0.05)
     assert found.verdict == "not a power law"
+
+
+def test_the_shifted_law_is_at_its_best():
+    counts = np.random.default_rng(0).geometric(np.random.default_rng(1).beta(1.5, 1, 3000))
+    seen, k = counts[counts >= 2], np.arange(2, counts.sum() + 1)
+
+    def cost(x):
+        return x[1] ** 2 / 2 - log_softmax(-x[0] * np.log(k - 2 + 2 * np.exp(x[1])))[seen - 2].sum()
+
+    mu, error = rival_laws.shifted_power_law(*np.unique(seen, return_counts=True), 2, counts.sum(), 2.0)
+    assert abs(1 + mu - optimize.minimize(cost, [2, 0], method="Nelder-Mead").x[0]) < 0.05 * error
+
+
+def test_the_default_is_the_tail_and_the_line_takes_all_counts():
+    found = partitions.exponent(Profile.zipf(10**6))
+    assert found.is_power_law and abs(found.mu - 1) < 0.01 < found.error < 0.1
+    assert partitions.exponent(Profile.zipf(10**4), method="line").k_min == 1
+
+
+def yule_simon(mu, states):
+    return lambda rng: rng.geometric(rng.beta(mu, 1, states))
+
+
+def by_rank(power, n):
+    weights = np.arange(1, n + 1.0) ** -power
+    return lambda rng: rng.multinomial(n, weights / weights.sum())
+
+
+@pytest.mark.parametrize(
+    ("draw", "mu"),
+    [
+        (yule_simon(2, 10**4), 2),
+        (yule_simon(1.5, 2000), 1.5),
+        (by_rank(1, 10**5), 1),
+        (by_rank(1.5, 10**5), 2 / 3),
+        (lambda rng: rng.zipf(2.5, 5000), 1.5),
+    ],
+)
+def test_the_error_covers_and_the_law_is_recognised(draw, mu):
+    rng = np.random.default_rng(0)
+    fits = [partitions.exponent(Profile.from_counts(draw(rng))) for _ in range(100)]
+    assert np.mean([abs(fit.mu - mu) <= 1.96 * fit.error for fit in fits]) >= 0.85
+    assert np.median([fit.error for fit in fits]) < 0.2 * mu
+    assert np.mean([fit.is_power_law for fit in fits]) >= 0.8
+
+
+@pytest.mark.parametrize(
+    "parts", [{0.3: 500, 0.03: 30}, {0.5: 1000, 0.05: 50}, {0.5: 2000, 0.1: 200, 0.02: 20}]
+)
+def test_mixed_light_tails_are_seldom_called_power_laws(parts):
+    rng, chances = np.random.default_rng(0), np.repeat(list(parts), list(parts.values()))
+    fits = [partitions.exponent(Profile.from_counts(rng.geometric(chances))) for _ in range(60)]
+    assert np.mean([fit.is_power_law for fit in fits]) <= 0.2
 
 
 def test_moby_dick():
