@@ -67,7 +67,7 @@ def at_size(profile: Profile, size: int, random: np.random.Generator) -> tuple[F
     variances = bootstrapped(profile, max(size, _SMALLEST_SIZE), random).var(axis=0, ddof=1)
     variances[_RELEVANCE] = max(variances[_RELEVANCE], _variance_from_ties(profile, size))
     variances *= size / profile.n
-    if isinstance(profile, GroupedProfile):
+    if isinstance(profile, GroupedProfile) and profile.n > 1:
         # A few groups may agree by chance, so they are never taken to beat independent points.
         variances = np.maximum(variances, _variances_of_groups(profile, size, random))
     variances += rows.var(axis=0) / len(rows)
@@ -106,7 +106,7 @@ def _lost_to_ties(k: Integers, m: Integers) -> float:
     reach = np.sqrt(math.pi * tied)  # a box as high as the normal law of the difference of two counts
     others = below[k.searchsorted(tied + reach)] - below[k.searchsorted(tied - reach)] - 1
     jumps = tied * states * np.log(states) * np.exp(-others / (2 * reach))
-    return math.sqrt(jumps @ jumps) / (k @ m)
+    return math.sqrt(jumps @ jumps) / int(k @ m)
 
 
 def _repeated(draw: Callable[[], Row], cost: int) -> Floats:

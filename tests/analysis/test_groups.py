@@ -96,3 +96,9 @@ def test_prose_is_cut_into_blocks(shell):
         found["resolution_error"]
         == analysis.measure(readers.read_words("prose.txt").profile).resolution_error
     )
+
+
+@pytest.mark.parametrize("text", ["a", "aa", "ab", "aab"])
+def test_the_shortest_texts(text):
+    assert analysis.measure(text).relevance_error > 0
+    assert analysis.compare(text, "abba" * 9).p_value > 0.05

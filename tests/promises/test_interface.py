@@ -10,11 +10,23 @@ import pytest
 from tests.promises.interface import interface
 
 RELEASES = sorted((Path(__file__).parent / "released").glob("*.json"))
+# Defaults that gave wrong answers, by function and argument or by flag. CHANGELOG.md has the upgrade step of each.
+MENDED_DEFAULTS = {
+    ("mcrel.partitions.exponent", "k_min"): "'auto'",
+    ("mcrel.analysis.measure", "k_min"): "'auto'",
+    "measure --k-min": "'auto'",
+}
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.stem)
 def released(request):
-    return json.loads(request.param.read_text())
+    promised = json.loads(request.param.read_text())
+    for name, parameters in promised["names"].items():
+        for parameter in parameters or ():
+            parameter[2] = MENDED_DEFAULTS.get((name, parameter[0]), parameter[2])
+    for flag, about in promised["flags"].items():
+        about[0] = MENDED_DEFAULTS.get(flag, about[0])
+    return promised
 
 
 @pytest.fixture(scope="module")
