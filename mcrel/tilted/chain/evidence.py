@@ -76,7 +76,9 @@ def verdict_on(point: Work, floors: Floats) -> Verdict:
     states, tilt = list(point.states()), point.shared("relevance_tilt")
     if not tilt or not min(point.row_counts()):
         return Verdict(math.nan, math.nan, "")
-    if not all("passages" in state for state in states):
+    if not all("passages" in state for state in states) or any(
+        record.joins for record in point.records.values()
+    ):
         return Verdict(math.nan, math.nan, NO_EVIDENCE * ("worm" in point.shared("moves")))
     shared = states[0]
     if not np.isnan(shared["exact_log_z"]):

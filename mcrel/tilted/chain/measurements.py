@@ -76,10 +76,10 @@ def measurements_of(chains: Work) -> xr.Dataset:
 
 
 def _acceptance(states: list[Arrays], moves: int) -> Floats:
-    """NaN for a move that was never made, or that the release which finished these chains did not count."""
+    """NaN for a move that was never made, or that the release which finished these chains did not count alike."""
     offered, accepted = np.zeros((2, moves))
     for state in states:
-        if "offered" in state:
+        if "offered" in state and len(state["offered"]) <= moves:
             counted = len(state["offered"])
             offered[:counted] += state["offered"]
             accepted[:counted] += state["accepted"]

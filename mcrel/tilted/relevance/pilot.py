@@ -37,6 +37,7 @@ _CONDENSING = (
 _STEERING_ITERATIONS = 32  # that steer θ before a trial, and that time each worm
 # Iterations of a trial; the correlation time that is aimed at; and the most steps of an iteration, for each column.
 _TRIAL_ITERATIONS, _AIMED_CORRELATION, _MOST_STEPS_A_COLUMN, _MOST_STEPS_AT_LEAST = 400, 2.5, 512, 2**16
+_MOST_GROWTH = 3  # of the steps from one trial to the next, as the first may still be settling
 _CAUTION, _MOST_CAUTION = 4, 32
 _WIDE, _TIGHT = 0.7, 1 / 8  # of the largest count that may come and go, and of the usual width
 SHARES_OF_WORMS = (0.05, 0.5, 0.45)  # of the steps: the tight, the usual and the wide one
@@ -167,10 +168,10 @@ class Pilot(Annealer):
         # A strong tilt leaves long waits between changes, which a short trial would take for standing still.
         steps = _STAGE_STEPS * self.columns * min(1 + _CAUTION * abs(worms[0].tilts.crowding), _MOST_CAUTION)
         while True:
-            trial = self.trial(worms, int(steps), _TRIAL_ITERATIONS)
+            trial = self.trial(worms, int(steps), _TRIAL_ITERATIONS)[_TRIAL_ITERATIONS // 4 :]
             excess = max(map(_correlation_time, trial.T)) / _AIMED_CORRELATION
             is_dear = steps * excess > _TIMED_STEPS * self.columns  # then twice the correlation is let pass
-            steps = min(steps * max(excess / (1 + is_dear), 1), most)
+            steps = min(steps * np.clip(excess / (1 + is_dear), 1, _MOST_GROWTH), most)
             if excess < 2 * (1 + is_dear) or steps == most:
                 return Tuning(worms, int(steps), trial)
 
