@@ -83,7 +83,7 @@ class Profile:
         Parameters
         ----------
         counts
-            Whole numbers, one for each state. Zeros are ignored.
+            Whole numbers, one for each state. Zeros are ignored. A mapping's keys are compared as in `from_labels`.
 
         Returns
         -------
@@ -96,20 +96,26 @@ class Profile:
         >>> Profile.from_counts([5, 2, 2, 0])
         Profile(k=[2, 5], m=[2, 1])
         """
-        values = counts.values() if isinstance(counts, Mapping) else counts
-        listed = list(values) if isinstance(values, ValuesView) else values
+        if isinstance(counts, Mapping):
+            from mcrel.base.labels import label_codes
+
+            # A Counter of tensors has a key for each object.
+            counts = np.bincount(label_codes(list(counts))[0], checks.counts("counts", list(counts.values())))
+        listed = list(counts) if isinstance(counts, ValuesView) else counts
         return cls(*np.unique(checks.counts("counts", listed), return_counts=True))
 
     @classmethod
     def from_labels(cls, labels: Iterable[Any]) -> Self:
         """From the observations themselves. A row of a two-dimensional array or data frame is one state.
 
-        Missing values (NaN) are all one label. Text is compared in the Unicode normal form NFC.
+        Labels are compared by value, tensors too, and objects that have no value to compare are refused. Missing values
+        (NaN) are all one label. Text is compared in the Unicode normal form NFC.
 
         Parameters
         ----------
         labels
-            A list, an array, a data frame, or a text whose characters are the labels.
+            A list, an array, a tensor, a data frame, or a text whose characters are the labels. A generator must
+            yield single values or tuples: lists and arrays could be chunks as well as rows, and are refused.
 
         Returns
         -------
@@ -336,23 +342,18 @@ def _normalised(weights: NDArray[Any]) -> NDArray[Any]:
 def _count_labels(labels: Iterable[Any]) -> ArrayLike:
     import pandas as pd
 
-    from mcrel.base.labels import label_codes, row_keys
+    from mcrel.base.labels import label_codes, listed_labels, row_keys
 
-    if not isinstance(labels, Iterable):
-        raise InputError(f"labels must be a sequence, got {labels!r}")
-    if isinstance(labels, Mapping):
-        raise InputError(
-            "labels must be a sequence, got a mapping; if it holds counts, use Profile.from_counts"
-        )
-    if not hasattr(labels, "ndim"):
-        # NumPy would turn a list that holds both 1 and "1" into one label.
-        listed = [tuple(label) if isinstance(label, list | np.ndarray) else label for label in labels]
-        return np.bincount(label_codes(pd.Series(listed, dtype=object))[0])
+    labels = listed_labels(labels)
+    if isinstance(labels, list):
+        return np.bincount(label_codes(labels)[0])
     array = checks.native(labels)
     if array.ndim not in (1, 2):
         raise InputError(f"labels must have one or two dimensions, got shape {array.shape}")
     if array.size == 0:
         return []
+    if array.dtype.names:  # records, whose fields may be text or NaN
+        return _count_labels(array.tolist())
     if array.ndim == 2:
         if isinstance(labels, pd.DataFrame) or array.dtype.kind not in "biu":
             columns = labels.items() if isinstance(labels, pd.DataFrame) else enumerate(array.T)

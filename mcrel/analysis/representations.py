@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mcrel.analysis.columns import columns_of, with_bins
 from mcrel.analysis.time_bins import area
@@ -16,6 +16,7 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, warn
+from mcrel.base.labels import label_codes, listed_labels
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.profile import Profile
 
@@ -58,8 +59,7 @@ def relevance_curve(labelings: Mapping[Any, Iterable[Any]] | pd.DataFrame | Iter
         int(score.values.round(TIED_DIGITS).argmax())
         for score in (curve.relevance, curve.resolution + curve.relevance)
     )
-    labels = np.asarray(family[names[best]])
-    labels = labels if labels.ndim == 1 else pd.MultiIndex.from_arrays(labels.T).factorize()[0]
+    labels = _one_for_each_point(family[names[best]])
     return described(
         curve.assign(
             most_relevant=curve["name"].values[most],
@@ -70,13 +70,19 @@ def relevance_curve(labelings: Mapping[Any, Iterable[Any]] | pd.DataFrame | Iter
     )
 
 
+def _one_for_each_point(labels: Any) -> Any:
+    """Rows become numbers."""
+    listed = labels if isinstance(labels, list) else np.asarray(labels).tolist()
+    if any(isinstance(label, tuple | list) for label in listed):
+        return label_codes(listed)[0]
+    return np.asarray(labels)
+
+
 def family_of(labelings: Mapping[Any, Iterable[Any]] | pd.DataFrame) -> dict[Any, Any]:
     if not len(labelings):
         raise InputError("there are no labels to judge")
     return {
-        str(name) if isinstance(name, tuple) else name: list(labels)
-        if isinstance(labels, Iterable) and not hasattr(labels, "ndim") and not isinstance(labels, Mapping)
-        else labels
+        str(name) if isinstance(name, tuple) else name: listed_labels(labels)
         for name, labels in labelings.items()
     }
 
@@ -127,6 +133,7 @@ def discretise(
     >>> found.labels.shape, 10 < found.best_n_bins.item() < 30
     ((2000, 3), True)
     """
+    values = checks.native(values)
     shares = _shares_of_range(values, period)
     columns, rows = shares.shape
     size = (
@@ -149,9 +156,7 @@ def discretise(
             break
     resolution, relevance = np.transpose(entropies)
     best = tried[relevance.round(TIED_DIGITS).argmax()]
-    labels = (
-        (("row", "column"), cut(shares, best).T) if np.ndim(values) == 2 else ("row", cut(shares[0], best))
-    )
+    labels = (("row", "column"), cut(shares, best).T) if values.ndim == 2 else ("row", cut(shares[0], best))
     found = {
         "labels": labels,
         "best_n_bins": best,
@@ -168,12 +173,10 @@ def discretised_for_selection(table: Any, size: int, seed: int) -> pd.DataFrame:
     )
 
 
-def _shares_of_range(values: ArrayLike, period: ArrayLike | None) -> Floats:
+def _shares_of_range(values: NDArray[Any], period: ArrayLike | None) -> Floats:
     """By (column, row), from 0 to 1."""
-    is_missing = np.asarray(pd.isna(np.asarray(values)))
-    numbers = np.where(
-        is_missing, np.nan, checks.numbers("values", np.where(is_missing, 0, np.asarray(values)))
-    )
+    is_missing = pd.isna(values)
+    numbers = np.where(is_missing, np.nan, checks.numbers("values", np.where(is_missing, 0, values)))
     if numbers.ndim not in (1, 2) or not numbers.size:
         raise InputError(f"values must be one column or rows of numbers, got shape {numbers.shape}")
     columns, periods = (
@@ -217,7 +220,7 @@ def relevance_scorer(estimator: Any, X: Any, y: Any = None) -> float:
         labels = estimator.predict(X) if hasattr(estimator, "predict") else estimator.transform(X)
     else:
         labels = copy.deepcopy(estimator).fit_predict(X)
-    labels = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
+    labels = checks.native(labels.toarray() if hasattr(labels, "toarray") else labels)
     if columns_of(labels.reshape(len(labels), -1)).continuous and labels.dtype.kind == "f":
         message = (
             "the estimator gives continuous values, each of which counts as a state; discretise them first"

@@ -141,7 +141,7 @@ def _track_of(positions: Any) -> Floats:
     """The tracked rows, in the order of time."""
     if package_of(positions) == "pynapple" and hasattr(positions, "d"):
         positions = np.column_stack([positions.t, positions.d])
-    track = np.asarray(positions, float)
+    track = np.asarray(checks.native(positions), float)
     if track.ndim != 2 or track.shape[1] not in (2, 3):
         raise InputError(f"positions need the columns (time, x) or (time, x, y), got shape {track.shape}")
     track = track[np.isfinite(track).all(axis=1)]

@@ -55,9 +55,9 @@ def real(
 def numbers(name: str, values: ArrayLike) -> Floats:
     """An array of any shape whose entries are all finite."""
     try:
-        if (given := np.asarray(values).dtype).kind in "cmM":
-            raise TypeError(f"they are {given}")
-        array = np.asarray(values, dtype=np.float64)
+        if (given := native(values)).dtype.kind in "cmM":
+            raise TypeError(f"they are {given.dtype}")
+        array = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be real numbers: {error}") from None
     finite = np.isfinite(array)
@@ -67,9 +67,32 @@ def numbers(name: str, values: ArrayLike) -> Floats:
 
 
 def native(values: Any) -> NDArray[Any]:
-    """An array of any type, in the byte order that pandas needs."""
-    array = np.asarray(values)
+    """An array of one of NumPy's own types, in the byte order that pandas needs. Masked entries become None."""
+    try:
+        array = _array_of(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"this {type(values).__name__} cannot be read as an array: {error}") from None
+    if array.dtype.kind == "V" and not array.dtype.names and np.can_cast(array.dtype, np.float32):
+        return array.astype(np.float32)  # the bfloat16 of JAX and TensorFlow
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def is_tensor(values: Any) -> bool:
+    """Of PyTorch, which is known by its methods as it is no dependency."""
+    return hasattr(type(values), "detach") and hasattr(type(values), "cpu")
+
+
+def _array_of(values: Any) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray) and not values.dtype.names and values.mask.any():
+        return np.where(values.mask, np.array(None), values.data)
+    try:
+        return np.asarray(values.detach().cpu() if is_tensor(values) else values)
+    except (TypeError, RuntimeError):
+        if isinstance(values, list | tuple):  # of tensors
+            return np.asarray(list(map(_array_of, values)))
+        if hasattr(values, "tolist"):  # NumPy has no bfloat16
+            return np.asarray(values.tolist())
+        raise
 
 
 def axis(name: str, values: ArrayLike, *, low: float = -math.inf, high: float = math.inf) -> Floats:
@@ -106,4 +129,4 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 
 def _scalar(value: Any) -> Any:
-    return np.asarray(value).item() if getattr(value, "ndim", None) == 0 else value
+    return native(value).item() if getattr(value, "ndim", None) == 0 else value
