@@ -12,13 +12,16 @@ from mcrel.analysis.subsets import MAX_ROWS
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
-from mcrel.base.labels import label_codes
-from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
+from mcrel.base.labels import label_codes, listed_labels, normalised
+from mcrel.base.table_hints import GAP_CODES, ROW_NAMES, gaps_among
 
 _RESIDUES = re.compile(r"/(\d+)-\d+(?:\s|$)")  # as in LAR_DROME/418-503
 # These decide a warning. A column is continuous if it has so many distinct numbers and some are not whole, or if this
 # share of its rows have a number of their own.
 _MANY_VALUES, _ALL_DIFFERENT = 12, 0.9
+_FEW_SYMBOLS = 32  # speed: so many of each column's values show whether the table is binary, or has signs
+# Correctness: a column with a larger share of gaps can win by their pattern alone, and is left out by default.
+DEFAULT_MAX_GAPS = 0.2
 
 
 class Columns(NamedTuple):
@@ -27,14 +30,19 @@ class Columns(NamedTuple):
     is_gap: list[Any]  # for each column, by code
     continuous: list[int]  # positions
     row_names: list[str]
+    is_binary: bool  # the whole table has two symbols, so that a "-" or an empty cell is one of its values
 
     @property
     def gap_shares(self) -> Floats:
         return np.array([is_gap[codes].mean() for is_gap, codes in zip(self.is_gap, self.codes, strict=True)])
 
+    def gap_limit(self, max_gaps: float | None) -> float:
+        if max_gaps is None:
+            return 1.0 if self.is_binary else DEFAULT_MAX_GAPS
+        return checks.real("max_gaps", max_gaps, low=0, high=1)
+
     def usable(self, max_gaps: float | None) -> Integers:
-        most = 1 if max_gaps is None else checks.real("max_gaps", max_gaps, low=0, high=1)
-        return np.flatnonzero(self.gap_shares <= most)
+        return np.flatnonzero(self.gap_shares <= self.gap_limit(max_gaps))
 
     def sites_in(self, reference: str | int) -> Floats:
         """Each column's number among the letters of one row, or NaN where that row has a gap."""
@@ -67,8 +75,12 @@ class Columns(NamedTuple):
 def columns_of(table: Any) -> Columns:
     frame = _frame_of(table)
     checks.integer("the number of rows", len(frame), high=MAX_ROWS)
-    gaps, listed = frame.attrs.get(GAP_CODES, GAP_LETTERS), frame.attrs.get(ROW_NAMES, "").splitlines()
     codes, letters = zip(*(label_codes(column) for _, column in frame.items()), strict=True)
+    symbols = {normalised(letter) for distinct in letters for letter in distinct[:_FEW_SYMBOLS]}
+    gaps, listed = (
+        frame.attrs.get(GAP_CODES, gaps_among(symbols)),
+        frame.attrs.get(ROW_NAMES, "").splitlines(),
+    )
     is_named = not pd.api.types.is_integer_dtype(frame.index)
     return Columns(
         np.array(codes),
@@ -80,6 +92,7 @@ def columns_of(table: Any) -> Columns:
         list(map(str, frame.index))
         if is_named
         else [listed[row] for row in frame.index if row < len(listed)],
+        len(symbols) <= 2,
     )
 
 
@@ -116,26 +129,23 @@ def is_continuous(distinct: Any, rows: int) -> bool:
 def _frame_of(table: Any) -> pd.DataFrame:
     if isinstance(table, Mapping):
         raise InputError("the table must have rows and columns, got a mapping; make it a pandas.DataFrame")
-    table = table.values if isinstance(table, xr.DataArray) else table
+    if isinstance(table, xr.DataArray | np.ndarray) or checks.is_tensor(table):
+        table = checks.native(table)
     if not isinstance(table, pd.DataFrame | np.ndarray) or table.ndim == 1:
         rows = list(table)
-        if not all(hasattr(row, "__len__") for row in rows):
+        if not all(hasattr(row, "__len__") and getattr(row, "ndim", 1) == 1 for row in rows):
             raise InputError("the table must have rows and columns")
         if ragged := [index for index, row in enumerate(rows) if len(row) != len(rows[0])]:
             raise InputError(
                 f"row {ragged[0]} has {len(rows[ragged[0]])} columns, but row 0 has {len(rows[0])}"
             )
         names = [row.id for row in rows] if rows and hasattr(rows[0], "id") else None  # Biopython's records
-        table = pd.DataFrame(list(map(list, rows)), table.index if isinstance(table, pd.Series) else names)
+        cells = list(map(listed_labels, rows))
+        table = pd.DataFrame(list(map(list, cells)), table.index if isinstance(table, pd.Series) else names)
     if table.ndim != 2 or not table.size:
         raise InputError(f"the table must have rows and columns, got shape {table.shape}")
     if isinstance(table, pd.DataFrame):
         return table
-    array = checks.native(table)
-    return pd.DataFrame(
-        array.astype(str)
-        if array.dtype.kind == "S"
-        else array.astype(float)
-        if array.dtype == np.float16
-        else array
-    )
+    if table.dtype.kind == "S":
+        return pd.DataFrame(table.astype(str))
+    return pd.DataFrame(table.astype(float) if table.dtype == np.float16 else table)

@@ -14,6 +14,7 @@ except ImportError as error:
         "RelevanceSelector needs scikit-learn 1.6 or later: pip install scikit-learn"
     ) from error
 
+from mcrel.analysis.columns import columns_of
 from mcrel.analysis.representations import discretised_for_selection
 from mcrel.analysis.selection import select_variables
 from mcrel.base import checks
@@ -29,7 +30,7 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
     Parameters
     ----------
     size
-        The number of columns to keep. A narrower table is kept whole.
+        The number of columns to keep. If `max_gaps` leaves fewer, all of those are kept.
     restarts, steps, max_gaps
         As for `select_variables`.
     random_state
@@ -56,9 +57,11 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` has a row for each observation, and `y` is ignored."""
+        X = checks.native(X) if checks.is_tensor(X) else X
         table = pd.DataFrame(validate_data(self, X, dtype=None, ensure_all_finite="allow-nan"))
         table.attrs = getattr(X, "attrs", {})
-        size, state = min(checks.integer("size", self.size), table.shape[1]), self.random_state
+        usable = len(columns_of(table).usable(self.max_gaps))
+        size, state = min(checks.integer("size", self.size), max(usable, 1)), self.random_state
         seed = seed_of(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
         options: dict[str, Any] = {"restarts": self.restarts, "steps": self.steps, "max_gaps": self.max_gaps}
         best = select_variables(discretised_for_selection(table, size, seed), size, rng=seed, **options)
@@ -68,6 +71,10 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
             float(best.resolution),
         )
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The columns of `X` that were chosen."""
+        return super().transform(checks.native(X) if checks.is_tensor(X) else X)
 
     def _get_support_mask(self) -> Any:
         check_is_fitted(self)

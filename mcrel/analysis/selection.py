@@ -27,7 +27,6 @@ _TRIES_A_SWAP, _FEWEST_STEPS, _MOST_STEPS = 40, 5000, 200_000
 _SHORT_RESTARTS, _SHORTER = 2, 10
 _RANDOM_SUBSETS = 20  # it bears on the error of their mean
 _SUBSETS_AT_ONCE, _MOST_LISTED = 1024, 10**7  # these bear on speed and memory
-GAPPY = 0.3  # the share of gaps in a chosen column past which there is a warning
 _ENTROPIES = ("resolution", "relevance", "noise")
 _CHOICES = ("selected", "most conserved", "least conserved", "random", "selected after shuffling")
 
@@ -47,8 +46,8 @@ def select_variables(
 
     The search is `exhaustive` if that costs less than annealing. `chosen` is each column's share of the restarts'
     winners, or of the `restarts` best subsets, and `agreement` the number of them that tie with the best. `gaps` is
-    each column's share of gaps, which are "-", ".", empty cells and NaN. A gap counts as a letter, so columns that
-    are mostly gaps can win by their pattern alone; a warning says if one does.
+    each column's share of gaps, which are ".", empty cells, NaN, and "-" unless the table has a "+". A gap counts as a
+    letter, so columns with many could win by their pattern alone. Those with more than `max_gaps` are left out.
 
     Parameters
     ----------
@@ -60,7 +59,8 @@ def select_variables(
     restarts, steps
         The number of annealing runs, and of swaps in each.
     max_gaps
-        Columns with a larger share of gaps are left out.
+        Columns with a larger share of gaps are left out, and 1 keeps all. The default is 0.2, or 1 for a table of only
+        two symbols.
     reference
         The name or the position of a row. `sites` then numbers the chosen columns, and `site` all columns, by that
         row's letters: from 1, or from 418 if its name ends as in "/418-503". They are NaN where it has a gap.
@@ -85,7 +85,7 @@ def select_variables(
     given = _checked_columns(table)
     usable, sites = given.usable(max_gaps), None if reference is None else given.sites_in(reference)
     codes, restarts = given.codes[usable], checks.integer("restarts", restarts, high=MAX_RESTARTS)
-    size = _checked_size(size, len(codes), max_gaps)
+    size = _checked_size(size, given, max_gaps)
     steps = (
         _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=MAX_STEPS)
     )
@@ -99,23 +99,19 @@ def select_variables(
         **{name: getattr(best, name) for name in ("resolution", "relevance", "noise", "n")},
         "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(gaps)) / len(subsets)),
         "gaps": ("column", gaps),
+        "max_gaps": (
+            (),
+            given.gap_limit(max_gaps),
+            {"long_name": "largest share of gaps in a column that was tried"},
+        ),
         "exhaustive": exhaustive,
         "candidates": len(subsets),
         "agreement": np.count_nonzero(scores == scores.max()),
     }
     if sites is not None:
         result |= {"sites": ("member", sites[chosen]), "site": ("column", sites), "reference": str(reference)}
-    if max_gaps is None and (gaps[chosen] > GAPPY).any():
-        warn(gaps_of(gaps[chosen]) + " max_gaps = 0.2")
     coordinates = {"column": np.arange(len(gaps)), "column_name": ("column", given.names)}
     return described(xr.Dataset(result, coordinates))
-
-
-def gaps_of(shares: Any) -> str:
-    return (
-        f"{np.sum(shares > GAPPY)} of the chosen columns are over {GAPPY:.0%} gaps, up to {shares.max():.0%}, "
-        "and may owe their relevance to those; leave such columns out, as with"
-    )
 
 
 def compare_subsets(
@@ -142,7 +138,7 @@ def compare_subsets(
     known
         Columns that a longer search has found.
     max_gaps
-        Columns with a larger share of gaps are left out.
+        As for `select_variables`.
     rng
         A seed, or anything else that `numpy.random.default_rng` takes.
     workers
@@ -166,7 +162,7 @@ def compare_subsets(
     """
     given, seed = _checked_columns(table), seed_of(rng)
     codes = given.codes[given.usable(max_gaps)]
-    sizes = sorted({_checked_size(size, len(codes), max_gaps) for size in checks.axis("sizes", sizes)})
+    sizes = sorted({_checked_size(size, given, max_gaps) for size in checks.axis("sizes", sizes)})
     shuffled = generator(seed, "shuffled").permuted(codes, axis=1)
     by_entropy = np.argsort([Profile.from_labels(column).resolution for column in codes], kind="stable")
 
@@ -181,8 +177,8 @@ def compare_subsets(
         random = generator(seed, f"random/{size}")
         tables = (
             [
-                given.codes[np.asarray(known)]
-                if known is not None and np.size(known) == size
+                given.codes[checks.counts("known", known)]
+                if known is not None and checks.native(known).size == size
                 else selected(codes, size)
             ],
             [codes[by_entropy[:size]]],
@@ -217,10 +213,14 @@ def _checked_columns(table: Any) -> Columns:
     return given
 
 
-def _checked_size(size: int, n_columns: int, max_gaps: float | None) -> int:
-    if (size := checks.integer("size", size)) > n_columns:
-        which = "" if max_gaps is None else f" with at most {max_gaps:.0%} gaps"
-        raise InputError(f"size = {size} is more than the table's {n_columns} columns{which}")
+def _checked_size(size: int, given: Columns, max_gaps: float | None) -> int:
+    if (size := checks.integer("size", size)) > len(given.codes):
+        raise InputError(f"size = {size} is more than the table's {len(given.codes)} columns")
+    if size > (usable := len(given.usable(max_gaps))):
+        raise InputError(
+            f"size = {size} is more than the table's {usable} columns with at most "
+            f"{given.gap_limit(max_gaps):.0%} gaps; raise max_gaps or --max-gaps to keep more"
+        )
     return size
 
 

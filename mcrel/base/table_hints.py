@@ -1,7 +1,7 @@
 """What both a file's reader and a Python call must tell about a user's table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,11 @@ _NAMES_OF_SAMPLES = {
     "site_id",
     "sample_id",
 }
+
+
+def gaps_among(symbols: Container[Any]) -> tuple[str, ...]:
+    """Where there is a "+", a "-" is a sign."""
+    return tuple(gap for gap in GAP_LETTERS if gap != "-" or "+" not in symbols)
 
 
 def look_like_counts(sample: Any) -> bool:

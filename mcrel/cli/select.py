@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 @click.option("--steps", type=int, help="Swaps in each.  [default: 40 for each possible swap]")
 @click.option("--compare", metavar="N,N", help="Sizes at which to compare with other choices, or none.")
 @click.option(
-    "--max-gaps", type=float, metavar="SHARE", help="Leave out columns with more gaps, such as 0.2."
+    "--max-gaps",
+    type=float,
+    metavar="SHARE",
+    help="Leave out columns with more gaps; 1 keeps all.  [default: 0.2]",
 )
 @click.option("--reference", metavar="NAME", help="Also number the sites as in this sequence.")
 @click.option("--discretise", is_flag=True, help="Cut continuous columns into bins first.")

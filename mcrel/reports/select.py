@@ -3,7 +3,6 @@
 import pandas as pd
 import xarray as xr
 
-from mcrel.analysis.selection import GAPPY, gaps_of
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed
@@ -42,8 +41,11 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         f"resolution {float(best.resolution):.6f}, noise {float(best.noise):.6f}.",
         "Every subset was tried." if best.exhaustive else search,
     ]
-    if "gaps" in best and (best.gaps[columns] > GAPPY).any():
-        findings.append(f"GAPS: {gaps_of(best.gaps.values[columns])} --max-gaps 0.2.")
+    if "max_gaps" in best and (left_out := int((best.gaps > best.max_gaps).sum())):
+        findings.append(
+            f"{left_out} of {best.gaps.size} columns are over {float(best.max_gaps):.0%} gaps, and were left out; "
+            "--max-gaps 1 keeps them."
+        )
     return Report(tables, findings)
 
 

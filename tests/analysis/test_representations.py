@@ -93,16 +93,15 @@ def test_gaps_and_the_numbering_of_a_reference(shell, letters):
     np.testing.assert_array_equal(
         analysis.select_variables(table[1:], 1, max_gaps=0, reference="three").site, [1, 2, 3, np.nan]
     )
-    with pytest.warns(ReliabilityWarning, match="up to 80%"):
-        analysis.select_variables(table, 4)
+    assert analysis.select_variables(table, 3)["columns"].values.tolist() == [0, 2, 3]
     assert "site in two" in shell("select family.fasta --size 2 --max-gaps 0.2 --reference two").out
     shell.refuses("select family.fasta --size 4 --max-gaps 0.2", "3 columns with at most 20% gaps")
     shell.refuses("select family.fasta --size 1 --reference six", "no sequence is called 'six'")
 
 
-def test_the_gaps_of_a_real_family_are_told(shell):
-    with pytest.warns(ReliabilityWarning, match="gaps"):
-        assert "GAPS" in shell(f"select {real_data('fn3.sto')} --size 10 --compare none").out
+def test_the_gaps_of_a_real_family_are_left_out():
+    found = analysis.select_variables(readers.read_variables(real_data("fn3.sto"))[0], 10, rng=0)
+    assert found.gaps[found["columns"]].max() <= 0.2 < found.gaps.max()
 
 
 @pytest.mark.filterwarnings("ignore")

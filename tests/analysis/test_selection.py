@@ -46,7 +46,7 @@ def test_annealing_finds_the_exhaustive_optimum_with_any_workers():
 def test_reference_subsets(index):
     case = reference("samples")["selection"][index]
     found = analysis.select_variables(
-        readers.read_variables(real_data(case["file"]))[0], len(case["columns"]), rng=0
+        readers.read_variables(real_data(case["file"]))[0], len(case["columns"]), max_gaps=1, rng=0
     )
     assert found["columns"].values.tolist() == case["columns"]
     assert found.relevance.item() == pytest.approx(case["relevance"], abs=1e-6)
@@ -59,7 +59,7 @@ def test_the_selected_columns_beat_the_other_choices():
 
 def test_a_column_of_accented_labels_is_compared_in_one_normal_form():
     table = [["\u00e9", "a"], ["e\u0301", "a"], ["-", "b"], ["o", "b"]]
-    assert analysis.select_variables(table, 2, rng=0).resolution.item() == pytest.approx(1.5 * np.log(2))
+    assert analysis.select_variables(table, 2, max_gaps=1).resolution.item() == pytest.approx(1.5 * np.log(2))
 
 
 ALIGNMENTS = {
@@ -88,3 +88,40 @@ def test_alignments(shell, name):
 def test_bad_tables(table):
     with pytest.raises(InputError, match="columns"):
         analysis.select_variables(table, 1)
+
+
+def gappy_family():
+    """Columns 0 to 2 have no gaps. The others are gaps in 30 to 80% of the rows, and hold more letters."""
+    random = np.random.default_rng(0)
+    rows = np.array(list("ACDEFGHIKL"))[random.zipf(1.5, (500, 7)) % [2, 2, 2, 10, 10, 10, 10]]
+    return np.where(random.random(rows.shape) < [0, 0, 0, 0.3, 0.5, 0.7, 0.8], "-", rows)
+
+
+@pytest.mark.parametrize("gap", ["-", ".", None])
+def test_columns_of_gaps_are_left_out_by_default(gap):
+    table = np.where(gappy_family() == "-", gap, gappy_family())
+    assert analysis.select_variables(table, 2, max_gaps=1)["columns"].min() > 2
+    found, clean = (analysis.select_variables(rows, 2) for rows in (table, table[:, :3]))
+    assert found["columns"].equals(clean["columns"]) and found.max_gaps == 0.2
+    compared = [analysis.compare_subsets(rows, [2], rng=0) for rows in (table, table[:, :3])]
+    assert compared[0].identical(compared[1])
+    with pytest.raises(InputError, match="3 columns with at most 20% gaps; raise max_gaps"):
+        analysis.select_variables(table, 4)
+
+
+def test_the_selector_and_the_command_leave_them_out_too(shell):
+    assert analysis.RelevanceSelector(5).fit(gappy_family()).columns_.tolist() == [0, 1, 2]
+    Path("a.fa").write_text("".join(f">{at}\n{''.join(row)}\n" for at, row in enumerate(gappy_family())))
+    said = shell("select a.fa --size 3").out
+    assert "Columns [0, 1, 2]" in said and "4 of 7 columns are over 20% gaps" in said
+    assert "left out" not in shell("select a.fa --size 3 --max-gaps 1").out
+
+
+@pytest.mark.parametrize("symbols", ["+-", "+-0", "x."])
+@pytest.mark.parametrize("delimiter", ["", ","])
+def test_signs_and_binary_patterns_are_not_left_out(symbols, delimiter):
+    rows = np.array(list(symbols))[TABLE[:, -4:] % len(symbols)]
+    Path("signs.txt").write_text("\n".join(map(delimiter.join, rows)))
+    coded = readers.read_variables("signs.txt", readers.TableOptions(header=False))[0]
+    for table in (rows, coded):
+        assert analysis.select_variables(table, 4).relevance.item() == within(plain_relevance(rows), 1e-12)
