@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcrel.base.errors import InputError, naming
-from mcrel.base.table_hints import GAP_CODES, GAP_LETTERS, ROW_NAMES
+from mcrel.base.table_hints import GAP_CODES, ROW_NAMES, gaps_among
 from mcrel.readers import doubts
 from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
 from mcrel.readers.arrays import dense_numbers_in
@@ -74,7 +74,9 @@ def read_variables(
         doubts.of_last_labels(file, table)
         frame = pd.DataFrame(table.cells if letters else table.codes, columns=table.names)
         if not letters:
-            frame.attrs[GAP_CODES] = tuple(np.flatnonzero(np.isin(table.texts, GAP_LETTERS)).tolist())
+            frame.attrs[GAP_CODES] = tuple(
+                np.flatnonzero(np.isin(table.texts, gaps_among(set(table.texts)))).tolist()
+            )
         return frame, table.description
     with naming(path):
         words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
@@ -160,5 +162,6 @@ def _characters(words: list[tuple[str, str]], letters: bool, advice: str) -> pd.
         np.array([word for _, word in words]).view("U1" if letters else np.uint32).reshape(-1, length)
     )
     if not letters:
-        frame.attrs[GAP_CODES] = tuple(map(ord, "".join(GAP_LETTERS)))
+        text = "".join(word for _, word in words)
+        frame.attrs[GAP_CODES] = tuple(map(ord, "".join(gaps_among(text))))
     return frame
