@@ -2,9 +2,12 @@
 
 import math
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from mcrel.base import checks
@@ -12,7 +15,7 @@ from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.recipe import Recipe
 from mcrel.base.states import Arrays
-from mcrel.base.streams import Seed, seed_of, stream
+from mcrel.base.streams import Seed, generator, seed_of, stream
 from mcrel.base.tasks import Loop
 from mcrel.base.work import Work
 from mcrel.partitions.density_map import PLANE, plane_of
@@ -22,6 +25,9 @@ MAX_ESTIMATED = 2000  # correctness: Σ W_m is 2^(n-1), and must fit the range o
 MAX_BINS = 200
 DEFAULT_REPLICAS, REPLICAS_RANGE = 16, (4, 1024)
 QUANTITIES = ("log_n_partitions", "log_w_m")
+# A replica also keeps, under these prefixes, each quantity as the other's enumeration gives it, and the largest W_m
+# that each enumeration found.
+_SPARE, _HEAVIEST = "spare_", "heaviest_for_"
 # An axis has n to this power strata for each bin, within this range. They bear on the scatter, the time and the bits.
 _STRATA_POWER, _STRATA_RANGE = 0.145, (40, 200)
 # Correctness: a cell's error is trusted if the scatter of its replicas leaves so large a share of them effective.
@@ -32,6 +38,9 @@ _BY_NUMBER_FOR_W_M = 0.5
 # Correctness: the error allows for this much of a partition that no replica kept. Leaving out one replica lowers the
 # jackknife's sum to no less than this share.
 _MISSED_PARTITIONS, _LEAST_REST = 0.4, 0.01
+# Correctness: one partition may hold most of a cell's W_m, so a replica's scatter is taken to include this much of the
+# heaviest. The median error around a cell counts as so many degrees of freedom.
+_MISSED_HEAVIEST, _NEIGHBOURS_DEGREES = 0.5, 8
 # Speed: an enumeration has one turn for so many points, each over sizes of parts in the same ratio.
 _POINTS_A_TURN = 100
 # Memory: at u points both sums are at most u ln u, and one is below the other. So one stratum in six can fill.
@@ -63,7 +72,7 @@ def estimate_density(
     -------
     xarray.Dataset
         The natural logarithms `log_n_partitions` and `log_w_m` over (resolution, relevance), each with its `_error`
-        and `_trusted`. They are NaN where no partition was found.
+        and `_trusted`. Both are NaN in the same cells, where no partition was found.
 
     Notes
     -----
@@ -90,6 +99,8 @@ def estimate_recipe(n: int, bins: int, replicas: int, seed: int) -> Recipe[xr.Da
 class _Replica(Loop):
     """One enumeration for each of the `QUANTITIES`."""
 
+    version = 2
+
     def __init__(self, n: int, bins: int, seed: int, index: int) -> None:
         edges = np.geomspace(max(n, 2), 2, n // _POINTS_A_TURN + 2).round().astype(int).tolist()
         self._sizes = [range(high, low, -1) for high, low in pairwise(edges)]
@@ -114,41 +125,77 @@ class _Replica(Loop):
         stages = len(self._sizes)
         for quantity, by_number in enumerate((1.0, _BY_NUMBER_FOR_W_M)):
             if due := [turn % stages for turn in turns if turn // stages == quantity]:
-                enumeration = Enumeration(self._n, self._side, by_number, state)
+                name, other = QUANTITIES[quantity], QUANTITIES[1 - quantity]
+                shifts = generator(self._seed, f"{self.key}/shifts/{quantity}").random(2)
+                enumeration = Enumeration(self._n, self._side, shifts, by_number, state)
                 state.pop("kept", None)
                 for stage in due:
                     enumeration.add_parts(self._sizes[stage], state["stream"])
                 if due[-1] < stages - 1:
                     state.update(enumeration.arrays())
                 else:
-                    state[QUANTITIES[quantity]] = enumeration.log_maps(self._bins)[quantity]
+                    maps = enumeration.log_maps(self._bins)
+                    state[name] = maps[quantity]
+                    state[_SPARE + other] = maps[1 - quantity]
+                    state[_HEAVIEST + name] = maps[-1]
                 del enumeration  # before the next one is made
 
     def result(self, state: Arrays) -> Arrays:
-        return {name: state[name] for name in QUANTITIES}
+        return {
+            prefix + name: state[prefix + name] for prefix in ("", _SPARE, _HEAVIEST) for name in QUANTITIES
+        }
 
 
 def pooled_map(replicas: Work) -> xr.Dataset:
     """From the replicas that are finished."""
-    n, bins, states = (
-        replicas.shared("n"),
-        replicas.shared("bins"),
-        list(filter(None, replicas.final_states())),
-    )
-    logs = {name: np.reshape([state[name] for state in states], (-1, bins, bins)) for name in QUANTITIES}
-    cells = {}
+    n, bins = replicas.shared("n"), replicas.shared("bins")
+    states = list(filter(None, replicas.final_states()))
+
+    def stacked(name: str) -> Floats:
+        absent = np.full((bins, bins), -math.inf)  # replicas of version 1 have only the QUANTITIES
+        return np.reshape([state.get(name, absent) for state in states], (-1, bins, bins))
+
     with np.errstate(all="ignore"):
-        unseen = _MISSED_PARTITIONS * np.minimum(
-            len(states) * np.exp(-logsumexp(logs["log_n_partitions"], axis=0)), 1
+        counts, weights = (_pooled(stacked(name), stacked(_SPARE + name)) for name in QUANTITIES)
+        is_found = np.isfinite(counts.log_mean) & np.isfinite(weights.log_mean)
+        heaviest = np.maximum(*(stacked(_HEAVIEST + name) for name in QUANTITIES)).max(
+            axis=0, initial=-math.inf
         )
-        for name in QUANTITIES:
-            total = logsumexp(logs[name], axis=0)
-            shares = np.exp(logs[name] - total)  # NaN where no replica found the cell
-            is_even = 1 / (shares**2).sum(axis=0) >= _LEAST_EFFECTIVE_SHARE * len(states)
-            cells[name] = PLANE, np.where(np.isfinite(total), total - np.log(len(states)), math.nan)
-            cells[f"{name}_error"] = PLANE, np.hypot(_jackknife_error(shares), unseen)
-            cells[f"{name}_trusted"] = PLANE, is_even & (len(states) >= REPLICAS_RANGE[0])
+        heaviest_share = np.where(np.isfinite(heaviest), np.exp(heaviest - weights.log_mean), 1).clip(max=1)
+        unseen = _MISSED_PARTITIONS * np.exp(-counts.log_mean).clip(max=1)
+        unseen_weight = np.maximum(unseen, _MISSED_HEAVIEST * heaviest_share / np.sqrt(len(states)))
+    cells = {}
+    for name, pooled, allowance in zip(QUANTITIES, (counts, weights), (unseen, unseen_weight), strict=True):
+        cells[name] = PLANE, np.where(is_found, pooled.log_mean, math.nan)
+        cells[f"{name}_error"] = PLANE, np.where(is_found, np.hypot(pooled.error, allowance), math.nan)
+        cells[f"{name}_trusted"] = PLANE, is_found & pooled.is_even & (len(states) >= REPLICAS_RANGE[0])
     return described(xr.Dataset(cells, plane_of(n, bins), {"n": n, "replicas": len(states)}))
+
+
+class _Pooled(NamedTuple):
+    log_mean: Floats
+    error: Floats
+    is_even: NDArray[np.bool_]  # many replicas carry the mean
+
+
+def _pooled(own: Floats, spare: Floats) -> _Pooled:
+    """Of one quantity, by (replica, cell). Where only the other quantity's enumerations found a cell, they stand in."""
+    has_own = np.isfinite(own).any(axis=0)
+    logs = np.where(has_own, own, spare)
+    total = logsumexp(logs, axis=0)
+    shares = np.exp(logs - total)  # NaN where no replica found the cell
+    is_even = has_own & (1 / (shares**2).sum(axis=0) >= _LEAST_EFFECTIVE_SHARE * len(logs))
+    return _Pooled(total - np.log(len(logs)), _moderated(_jackknife_error(shares), len(logs) - 1), is_even)
+
+
+def _moderated(errors: Floats, degrees: int) -> Floats:
+    """Among thousands of cells, the replicas of some agree by chance. Raise their errors towards their neighbours'."""
+    is_known = np.isfinite(errors)
+    around = sliding_window_view(np.pad(errors, 1, constant_values=math.nan), (3, 3))[is_known].reshape(-1, 9)
+    typical = np.full_like(errors, math.nan)
+    typical[is_known] = np.nanmedian(around, axis=1)
+    variances = (degrees * errors**2 + _NEIGHBOURS_DEGREES * typical**2) / (degrees + _NEIGHBOURS_DEGREES)
+    return np.maximum(errors, np.sqrt(variances))
 
 
 def _jackknife_error(shares: Floats) -> Floats:

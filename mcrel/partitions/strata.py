@@ -3,6 +3,9 @@
 Parts are chosen from the largest size down, and singletons take what is left. Partial partitions that have used the
 same points, and nearly the same Σ m k ln k and Σ km ln km, form a stratum. One of them is kept, and its weights are
 divided by the chance that it had. It keeps its own exact sums, so it ends in its true cell.
+
+Each enumeration shifts the grid of strata. On a fixed grid a partition would meet the same rivals every time, so that
+all replicas could lose it alike, and agree on a wrong value.
 """
 
 import math
@@ -27,7 +30,9 @@ _PARTIAL = np.dtype(
         ("parts", "i4"),
         ("stratum", "i4"),
         ("number", "f8"),  # of the partial partitions that it stands for
-        ("w_m", "f8"),  # their Σ 1 / Π m_k!, times a guess at the numerator
+        # Their Σ 1 / Π m_k!, times a guess at the numerator.
+        # If W_m picks no candidates, it is the partition's own -Σ ln m_k! instead, which is cheaper to follow.
+        ("w_m", "f8"),
     ]
 )
 # A stratum that is being filled has a candidate that was picked by number, one picked by W_m, and the sums of both.
@@ -40,7 +45,9 @@ _POINTS_A_PART = 2
 class _Strata(NamedTuple):
     n: int
     side: int  # strata on each of the two axes
+    shifts: Floats  # of the grid on each axis, as a share of one stratum
     by_number: float  # the chance that a stratum keeps its candidate by number
+    log_unit: float  # W_m runs from 1 to 2^n, which floats hold only about its middle
     log_factorials: Floats
     kept: np.ndarray  # (points used, place)
     sizes: Integers  # by points used, the places that are filled
@@ -53,14 +60,13 @@ def enumeration_bytes(n: int, side: int) -> int:
 
 
 class Enumeration:
-    """With `by_number` = 1, W_m is not followed, and only the first of the `log_maps` is of use."""
+    """Any `by_number` gives unbiased maps. With 1, that of the numbers scatters least, and that of W_m most."""
 
-    def __init__(self, n: int, side: int, by_number: float, stored: Arrays) -> None:
+    def __init__(self, n: int, side: int, shifts: Floats, by_number: float, stored: Arrays) -> None:
         """It begins with the empty partition, unless `stored` has what `arrays` gave."""
         kept, sizes = np.empty((n + 1, side**2), _PARTIAL), np.zeros(n + 1, np.int64)
-        # W_m runs from 1 to 2^n, which floats hold only about its middle.
-        self._log_unit = n * math.log(2) / 2
-        kept[0, 0], sizes[0] = (0, 0, 0, 0, 1, math.exp(-self._log_unit)), 1
+        log_unit = n * math.log(2) / 2
+        kept[0, 0], sizes[0] = (0, 0, 0, 0, 1, math.exp(-log_unit) if by_number < 1 else 0), 1
         if "kept" in stored:
             sizes[:] = stored["sizes"]
             for row, partials in zip(
@@ -68,7 +74,8 @@ class Enumeration:
             ):
                 row[: len(partials)] = partials
         scratch = np.full(side**2, _VACANT, np.int32), np.empty((side**2, _TOTAL + 1), _PARTIAL)
-        self._strata = _Strata(n, side, by_number, gammaln(np.arange(n + 2) + 1), kept, sizes, *scratch)
+        log_factorials = gammaln(np.arange(n + 2) + 1)
+        self._strata = _Strata(n, side, shifts, by_number, log_unit, log_factorials, kept, sizes, *scratch)
 
     def add_parts(self, sizes: range, stream: Stream) -> None:
         """Calls must take all sizes from n down to 3 in turn."""
@@ -82,11 +89,11 @@ class Enumeration:
         return {"kept": np.concatenate(filled), "sizes": sizes}
 
     def log_maps(self, bins: int) -> Floats:
-        """By cell, ln of the number of partitions and ln of their Σ W_m. They are -inf where none was found."""
-        cells = np.zeros((2, bins, bins))
+        """By cell, ln of the number of partitions, of their Σ W_m, and of the largest W_m that was found, or -inf."""
+        cells = np.zeros((3, bins, bins))
         _finish(self._strata, cells)
         with np.errstate(divide="ignore"):
-            return np.log(cells) + np.reshape([0, self._log_unit], (2, 1, 1))
+            return np.log(cells) + self._strata.log_unit * np.reshape([0, 1, 1], (3, 1, 1))
 
 
 @inline
@@ -99,7 +106,8 @@ def _log_ways_ahead(strata: _Strata, parts: int, used: int) -> float:
 @hot_kernel
 def _add_parts(strata: _Strata, k: int, stream: Stream) -> None:
     """Give each partial partition any number of parts of size k. Rows are filled from the top, out of lower ones."""
-    places, side, per_nat = strata.places, strata.side, strata.side / (x_log_x(strata.n) + 1)
+    places, side, per_nat = strata.places, strata.side, (strata.side - 1) / (x_log_x(strata.n) + 1)
+    state_shift, count_shift = strata.shifts[0], strata.shifts[1]
     follows_w_m = strata.by_number < 1
     for used in range(strata.n, k - 1, -1):
         if used < 2 * k and used != k:  # the earlier parts are all above k, so they leave no such remainder
@@ -110,12 +118,15 @@ def _add_parts(strata: _Strata, k: int, stream: Stream) -> None:
             for source in strata.kept[before, : strata.sizes[before]]:
                 by_state, by_count = source.by_state + more_by_state, source.by_count + more_by_count
                 parts, number, w_m = source.parts + m, source.number, source.w_m
-                if m and follows_w_m:
+                if not follows_w_m:
+                    w_m -= strata.log_factorials[m]
+                elif m:
                     gain = _log_ways_ahead(strata, parts, used) - _log_ways_ahead(
                         strata, source.parts, before
                     )
                     w_m *= math.exp(gain - strata.log_factorials[m])
-                stratum = np.uint64(int(by_state * per_nat) * side + int(by_count * per_nat))
+                row, column = int(by_state * per_nat + state_shift), int(by_count * per_nat + count_shift)
+                stratum = np.uint64(row * side + column)
                 if places[stratum] == _VACANT:
                     places[stratum], fresh = size, strata.filling[size, _TOTAL]
                     fresh.number, fresh.w_m, fresh.stratum = 0.0, 0.0, stratum
@@ -144,15 +155,11 @@ def _keep_one_of_each(strata: _Strata, used: int, size: int, stream: Stream) -> 
         filling = strata.filling[place]
         total = filling[_TOTAL]
         one = filling[_BY_NUMBER if variates.uniform(stream) < strata.by_number else _BY_W_M]
-        chance = strata.by_number * one.number / total.number + (1 - strata.by_number) * one.w_m / total.w_m
-        _set(
-            strata.kept[used, place],
-            one.by_state,
-            one.by_count,
-            one.parts,
-            one.number / chance,
-            one.w_m / chance if strata.by_number < 1 else 1.0,
-        )
+        chance, w_m = strata.by_number * one.number / total.number, one.w_m
+        if strata.by_number < 1:
+            chance += (1 - strata.by_number) * one.w_m / total.w_m
+            w_m /= chance
+        _set(strata.kept[used, place], one.by_state, one.by_count, one.parts, one.number / chance, w_m)
         strata.places[total.stratum] = _VACANT
     strata.sizes[used] = size
 
@@ -164,7 +171,10 @@ def _finish(strata: _Strata, cells: Floats) -> None:
     per_nat = bins / x_log_x(n) if n > 1 else 0.0
     for used in range(n + 1):
         for partial in strata.kept[used, : strata.sizes[used]]:
-            log_weight = math.log(partial.w_m) - _log_ways_ahead(strata, partial.parts, used)
+            if strata.by_number < 1:
+                log_weight = math.log(partial.w_m) - _log_ways_ahead(strata, partial.parts, used)
+            else:
+                log_weight = math.log(partial.number) + partial.w_m - strata.log_unit
             for pairs in range((n - used) // 2 + 1):
                 singles = n - used - 2 * pairs
                 orders = log_factorials[partial.parts + pairs + singles]
@@ -175,3 +185,4 @@ def _finish(strata: _Strata, cells: Floats) -> None:
                 column = min(int(per_nat * relevance + EDGE), bins - 1)
                 cells[0, row, column] += partial.number
                 cells[1, row, column] += w_m
+                cells[2, row, column] = max(cells[2, row, column], w_m / partial.number)

@@ -38,7 +38,7 @@ def _of_estimate(cells: xr.Dataset) -> list[str]:
         ("log_n_partitions", "number of partitions", _log_partitions(n)),
         ("log_w_m", "Σ W_m", (n - 1) * math.log(2)),
     ):
-        if (found := cells[name].notnull().values).any():
+        if (found := cells[f"{name}_error"].notnull().values).any():  # one replica gives no errors
             doubtful = int((found & ~cells[f"{name}_trusted"]).sum())
             findings.append(
                 f"For the {title}, the median error of {found.sum():,} cells is "

@@ -9,6 +9,8 @@ import xarray as xr
 
 import mcrel
 from mcrel import InputError, partitions
+from mcrel.base.streams import stream
+from mcrel.partitions.strata import Enumeration
 from tests.jobs.runs import assert_same_result
 
 
@@ -21,6 +23,38 @@ def test_it_finds_every_cell_within_its_error(n, bins):
             f"log_{name}_error"
         ]
         assert abs(scores).max() < 5 and (scores**2).mean() < 1.5
+
+
+@pytest.mark.parametrize(("n", "bins", "replicas"), [(75, 30, 16), (100, 40, 16), (90, 20, 16), (75, 30, 4)])
+def test_trusted_cells_are_within_their_errors(n, bins, replicas):
+    """On a fixed grid of strata, cells of the first two were 12 and 52 errors off."""
+    exact = partitions.density(n, bins=bins, workers=1)
+    for seed in range(2, 7):
+        found = partitions.estimate_density(n, bins=bins, replicas=replicas, rng=seed, workers=1)
+        xr.testing.assert_equal(found.log_w_m.notnull(), found.log_n_partitions.notnull())
+        for name in ("n_partitions", "w_m"):
+            truth = np.log(exact[name].where(found[f"log_{name}_trusted"]))
+            scores = (found[f"log_{name}"] - truth) / found[f"log_{name}_error"]
+            assert scores.count() > 0.9 * (exact[name] > 0).sum()
+            assert abs(scores).max() < 6 and 0.2 < (scores**2).mean() < 1.5
+
+
+@pytest.mark.parametrize("by_number", [1.0, 0.5])
+def test_either_enumeration_gives_both_maps(by_number):
+    """With strata so fine that none holds two partitions, they are exact."""
+    enumeration = Enumeration(12, 400, np.array([0.3, 0.9]), by_number, {})
+    enumeration.add_parts(range(12, 2, -1), stream(0, "test"))
+    exact = partitions.density(12, bins=3)
+    number, w_m, heaviest = np.exp(enumeration.log_maps(3))
+    np.testing.assert_allclose([number, w_m], [exact.n_partitions, exact.w_m])
+    assert heaviest.max() == pytest.approx(max(partitions.counts(one).w_m for one in partitions.profiles(12)))
+
+
+def test_a_cell_that_one_enumeration_found_has_both_values():
+    for seed in range(3):
+        found = partitions.estimate_density(150, bins=20, replicas=4, rng=seed, workers=1)
+        for name in ("log_w_m", "log_w_m_error", "log_n_partitions_error"):
+            xr.testing.assert_equal(found[name].notnull(), found.log_n_partitions.notnull())
 
 
 def test_both_sum_rules_hold_past_enumeration():
