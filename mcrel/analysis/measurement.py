@@ -13,6 +13,7 @@ from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import warn
+from mcrel.base.findings import MAX_POSITION_ERROR
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
@@ -95,6 +96,8 @@ def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
         # The resolution's error moves the frontier, and the null's moves the floor.
         shifts = errors[1], found.position * found.frontier_mu * errors[0], found.structureless_error
         position_error = math.hypot(*shifts) / (found.frontier - found.structureless)
+    if position_error > MAX_POSITION_ERROR:
+        found, position_error = found._replace(position=math.nan), math.nan
     return found._asdict() | {
         "resolution_error": errors[0],
         "relevance_error": errors[1],

@@ -16,3 +16,6 @@ LARGEST_DEVIATION = 5  # standard errors from an exact mean, past which a point 
 NO_EVIDENCE = (
     "an earlier release made these draws, and its check of a tilt of the relevance could pass wrong means"
 )
+
+# With a larger error, a sample could be anywhere between no structure and the frontier, and is given no position.
+MAX_POSITION_ERROR = 0.5

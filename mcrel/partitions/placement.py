@@ -16,8 +16,8 @@ from mcrel.profile import MAX_GENERATED_SIZE, Profile, check_profile, uniform_oc
 
 # Past so many states for each pair of points, or so many in all, every point has a state of its own.
 _STATES_A_PAIR, _MOST_STATES = 100.0, 1e15
-# There is a position only if the two curves are so many errors, and so many nats, apart.
-_LEAST_GAP_IN_ERRORS, _LEAST_GAP = 10, 1e-6
+# There is a position only if the two curves are so many spreads of a uniform sample, and so many nats, apart.
+_LEAST_GAP_IN_SPREADS, _LEAST_GAP = 2, 1e-6
 _ROUNDING = 1e-12
 # These bear on the error, and on the least p-value. The draws add up to about so many points, but keep to this range.
 _POINTS_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 2 * 10**6, 199, 799
@@ -27,7 +27,8 @@ class Placement(NamedTuple):
     """Relevances at the profile's own resolution, as `place` gives them.
 
     `closeness` is the sample's `relevance` over that of the `frontier`, whose slope there is minus `frontier_mu`.
-    `position` is 0 at the mean relevance of uniform draws, `structureless`, and 1 on the frontier.
+    `position` is 0 at the mean relevance of uniform draws, `structureless`, and 1 on the frontier. It is NaN where
+    uniform samples come near the frontier by chance.
     """
 
     relevance: float
@@ -77,8 +78,9 @@ def place_point(n: int, resolution: float, relevance: float, seed: int) -> tuple
     top, mu = frontier_at(n, resolution)
     top = max(top, relevance)  # against rounding
     null = _structureless_relevances(n, resolution, seed)
-    floor, error = float(null.mean()), float(null.std(ddof=1)) / math.sqrt(len(null))
-    are_apart = top - floor > max(_LEAST_GAP_IN_ERRORS * error, _LEAST_GAP)
+    floor, spread = float(null.mean()), float(null.std(ddof=1))
+    error = spread / math.sqrt(len(null))
+    are_apart = top - floor > max(_LEAST_GAP_IN_SPREADS * spread, _LEAST_GAP)
     position = (relevance - floor) / (top - floor) if are_apart else math.nan
     closeness = relevance / top if top > _ROUNDING else 1.0
     return Placement(relevance, top, n <= MAX_SOLVED, mu, floor, error, closeness, position), null

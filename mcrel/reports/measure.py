@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
+from mcrel.base.findings import CANNOT_TELL, MAX_POSITION_ERROR, NO_POWER_LAW, POWER_LAW
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
 from mcrel.reports.formats import fixed, number, with_error
@@ -63,6 +63,11 @@ def _tail_rows(found: dict[str, Any], summary: xr.Dataset) -> dict[str, str]:
     return rows
 
 
+def is_on_the_way(position: float, error: float) -> bool:
+    """Whether a position means anything as a share of the way from no structure to the frontier."""
+    return position >= 0 and error <= MAX_POSITION_ERROR
+
+
 def _findings(found: dict[str, Any], bound: str) -> list[str]:
     findings = []
     if not math.isnan(p_value := found.get("p_value", math.nan)):
@@ -70,7 +75,7 @@ def _findings(found: dict[str, Any], bound: str) -> list[str]:
         findings.append(
             f"The sample {verdict} more relevant than uniform draws of its resolution (p = {p_value:.2g})."
         )
-    if not math.isnan(found["position"]):
+    if is_on_the_way(found["position"], found.get("position_error", 0)):
         error = f" ± {found['position_error']:.1%}" if "position_error" in found else ""
         findings.append(
             f"At its resolution, it is {found['position']:.1%}{error} of the way from no structure to the {bound}."

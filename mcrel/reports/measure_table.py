@@ -5,8 +5,8 @@ import xarray as xr
 
 from mcrel.plots import drawn_by
 from mcrel.reports import Report
-from mcrel.reports.formats import number, with_error
-from mcrel.reports.measure import SIGNIFICANCE
+from mcrel.reports.formats import MISSING, number, with_error
+from mcrel.reports.measure import SIGNIFICANCE, is_on_the_way
 
 
 def report(tree: xr.DataTree, brief: bool) -> Report:
@@ -18,7 +18,10 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
         "H[k]": list(map(with_error, rows.relevance, rows.relevance_error)),
         "without structure ± spread": list(map(with_error, rows.structureless, rows.structureless_sd)),
         "p": [number(value, 2) for value in rows.p_value],
-        "position": list(map(with_error, rows.position, rows.position_error)),
+        "position": [
+            with_error(*pair) if is_on_the_way(*pair) else MISSING
+            for pair in zip(rows.position, rows.position_error, strict=True)
+        ],
         "tail": rows.verdict,
     }
     tested, beaten = rows.p_value.count(), (rows.p_value <= SIGNIFICANCE).sum()
