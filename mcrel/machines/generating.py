@@ -1,6 +1,7 @@
 """Drawing states and images from a Boltzmann machine's own law."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 
 MAX_DRAWN_UNITS, MAX_STEPS = 10**9, 10**8
-DEFAULT_STEPS = 1000
-# These decide a warning: at least so many chains are run, and the two starts may differ by so many standard errors.
+_DEFAULT_STRETCHES = (1000, 1000, 2000, 4000, 8000)  # correctness: the steps between the checks of the chains
+# These decide the check: at least so many chains are run, and the two starts may differ by so many standard errors.
 _LEAST_CHAINS, _LARGEST_DIFFERENCE = 200, 4.0
 
 Bits = NDArray[np.bool_]
@@ -39,7 +40,8 @@ def sample(
     draws
         The number of independent draws.
     steps
-        The length of the Gibbs chains, by default 1,000. If it is given, chains are used even for a small machine.
+        The length of the Gibbs chains. By default 1,000, doubled up to 16,000 while they remember their start.
+        If it is given, chains are used even for a small machine.
     rng
         A seed or a NumPy generator.
     workers
@@ -71,8 +73,8 @@ def sample(
     if is_exact:
         states = [_exact_hidden(top, draws, random, workers)]
     else:
-        steps = checks.integer("steps", DEFAULT_STEPS if steps is None else steps, high=MAX_STEPS)
-        states = [_gibbs_hidden(top, draws, steps, random)]
+        stretches = _DEFAULT_STRETCHES if steps is None else [checks.integer("steps", steps, high=MAX_STEPS)]
+        states = [_gibbs_hidden(top, draws, stretches, random)]
     for layer in layers[::-1]:
         chances = _visible_chances(layer, states[0])
         states.insert(0, _drawn(chances, random))
@@ -102,21 +104,28 @@ def _exact_hidden(rbm: RBM, draws: int, random: np.random.Generator, workers: in
     return bits_of(random.choice(len(law), draws, p=law), rbm.n_hidden)
 
 
-def _gibbs_hidden(rbm: RBM, draws: int, steps: int, random: np.random.Generator) -> Bits:
+def _gibbs_hidden(rbm: RBM, draws: int, stretches: Sequence[int], random: np.random.Generator) -> Bits:
+    """The chains go on by each of these numbers of steps in turn, until they have forgotten their start."""
     hidden = np.zeros((max(draws, _LEAST_CHAINS), rbm.n_hidden), bool)
     hidden[1::2] = True
-    for _ in range(steps):
-        hidden = _drawn(expit(rbm.hidden_fields(_drawn(_visible_chances(rbm, hidden), random))), random)
-    log_weight = hidden @ rbm.hidden_bias + np.logaddexp(0, hidden @ rbm.weights.T + rbm.visible_bias).sum(
-        axis=1
-    )
+    for steps in stretches:
+        for _ in range(steps):
+            hidden = _drawn(expit(rbm.hidden_fields(_drawn(_visible_chances(rbm, hidden), random))), random)
+        if not _remember_their_start(rbm, hidden):
+            return hidden[:draws]
+    warn(f"after {sum(stretches):,} steps the chains still remember their start; raise steps", stacklevel=3)
+    return hidden[:draws]
+
+
+def _remember_their_start(rbm: RBM, hidden: Bits) -> bool:
+    fields = hidden @ rbm.weights.T + rbm.visible_bias
+    log_weight = hidden @ rbm.hidden_bias + np.logaddexp(0, fields).sum(axis=1)
     for values in (log_weight, hidden.sum(axis=1)):
         halves = values[::2], values[1::2]
         error = math.sqrt(sum(half.var(ddof=1) / len(half) for half in halves))
         if abs(halves[0].mean() - halves[1].mean()) > _LARGEST_DIFFERENCE * error:
-            warn(f"after {steps:,} steps the chains still remember their start; raise steps", stacklevel=3)
-            break
-    return hidden[:draws]
+            return True
+    return False
 
 
 def _visible_chances(rbm: RBM, hidden: Bits) -> Floats:

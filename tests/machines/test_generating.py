@@ -61,6 +61,18 @@ def test_chains_that_cannot_mix_are_told():
         machines.sample("rbm", 5)
 
 
+def test_chains_go_on_by_default_until_they_have_mixed():
+    """Its two modes are equally likely, and a chain crosses only once in thousands of steps."""
+    coupling = 0.225
+    slow = machines.RBM(
+        np.full((27, 27), coupling), np.full(27, -13.5 * coupling), np.full(27, -13.5 * coupling)
+    )
+    with pytest.warns(ReliabilityWarning, match="remember their start"):
+        machines.sample(slow, 200, steps=1000, rng=0)
+    is_on = machines.sample(slow, 200, rng=0).layer_1.mean("unit_1").values > 0.5
+    assert abs(is_on[1::2].mean() - is_on[::2].mean()) < 4 * np.sqrt(2 * 0.25 / 100)
+
+
 def test_the_laws_of_the_layers_are_exact():
     dbn = network(3, 7, 5, 2)
     found = dict(clamped_law._log_laws(dbn, "network", 1))
