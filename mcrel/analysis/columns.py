@@ -73,7 +73,7 @@ class Columns(NamedTuple):
 
 
 def columns_of(table: Any) -> Columns:
-    frame = _frame_of(table)
+    frame = frame_of(table)
     checks.integer("the number of rows", len(frame), high=MAX_ROWS)
     codes, letters = zip(*(label_codes(column) for _, column in frame.items()), strict=True)
     symbols = {normalised(letter) for distinct in letters for letter in distinct[:_FEW_SYMBOLS]}
@@ -96,9 +96,15 @@ def columns_of(table: Any) -> Columns:
     )
 
 
-def with_bins(table: Any, bins_of: Callable[[Floats], Integers]) -> pd.DataFrame:
-    """The table, with its continuous columns replaced by what `bins_of` makes of their numbers."""
-    frame, continuous = _frame_of(table).copy(), columns_of(table).continuous
+def with_bins(table: Any, bins_of: Callable[[Floats], Integers], whole: bool) -> pd.DataFrame:
+    """The table, with its continuous columns replaced by what `bins_of` makes of their numbers.
+
+    Those of whole numbers may be names of rows, and are left as they are unless `whole` is true.
+    """
+    frame = frame_of(table).copy()
+    continuous = [
+        at for at in columns_of(frame).continuous if whole or (_numbers_in(frame.iloc[:, at]) % 1 > 0).any()
+    ]
     if continuous:
         bins = bins_of(np.column_stack([_numbers_in(frame.iloc[:, at]) for at in continuous]))
         for at, column in zip(continuous, bins.T, strict=True):
@@ -126,7 +132,7 @@ def is_continuous(distinct: Any, rows: int) -> bool:
     )
 
 
-def _frame_of(table: Any) -> pd.DataFrame:
+def frame_of(table: Any) -> pd.DataFrame:
     if isinstance(table, Mapping):
         raise InputError("the table must have rows and columns, got a mapping; make it a pandas.DataFrame")
     if isinstance(table, xr.DataArray | np.ndarray) or checks.is_tensor(table):

@@ -15,7 +15,6 @@ except ImportError as error:
     ) from error
 
 from mcrel.analysis.columns import columns_of
-from mcrel.analysis.representations import discretised_for_selection
 from mcrel.analysis.selection import select_variables
 from mcrel.base import checks
 from mcrel.base.streams import seed_of
@@ -64,7 +63,7 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
         size, state = min(checks.integer("size", self.size), max(usable, 1)), self.random_state
         seed = seed_of(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
         options: dict[str, Any] = {"restarts": self.restarts, "steps": self.steps, "max_gaps": self.max_gaps}
-        best = select_variables(discretised_for_selection(table, size, seed), size, rng=seed, **options)
+        best = select_variables(table, size, discretise=True, rng=seed, **options)
         self.columns_, self.relevance_, self.resolution_ = (
             best["columns"].values,
             float(best.relevance),

@@ -166,10 +166,12 @@ def discretise(
     return described(xr.Dataset(found, {"n_bins": tried}))
 
 
-def discretised_for_selection(table: Any, size: int, seed: int) -> pd.DataFrame:
-    """Only its continuous columns change."""
+def discretised_for_selection(table: Any, size: int, seed: int, whole: bool) -> pd.DataFrame:
+    """Only its continuous columns change, as in `with_bins`."""
     return with_bins(
-        table, lambda numbers: discretise(numbers, size=min(size, numbers.shape[1]), rng=seed).labels.values
+        table,
+        lambda numbers: discretise(numbers, size=min(size, numbers.shape[1]), rng=seed).labels.values,
+        whole,
     )
 
 

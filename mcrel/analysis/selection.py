@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.analysis.columns import Columns, columns_of
+from mcrel.analysis.columns import Columns, columns_of, frame_of
+from mcrel.analysis.representations import discretised_for_selection
 from mcrel.analysis.subsets import Annealing, Letters, letters_of, relevances
 from mcrel.base import checks
 from mcrel.base.checks import Integers
@@ -38,6 +39,7 @@ def select_variables(
     restarts: int = 8,
     steps: int | None = None,
     max_gaps: float | None = None,
+    discretise: bool | None = None,
     reference: str | int | None = None,
     rng: Seed = None,
     workers: int | None = None,
@@ -52,8 +54,7 @@ def select_variables(
     Parameters
     ----------
     table
-        An array or data frame of labels, or a list of equally long strings. Pass continuous columns through
-        `discretise`.
+        An array or data frame of labels, or a list of equally long strings.
     size
         The number of columns to choose.
     restarts, steps
@@ -61,6 +62,9 @@ def select_variables(
     max_gaps
         Columns with a larger share of gaps are left out, and 1 keeps all. The default is 0.2, or 1 for a table of only
         two symbols.
+    discretise
+        Whether to cut continuous columns into bins, as `analysis.discretise` does. By default those with fractions are
+        cut, and those of whole numbers, which may be names of rows, are not.
     reference
         The name or the position of a row. `sites` then numbers the chosen columns, and `site` all columns, by that
         row's letters: from 1, or from 418 if its name ends as in "/418-503". They are NaN where it has a gap.
@@ -82,14 +86,15 @@ def select_variables(
     >>> select_variables(["aab", "aab", "abb", "aba"], 2).columns.values
     array([1, 2])
     """
-    given = _checked_columns(table)
+    seed = seed_of(rng)
+    given = labelled_columns(table, checks.integer("size", size), discretise, seed)
     usable, sites = given.usable(max_gaps), None if reference is None else given.sites_in(reference)
     codes, restarts = given.codes[usable], checks.integer("restarts", restarts, high=MAX_RESTARTS)
     size = _checked_size(size, given, max_gaps)
     steps = (
         _default_steps(size, len(codes)) if steps is None else checks.integer("steps", steps, high=MAX_STEPS)
     )
-    subsets, exhaustive = _best_subsets(letters_of(codes), size, restarts, steps, seed_of(rng), workers)
+    subsets, exhaustive = _best_subsets(letters_of(codes), size, restarts, steps, seed, workers)
     profiles = [Profile.from_labels(codes[subset].T) for subset in subsets]  # without hashing
     scores = np.round([profile.relevance for profile in profiles], _TIED_DIGITS)
     best, subsets, gaps = profiles[scores.argmax()], usable[subsets], given.gap_shares
@@ -120,6 +125,7 @@ def compare_subsets(
     *,
     known: ArrayLike | None = None,
     max_gaps: float | None = None,
+    discretise: bool | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
@@ -137,8 +143,8 @@ def compare_subsets(
         The numbers of columns to choose.
     known
         Columns that a longer search has found.
-    max_gaps
-        As for `select_variables`.
+    max_gaps, discretise
+        As for `select_variables`. The bins are those for the median size.
     rng
         A seed, or anything else that `numpy.random.default_rng` takes.
     workers
@@ -160,9 +166,10 @@ def compare_subsets(
     >>> found.relevance.sel(choice="selected").round(3).item()
     0.693
     """
-    given, seed = _checked_columns(table), seed_of(rng)
+    seed, asked = seed_of(rng), [checks.integer("size", size) for size in checks.axis("sizes", sizes)]
+    given = labelled_columns(table, int(np.median(asked)), discretise, seed)
     codes = given.codes[given.usable(max_gaps)]
-    sizes = sorted({_checked_size(size, given, max_gaps) for size in checks.axis("sizes", sizes)})
+    sizes = sorted({_checked_size(size, given, max_gaps) for size in asked})
     shuffled = generator(seed, "shuffled").permuted(codes, axis=1)
     by_entropy = np.argsort([Profile.from_labels(column).resolution for column in codes], kind="stable")
 
@@ -202,15 +209,22 @@ def compare_subsets(
     return described(xr.Dataset(result, {"choice": list(_CHOICES), "size": sizes}))
 
 
-def _checked_columns(table: Any) -> Columns:
+def labelled_columns(table: Any, size: int, discretise: bool | None, seed: int) -> Columns:
+    """With continuous columns cut into the bins that suit subsets of `size`, as `discretise` asks."""
+    if isinstance(table, Columns):
+        return table
+    table = frame_of(table)
     given = columns_of(table)
-    if given.continuous:
+    if not given.continuous or discretise is False:
+        return given
+    if discretise is None:
         message = (
-            f"{len(given.continuous)} column(s), such as {given.names[given.continuous[0]]!r}, look continuous, "
-            "but each distinct number counts as a label; cut them into bins with analysis.discretise or --discretise"
+            f"{len(given.continuous)} column(s), such as {given.names[given.continuous[0]]!r}, look continuous; "
+            "those with fractions were cut into bins, and whole numbers count as labels. "
+            "discretise=True or --discretise cuts all, and False or --no-discretise none"
         )
         warn(message, stacklevel=3)
-    return given
+    return columns_of(discretised_for_selection(table, size, seed, whole=bool(discretise)))
 
 
 def _checked_size(size: int, given: Columns, max_gaps: float | None) -> int:

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     help="Leave out columns with more gaps; 1 keeps all.  [default: 0.2]",
 )
 @click.option("--reference", metavar="NAME", help="Also number the sites as in this sequence.")
-@click.option("--discretise", is_flag=True, help="Cut continuous columns into bins first.")
+@click.option(
+    "--discretise/--no-discretise",
+    default=None,
+    help="Cut continuous columns into bins.  [default: those with fractions]",
+)
 @options.seed
 @options.workers
 @options.analysis
@@ -36,7 +40,7 @@ def select(
     compare: str | None,
     max_gaps: float | None,
     reference: str | None,
-    discretise: bool,
+    discretise: bool | None,
     seed: int,
     workers: int | None,
     reading: "TableOptions",
@@ -44,14 +48,13 @@ def select(
 ) -> None:
     """Choose the most relevant columns of an alignment or a table. They count from 0."""
     from mcrel import analysis, readers
-    from mcrel.analysis.columns import columns_of
-    from mcrel.analysis.representations import discretised_for_selection
+    from mcrel.analysis.selection import labelled_columns
     from mcrel.base import checks
 
-    table, description = readers.read_variables(file, reading, letters=True)
+    frame, description = readers.read_variables(file, reading, letters=True)
     outputs.note(file, description)
-    table = discretised_for_selection(table, size, seed) if discretise else table
-    usable = len(columns_of(table).usable(max_gaps))
+    table = labelled_columns(frame, checks.integer("size", size), discretise, seed)
+    usable = len(table.usable(max_gaps))
     sizes = [min(max(round(size * share), 1), usable) for share in (0.2, 0.5, 1, 1.5, 2)]
     if compare not in (None, "none"):
         listed = checks.counts("--compare", str(compare).split(","))

@@ -74,11 +74,15 @@ def test_bins_are_the_most_relevant_and_angles_wrap():
 
 def test_continuous_columns_get_a_warning_and_a_remedy(shell):
     with pytest.warns(ReliabilityWarning, match="look continuous.*discretise"):
-        analysis.select_variables(BLOBS, 1)
+        assert analysis.select_variables(BLOBS, 1, rng=0).relevance > 2
+    assert analysis.select_variables(BLOBS, 1, discretise=False).relevance == 0
+    with pytest.warns(ReliabilityWarning, match="look continuous"):
+        assert analysis.select_variables(np.arange(100)[:, None] ** 2, 1).relevance == 0
     assert analysis.select_variables(analysis.discretise(BLOBS, size=1).labels, 1).relevance > 2
     np.savetxt("blobs.csv", BLOBS, delimiter=",")
     with pytest.warns(ReliabilityWarning, match="look continuous"):
-        shell("select blobs.csv --size 1")
+        assert "relevance 2." in shell("select blobs.csv --size 1").out
+    assert "relevance 0.000" in shell("select blobs.csv --size 1 --no-discretise").out
     assert "relevance 2." in shell("select blobs.csv --size 1 --discretise").out
 
 
