@@ -30,7 +30,8 @@ def test_no_position_without_meaning_is_printed(shell, counts):
 
 
 def test_a_position_with_meaning_is_printed(shell):
-    np.savetxt("labels.txt", np.random.default_rng(0).zipf(1.2, 2000), "s%d")
+    zipf = Profile.zipf(2000)
+    np.savetxt("labels.txt", np.arange(zipf.n_observed).repeat(zipf.k.repeat(zipf.m)), "s%d")
     assert "% of the way" in shell("measure labels.txt").out
 
 
