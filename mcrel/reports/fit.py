@@ -20,7 +20,7 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     couplings = {
         "spins (from 0)": shown.index,
         "strongest J" if len(shown) < len(terms) else "J": [
-            "diverges" if row.diverges else with_error(row.coupling, row.coupling_error)
+            "undetermined" if row.diverges else with_error(row.coupling, row.coupling_error)
             for row in shown.itertuples()
         ],
     }
@@ -40,8 +40,8 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
     coldest, peak = float(heat.beta[-1]), float(heat.idxmax())
     findings = [f"The data are at β = 1. Up to β = {coldest:g}, the specific heat is largest at {peak:g}."]
     if terms.diverges.any():
-        groups = [f"({name.replace(' ', ', ')})" for name in terms.index[terms.diverges]]
-        findings.append(f"NOT CONVERGED: {divergence_of(groups)}, with --prior.")
+        free = {f"({name.replace(' ', ', ')})": J for name, J in terms.coupling[terms.diverges].items()}
+        findings.append(f"NOT CONVERGED: {divergence_of(free)}, with --prior.")
     elif math.isnan(found["prior"]):
         findings.append("The information and the evidence are for a standard normal prior on each J.")
     else:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
-from scipy.special import logsumexp
+from scipy.special import log_softmax
 
 from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
@@ -19,15 +19,21 @@ from mcrel.spectrum import Spectrum
 
 MAX_FITTED, MAX_PARAMETERS = 20, 4096
 DIVERGES = (
-    "the data lie on the boundary of the model, as when some pattern never occurs, so the couplings {} diverge; "
+    "the data lie on the boundary of the model, as when some pattern never occurs, so the couplings {}; "
     "the likelihood is its supremum, and there is no information or evidence; give a prior, such as 1"
 )
 # These bear on correctness. Inside the model, Newton's steps soon move no state's energy by more than the first number.
-# On the boundary each moves some energy by about 1 for ever, while what is left to gain falls below the second.
-_SETTLED, _NOTHING_TO_GAIN, _IDLE_STEPS, _STILL_MOVING = 1e-6, 1e-11, 3, 0.05
+# On the boundary they never do, but what is left to gain falls below the second.
+_SETTLED, _NOTHING_TO_GAIN, _IDLE_STEPS = 1e-6, 1e-11, 3
+_VANISHED = 1e-9  # the states that the limit excludes are by then less likely than this
+_FREE_SHARE = (
+    1e-10  # of a coupling's axis that must lie in the free directions, for it to be more than rounding
+)
+_RIDGE_GROWTH = 10
 _RIDGE, _ROUNDING = 1e-13, 1e-13  # of the covariance, and of the cost
 _MOST_STEPS, _LONGEST_STEP = 500, 2.0
-_DIVERGING_SHARE, _MOST_NAMED = 0.3, 5  # of the last step's largest part; and terms in a message
+# These bear on a message: a coupling is said to diverge from this share of the largest on, and so many are named.
+_DIVERGING_SHARE, _MOST_NAMED = 0.3, 5
 _DEFAULT_PRIOR = 1.0
 
 
@@ -37,8 +43,8 @@ class Fit:
 
     `terms` has the fitted couplings as `from_terms` takes them, and `errors` their standard errors. `information` is
     what the data say about them (Eq. 16), which `information_bound` = n H[k] limits. Of two models, that with the
-    larger `log_evidence` (Eq. 18) is to be preferred. `diverging` lists the terms that run away, if the likelihood has
-    no peak.
+    larger `log_evidence` (Eq. 18) is to be preferred. If the likelihood has no peak, `diverging` lists every term whose
+    coupling the data do not determine. Its value is then arbitrary, and its error NaN.
     """
 
     n: int  # rows of data
@@ -53,7 +59,7 @@ class Fit:
     prior: float | None = field(repr=False)
     terms: list[tuple[tuple[int, ...], float]] = field(repr=False)  # as `from_terms` takes them
     errors: Floats = field(repr=False, compare=False)  # of each J
-    diverging: list[tuple[int, ...]] = field(repr=False)  # the fastest first
+    diverging: list[tuple[int, ...]] = field(repr=False)  # the largest first
 
     def spectrum(self, energy_bin: float | None = None) -> Spectrum:
         """The fitted model's levels, which describe the data at β = 1.
@@ -94,8 +100,8 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     terms. `log_evidence` is the log likelihood less the information and r/2. Both take the posterior to be Gaussian.
     By default p₀ makes each J a standard normal number, and does not affect the fit.
 
-    If the data lie on the boundary of the model, some couplings diverge. A warning then says so, `diverging` lists
-    them, and the information and evidence are NaN.
+    If the data lie on the boundary of the model, some couplings diverge, and others may not affect the likelihood.
+    A warning then says so, `diverging` lists both, and the information and evidence are NaN.
 
     Parameters
     ----------
@@ -131,25 +137,27 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     prior = None if prior is None else checks.real("prior", prior, low=1e-3, high=100)
     groups = [group for size in range(1, order + 1) for group in itertools.combinations(range(n_spins), size)]
     stiffness = 1 / prior**2 if prior else 0.0
-    peak = _climb(counts / n, _masks_of(groups), stiffness / n)
-    diverging = [group for group, part in zip(groups, peak.drift, strict=True) if part > _DIVERGING_SHARE]
+    masks = _masks_of(groups)
+    peak = _climb(counts / n, masks, stiffness / n)
+    free = np.zeros((r, 0)) if prior else _free_directions((peak.chances > _VANISHED) | (counts > 0), masks)
+    is_free = np.sum(free**2, axis=1) > _FREE_SHARE
+    diverging = [groups[term] for term in np.argsort(-np.abs(peak.couplings), kind="stable") if is_free[term]]
+    # Holding the free directions still leaves the errors of the other couplings as they are.
+    curvature = n * (peak.covariance + free @ free.T) + stiffness * np.eye(r)
+    errors = np.sqrt(np.where(is_free, math.nan, np.diag(np.linalg.inv(curvature))))
+    terms = list(zip(groups, peak.couplings.tolist(), strict=True))
     information = log_evidence = log_det = math.nan
-    errors = np.full(r, math.nan)
     if diverging:
-        warn(divergence_of(diverging))
+        warn(divergence_of(dict(itertools.compress(terms, is_free))))
     else:
-        curvature, spread = n * peak.covariance + stiffness * np.eye(r), prior or _DEFAULT_PRIOR
-        errors, log_det = (
-            np.sqrt(np.diag(linalg.inv(curvature))),
-            float(np.linalg.slogdet(peak.covariance)[1]),
-        )
+        spread, log_det = prior or _DEFAULT_PRIOR, float(np.linalg.slogdet(peak.covariance)[1])
         # ln of the posterior's peak over the prior there. Only a prior that shapes the fit varies across the posterior.
         log_ratio = (
             np.linalg.slogdet(curvature * spread**2)[1] / 2 + np.sum((peak.couplings / spread) ** 2) / 2
         )
         information = float(log_ratio - r / 2 + stiffness * np.sum(errors**2) / 2)
         log_evidence = float(n * peak.log_likelihood - log_ratio)
-    profile, terms = Profile.from_counts(counts), list(zip(groups, peak.couplings.tolist(), strict=True))
+    profile = Profile.from_counts(counts)
     figures = (
         n * peak.log_likelihood,
         information,
@@ -160,9 +168,18 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging)
 
 
-def divergence_of(groups: list[Any]) -> str:
-    more = f" and {len(groups) - _MOST_NAMED} more" if len(groups) > _MOST_NAMED else ""
-    return DIVERGES.format(", ".join(map(str, groups[:_MOST_NAMED])) + more)
+def divergence_of(couplings: dict[Any, float]) -> str:
+    """`couplings` has those that the data do not determine, by the name of their term."""
+    least = _DIVERGING_SHARE * max(map(abs, couplings.values()))
+    large = [name for name, coupling in couplings.items() if abs(coupling) >= least]
+    small = [name for name, coupling in couplings.items() if abs(coupling) < least]
+    others = f", and the data do not determine {_listed(small)} either" if small else ""
+    return DIVERGES.format(f"{_listed(large)} diverge{others}")
+
+
+def _listed(names: list[Any]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more
 
 
 def _state_counts(data: ArrayLike) -> tuple[Integers, int]:
@@ -201,7 +218,30 @@ class _Peak(NamedTuple):
     couplings: Floats
     log_likelihood: float  # of one row
     covariance: Floats
-    drift: Floats  # each coupling's share of the last step, if they diverge, and otherwise 0
+    chances: Floats  # of the states
+
+
+def _free_directions(is_possible: NDArray[np.bool_], masks: Integers) -> Floats:
+    """Columns that span the changes of the couplings which move the energies of all possible states alike."""
+    if is_possible.all():
+        return np.zeros((len(masks), 0))
+    # Sums over the states with equal weights are whole numbers, so their rank does not hang on small probabilities.
+    sums, with_constant = is_possible.astype(float), np.append(0, masks)
+    walsh_transform(sums)
+    values, vectors = np.linalg.eigh(sums[with_constant[:, None] ^ with_constant])
+    return vectors[1:, values < values[-1] * len(values) * np.finfo(float).eps]
+
+
+def _newton_step(covariance: Floats, gradient: Floats, stiffness: float) -> Floats:
+    """On the boundary the covariance is singular, and its rounding may outweigh the usual ridge."""
+    ridge = _RIDGE
+    while True:
+        try:
+            factor = linalg.cho_factor(covariance + (stiffness + ridge) * np.eye(len(gradient)))
+        except linalg.LinAlgError:
+            ridge *= _RIDGE_GROWTH
+        else:
+            return linalg.cho_solve(factor, gradient)
 
 
 def _climb(shares: Floats, masks: Integers, stiffness: float) -> _Peak:
@@ -211,7 +251,7 @@ def _climb(shares: Floats, masks: Integers, stiffness: float) -> _Peak:
 
     def evaluate(couplings: Floats) -> tuple[float, Floats]:
         sums = _sums(masks, couplings, n_spins)
-        log_chances = sums - logsumexp(sums)
+        log_chances = log_softmax(sums)
         return float(shares @ log_chances - stiffness * couplings @ couplings / 2), log_chances
 
     couplings, idle, movement = np.zeros(len(masks)), 0, math.inf
@@ -221,11 +261,10 @@ def _climb(shares: Floats, masks: Integers, stiffness: float) -> _Peak:
         walsh_transform(means)
         covariance = means[masks[:, None] ^ masks] - np.outer(means[masks], means[masks])
         gradient = observed[masks] - means[masks] - stiffness * couplings
-        step = np.linalg.solve(covariance + (stiffness + _RIDGE) * np.eye(len(masks)), gradient)
+        step = _newton_step(covariance, gradient, stiffness)
         idle = idle + 1 if gradient @ step < _NOTHING_TO_GAIN else 0
         if movement < _SETTLED or (idle > _IDLE_STEPS and not stiffness):
-            drift = np.abs(step) / np.abs(step).max() if movement > _STILL_MOVING else np.zeros(len(masks))
-            return _Peak(couplings, float(shares @ log_chances), covariance, drift)
+            return _Peak(couplings, float(shares @ log_chances), covariance, np.exp(log_chances))
         movement = float(np.ptp(_sums(masks, step, n_spins)))
         step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
         while (tried := evaluate(couplings + step))[0] < height - _ROUNDING:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import null_space
 from scipy.optimize import linprog
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
@@ -46,6 +47,39 @@ def test_the_likelihood_is_the_supremum_and_the_boundary_is_told(seed, n, order,
     signs = 1 - 2.0 * (np.bitwise_count(np.append(0, masks)[:, None] & np.arange(2**n)) % 2)
     least = -linprog([0] * 2**n + [-1], A_eq=np.c_[signs, signs.sum(axis=1)], b_eq=signs @ counts).fun
     assert bool(model.diverging) == (least < 1e-9) == math.isnan(model.log_evidence)
+
+
+@pytest.mark.filterwarnings("ignore:the data lie on the boundary")
+@given(st.integers(0, 10**6), st.integers(2, 6), st.integers(1, 4), st.sampled_from([1, 3, 12, 60, 20_000]))
+def test_every_coupling_that_the_data_leave_free_is_listed(seed, n, order, rows):
+    rng, states, size = np.random.default_rng(seed), all_states(n), 2**n
+    counts = rng.multinomial(rows, rng.dirichlet(np.full(size, rng.choice([0.03, 1]))))
+    model = spins.fit(np.repeat(states, counts, axis=0), order)
+    groups = [group for group, _ in model.terms]
+    signs = np.array([states[:, list(group)].prod(axis=1) for group in [(), *groups]])
+    # A state stays possible if some measure with the means of the observed states gives it weight.
+    weights = linprog(
+        [-1] * size + [0] * (size + 1),
+        A_eq=np.c_[signs, signs, -signs @ (counts > 0)],
+        b_eq=np.zeros(len(signs)),
+        bounds=[(0, 1)] * size + [(0, None)] * (size + 1),
+    ).x[:size]
+    is_free = np.linalg.norm(null_space(signs.T[weights > 0.5])[1:], axis=1) > 1e-6
+    assert set(model.diverging) == set(itertools.compress(groups, is_free))
+    np.testing.assert_array_equal(np.isnan(model.errors), is_free)
+
+
+@pytest.mark.parametrize(("n", "order"), [(8, 3), (10, 2), (7, 7)])
+def test_one_repeated_row_determines_nothing(n, order):
+    with pytest.warns(ReliabilityWarning, match="boundary"):
+        model = spins.fit(np.zeros((4, n)), order)
+    assert len(model.diverging) == model.n_parameters and model.log_likelihood == within(0, 1e-9)
+
+
+def test_a_constant_column_leaves_the_other_errors_as_they_are():
+    with pytest.warns(ReliabilityWarning, match="boundary"):
+        model = spins.fit(np.c_[ROWS, np.ones(len(ROWS))], 1)
+    assert model.diverging == [(2,)] and model.errors[:2] == within(spins.fit(ROWS, 1).errors, 1e-8)
 
 
 def test_couplings_are_recovered_within_their_errors():
