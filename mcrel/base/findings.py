@@ -8,8 +8,8 @@ UNRESOLVED = (
 )
 LEAST_CROSSINGS = 6  # correctness: of the range of energies, by each walker
 NOT_CONVERGED = (
-    f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, so levels may be missing "
-    "and errors too small; raise sweeps"
+    f"not every replica crossed the whole range of energies {LEAST_CROSSINGS} times, out to the extreme states that "
+    "are known, so levels may be missing and errors too small; raise sweeps"
 )
 SHORT_OF_TARGET = "the error of ln Z is above the target; raise sweeps"
 LARGEST_DEVIATION = 5  # standard errors from an exact mean, past which a point is marked

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from mcrel.base import checks
+from mcrel.base.checks import Floats
 from mcrel.base.errors import InputError, warn
 from mcrel.base.findings import LEAST_CROSSINGS, NOT_CONVERGED, SHORT_OF_TARGET
 from mcrel.base.recipe import Recipe
@@ -20,9 +22,11 @@ from mcrel.base.work import Work
 from mcrel.spectrum import Replicas, Spectrum, jackknife_error
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.degeneracies import fit_degeneracies
+from mcrel.spins.exact import is_trusted
+from mcrel.spins.extremes import known_range
 from mcrel.spins.levels import Ladder
 from mcrel.spins.methods import checked_bin
-from mcrel.spins.term_walker import TermWalker, term_graph
+from mcrel.spins.term_walker import TermWalker, guided_graph, term_graph
 from mcrel.spins.terms import Model, read_model, terms_of
 from mcrel.spins.walker import MAX_CELLS, TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
 
@@ -52,7 +56,9 @@ def estimate(
 ) -> Spectrum:
     """The density of states of any model, by flat-histogram Monte Carlo.
 
-    The spectrum's `curve` has errors. If `spectrum.replicas.converged` is false, a warning says so.
+    The spectrum's `curve` has errors, which cover any binning. `spectrum.replicas.converged` is true if every replica
+    has crossed the same range of energies, and that range holds the extreme states that can be built without a walk.
+    Otherwise a warning says so.
 
     Parameters
     ----------
@@ -67,8 +73,8 @@ def estimate(
     replicas
         Independent walkers, whose scatter gives the errors.
     target_error
-        They stop once they have converged and ln Z has at most this error at every β. `sweeps` is then the most that
-        they make, and a warning says if it was not enough.
+        They stop once they have converged and ln Z has at most this Monte Carlo error at every β. `sweeps` is then the
+        most that they make, and a warning says if it was not enough.
     rng, name
         With a card's seed and its model's name, the result is that of the card.
     workers
@@ -106,11 +112,25 @@ class Replica(Walker):
     def shortfall(self, point: Work) -> float:
         if not _have_converged(list(point.states())):
             return _WHILE_UNCONVERGED
-        return (largest_error(estimated_spectrum(point)) / point.target) ** 2
+        spectrum = estimated_spectrum(point)
+        return (largest_error(spectrum) / point.target) ** 2 if is_trusted(spectrum) else _WHILE_UNCONVERGED
 
 
 class TermReplica(TermWalker, Replica):
     pass
+
+
+@dataclass(frozen=True, eq=False)
+class GuidedReplica(TermReplica):
+    """It walks a `guided_graph`, whose levels repeat the model's with this `period`."""
+
+    period: int = 0
+
+    version = 2
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return super().about | {"period": self.period}
 
 
 def estimate_recipe(
@@ -124,18 +144,26 @@ def estimate_recipe(
 ) -> Recipe[Spectrum]:
     energy_bin, n = checked_bin(model, energy_bin), model.n
     replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
-    walker: Callable[..., Replica]
-    if isinstance(model, Couplings) and not energy_bin:
-        walker, cost = partial(Replica, *_graph(model)), _TRIAL_COST + model.matrix.nnz / n
-    else:
-        graph, ladder = term_graph(terms_of(model), energy_bin)
-        walker = partial(TermReplica, graph, ladder, energy_bin=energy_bin)
-        cost = _TRIAL_COST + _TERM_COST * graph.others.size / n
+    walker, cost = _walker_of(model, energy_bin)
     trials = min(max(_TRIALS_A_PAIR * n * n, _FEWEST_TRIALS), _DEFAULT_WORK / cost)
     if sweeps is not None:
         trials = n * checks.integer("sweeps", sweeps, high=_MOST_FLIPS_COUNTED // n**2)
     settings = seed, math.ceil(trials / TRIALS_AN_ITERATION), check_target(target_error)
     return Recipe([walker(name, index, *settings) for index in range(replicas)], estimated_spectrum)
+
+
+def _walker_of(model: Model, energy_bin: float | None) -> tuple[Callable[..., Replica], float]:
+    """What makes a replica, and the cost of one of its trials."""
+    terms = terms_of(model)
+    pairs = _graph(model) if isinstance(model, Couplings) and not energy_bin else None
+    graph, ladder = term_graph(terms, energy_bin)
+    known = known_range(terms, graph)
+    if pairs:  # both graphs number the levels alike
+        return partial(Replica, *pairs, known), _TRIAL_COST + len(pairs[0].neighbours) / model.n
+    walker: Callable[..., Replica] = partial(TermReplica, graph, ladder, known, energy_bin=energy_bin)
+    if guided := guided_graph(terms, graph):
+        walker = partial(GuidedReplica, guided, ladder, known, energy_bin=energy_bin, period=graph.levels)
+    return walker, _TRIAL_COST + _TERM_COST * (guided or graph).others.size / model.n
 
 
 def estimated_spectrum(walkers: Work) -> Spectrum:
@@ -144,20 +172,36 @@ def estimated_spectrum(walkers: Work) -> Spectrum:
     pooled = np.zeros_like(states[0]["flips"])
     for state in states:
         pooled += state["flips"]
-    logs = fit_degeneracies(pooled, log_states)
-    found = np.isfinite(logs)
-    jackknife = [fit_degeneracies(pooled - state["flips"], log_states, found)[found] for state in states]
+    period = about.get("period", len(pooled))
+
+    def by_energy(logs: Floats) -> Floats:
+        return np.logaddexp.reduce(logs.reshape(-1, period), axis=0)
+
+    walked = fit_degeneracies(pooled, log_states)
+    logs = by_energy(walked)
+    found = np.flatnonzero(np.isfinite(logs))
+    jackknife = [
+        by_energy(fit_degeneracies(pooled - state["flips"], log_states, np.isfinite(walked)))[found]
+        for state in states
+    ]
+    # Each replica must have seen both ends, and no state that is known may lie past them.
+    ends = found[0], found[-1]
+    seen = [np.flatnonzero(state["seen"]) % period for state in states]
+    lowest, highest = about.get("known_range", ends)
+    is_whole = (
+        all((own.min(), own.max()) == ends for own in seen) and ends[0] <= lowest and highest <= ends[1]
+    )
     return Spectrum(
         Ladder(*about["ladder"]).energies(len(logs))[found],
         logs[found],
         generic=False,
         energy_bin=about.get("energy_bin"),
-        replicas=Replicas(np.array(jackknife), _have_converged(states)),
+        replicas=Replicas(np.array(jackknife), bool(is_whole) and _have_converged(states)),
     )
 
 
 def largest_error(spectrum: Spectrum) -> float:
-    """Of ln Z in an estimate, from the highest level to the lowest."""
+    """The Monte Carlo error of ln Z in an estimate, from the highest level to the lowest."""
     assert spectrum.replicas
     mirrored = Spectrum(-spectrum.energy, spectrum.log_degeneracy, generic=False)
     beta = np.append(spectrum.beta_grid(_STEPS_OF_GRID), -mirrored.beta_grid(_STEPS_OF_GRID))

@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from mcrel.base import variates
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.errors import InputError
-from mcrel.base.jit import hot_kernel, inline
+from mcrel.base.jit import hot_kernel, inline, kernel
 from mcrel.base.states import Arrays, copied
 from mcrel.base.streams import Stream, stream
 from mcrel.base.sweep import without_numbers
 from mcrel.spins.enumeration import FRACTION_BITS
 from mcrel.spins.levels import Ladder
-from mcrel.spins.terms import Terms
+from mcrel.spins.terms import Terms, members_of
 from mcrel.spins.walker import (
     MARKS,
     MAX_CELLS,
@@ -34,6 +35,9 @@ from mcrel.spins.walker import (
 # Steps past the reach are made but not counted. It is so many times their root mean square at infinite temperature, or
 # as much as fits, but no less than the second number. A shorter one could leave the ground state unlinked.
 _AMPLE_REACH, _LEAST_REACH = 6, 2
+# Correctness: a Potts term that holds in fewer than one of so many states is not left to be found by chance.
+_RAREST_UNGUIDED = 10**4
+_MOST_DESCENTS = 100  # sweeps; it bears on how much `descend` finds
 
 
 class TermGraph(NamedTuple):
@@ -87,10 +91,41 @@ def term_graph(terms: Terms, energy_bin: float | None) -> tuple[TermGraph, Ladde
     ), ladder
 
 
+def guided_graph(terms: Terms, graph: TermGraph) -> TermGraph | None:
+    """A graph whose walk is led to the Potts terms that hardly ever hold. None if there are none, or no room.
+
+    Each gets a chain of pair terms through its variables. A broken link adds `graph.levels` to the level, so the walk
+    is flat in the number of those as well as in the energy, and the true level is the remainder.
+    """
+    is_rare = (terms.orders > 2) & ((terms.orders - 1) * math.log(terms.colours) > math.log(_RAREST_UNGUIDED))
+    if graph.is_ising or not is_rare.any():
+        return None
+    rare = terms.members[is_rare]
+    links = np.delete(np.c_[rare.indices[:-1], rare.indices[1:]], rare.indptr[1:-1] - 1, axis=0)
+    links = np.unique(links, axis=0)
+    levels = graph.levels * (len(links) + 1)
+    reach = graph.reach + graph.levels * int(np.bincount(links.ravel()).max())
+    if levels * (2 * reach + 1) > MAX_CELLS:
+        return None
+    members = sparse.vstack(
+        [terms.members, members_of(np.full(len(links), 2), links.ravel(), terms.n)], "csr"
+    )
+    by_variable = members.T.tocsr()
+    weights = np.full(by_variable.nnz, graph.levels << graph.shift)
+    weights[by_variable.indices < len(terms.strengths)] = graph.weights
+    return graph._replace(
+        starts=by_variable.indptr.astype(np.uint32),
+        others=_others(terms._replace(members=members), by_variable),
+        weights=weights,
+        levels=levels,
+        reach=reach,
+    )
+
+
 def _others(terms: Terms, by_variable: Any) -> NDArray[np.uint32]:
     """Ising terms are padded with the spin that stays up, and Potts terms with their first variable again."""
     owners, width = np.repeat(np.arange(terms.n), np.diff(by_variable.indptr)), terms.orders.max(initial=2)
-    padded = np.full((len(terms.strengths), width), terms.n)
+    padded = np.full((len(terms.orders), width), terms.n)
     padded[np.arange(width) < terms.orders[:, None]] = terms.members.indices
     rows = padded[by_variable.indices]
     others = rows[rows != owners[:, None]].reshape(-1, width - 1)
@@ -141,6 +176,26 @@ def _rise(graph: TermGraph, spins: NDArray[np.int32], site: int, new: int) -> in
             wanted = wanted ^ colour if graph.is_ising else wanted if colour == wanted else -1
         rise += graph.weights[link] * (int(old == wanted) - int(new == wanted))
     return rise
+
+
+@kernel
+def descend(graph: TermGraph, start: Integers, sign: int, colours: int) -> int:
+    """The level at which no change to one of the first `colours` lowers `sign` times the energy any further."""
+    spins, height = np.zeros(len(graph.starts), np.int32), graph.first_height
+    for site in range(len(start)):
+        height += _rise(graph, spins, site, start[site])
+        spins[site] = start[site]
+    for _ in range(_MOST_DESCENTS):
+        before = height
+        for site in range(len(start)):
+            for colour in range(colours):
+                rise = _rise(graph, spins, site, colour)
+                if sign * rise < 0:
+                    spins[site] = colour
+                    height += rise
+        if height == before:
+            break
+    return height >> graph.shift
 
 
 @hot_kernel

@@ -71,6 +71,7 @@ class WalkerState(NamedTuple):
 class Walker(Sampling[WalkerState]):
     graph: Graph
     ladder: Ladder
+    known_range: list[int]  # levels that some state is known to have
     name: str
     index: int
     seed: int
@@ -89,7 +90,12 @@ class Walker(Sampling[WalkerState]):
 
     @property
     def about(self) -> dict[str, Any]:
-        return {"role": "walker", "model": self.name, "ladder": list(self.ladder)}
+        return {
+            "role": "walker",
+            "model": self.name,
+            "ladder": list(self.ladder),
+            "known_range": self.known_range,
+        }
 
     @property
     def length(self) -> int:

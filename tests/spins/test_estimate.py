@@ -9,6 +9,7 @@ from mcrel import ReliabilityWarning, spins
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.degeneracies import fit_degeneracies
 from mcrel.spins.flat_histogram import estimate_recipe
+from mcrel.spins.terms import read_model
 from tests.jobs.runs import assert_same_result
 from tests.naive import spins as naive
 from tests.spins.test_exact import symmetric
@@ -101,6 +102,44 @@ def test_too_short_a_run_says_so():
         spectrum = spins.estimate(spins.square_lattice(100), sweeps=20, replicas=4, rng=0)
     with pytest.warns(ReliabilityWarning, match="not converged"):
         assert not spectrum.curve(0.4).converged
+
+
+NEEDLE = [(tuple(range(12)), 40)] + [((i, i + 1), 1) for i in range(12, 19)]
+
+
+def test_a_term_that_holds_in_one_state_of_10_to_the_11_is_found():
+    estimated = spins.estimate(NEEDLE, q=10, sweeps=100_000, rng=0)
+    curve = estimated.curve([0.3, 1])
+    exact = np.log(1e12 + 10 * np.expm1(40 * curve.beta)) + np.log(10 * (np.exp(curve.beta) + 9) ** 7)
+    assert estimated.replicas.converged and estimated.energy[0] == -47
+    assert (abs(curve.log_z - exact) < 4 * curve.log_z_error).all() and curve.log_z_error.max() < 0.1
+
+
+@pytest.mark.parametrize("energy_bin", [None, 0.9001])
+def test_rare_terms_that_overlap_and_are_frustrated(energy_bin):
+    terms = [(range(5), 9), (range(2, 7), -6), ((0, 1), -2), ((4, 6), 1), ((1, 5, 6), 2)]
+    found = spins.estimate(terms, q=30, energy_bin=energy_bin, sweeps=300_000, rng=0)
+    exact = spins.potts(terms, 30, energy_bin=energy_bin)
+    assert found.replicas.converged
+    np.testing.assert_allclose(found.energy, exact.energy)
+    walk = mcrel.Spectrum(found.energy, found.log_degeneracy, generic=False, replicas=found.replicas)
+    assert np.abs(scores(walk, exact, [-2, 0.5, 2])).max() < 5
+
+
+def test_replicas_that_all_miss_a_known_state_have_not_converged(monkeypatch):
+    monkeypatch.setattr("mcrel.spins.term_walker._RAREST_UNGUIDED", 10**20)
+    with pytest.warns(ReliabilityWarning, match="extreme states"):
+        found = spins.estimate(NEEDLE, q=10, sweeps=50_000, replicas=4, target_error=1, rng=0)
+    assert not found.replicas.converged
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_hidden_ground_state_is_known_without_a_walk(seed):
+    rng = np.random.default_rng(seed)
+    hidden, groups = rng.choice([-1, 1], 200), [rng.permutation(200)[:3] for _ in range(600)]
+    model = read_model([(group, hidden[group].prod()) for group in groups])
+    walker = estimate_recipe(model, None, 4, 0, "").tasks[0]
+    assert walker.ladder.energies(walker.graph.levels)[walker.known_range].tolist() == [-600, 600]
 
 
 def test_a_card_can_be_extended(shell):
