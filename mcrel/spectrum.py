@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mcrel.base import checks
-from mcrel.base.canonical import QUANTITIES, Levels
+from mcrel.base.canonical import ERRORS_IN_WORST_CASE, QUANTITIES, Levels
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, warn
@@ -104,7 +104,10 @@ class Spectrum:
 
         With `bin_width`, relevance is the entropy of floor(-ln p(s) / bin_width); add ln(bin_width) for the
         differential entropy. If the energies were binned too, `too_coarse` marks each β at which their grid
-        distorts the relevance, and a warning says so. A Monte Carlo spectrum adds the `_error` of each quantity.
+        distorts the relevance, and a warning says so.
+
+        An approximate spectrum adds the `_error` of each quantity. It joins the Monte Carlo error with that of the
+        `energy_bin`, which is half of the largest change that rounding the energies could have made.
 
         Parameters
         ----------
@@ -134,12 +137,19 @@ class Spectrum:
 
         columns: dict[str, Any] = dict(zip(QUANTITIES, table(self._levels), strict=True))
         attributes: dict[str, float] = {"approximate": int(self.approximate)}
+        errors = np.zeros((len(QUANTITIES), len(beta)))
         if self.replicas:
             errors = jackknife_error(
                 np.array([table(Levels(self.energy, logs)) for logs in self.replicas.jackknife])
             )
-            columns |= {f"{name}_error": error for name, error in zip(QUANTITIES, errors, strict=True)}
             attributes["converged"] = int(self.replicas.converged)
+        if self.energy_bin:
+            binning = [
+                self._levels.binning_errors(value, bin_width, self.energy_bin) for value in beta.tolist()
+            ]
+            errors = np.hypot(errors, np.transpose(binning))
+        if self.approximate:
+            columns |= {f"{name}_error": error for name, error in zip(QUANTITIES, errors, strict=True)}
         if bin_width and self.energy_bin:
             limit = bin_width / (_LEAST_ENERGIES_A_BIN * self.energy_bin)
             columns["too_coarse"] = np.abs(beta) > limit
@@ -220,7 +230,7 @@ class Spectrum:
     def peak(self, quantity: str = "relevance", *, bin_width: float | None = None) -> xr.Dataset:
         """The curve at the `beta` ≥ 0 where "relevance", "specific_heat" or "energy_var" is largest.
 
-        A Monte Carlo spectrum adds `beta_error`.
+        An approximate spectrum adds `beta_error`.
 
         Parameters
         ----------
@@ -253,8 +263,17 @@ class Spectrum:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the energies are generic")  # another quantity was asked for
             row = self.curve(locate(self.log_degeneracy), bin_width=bin_width).isel(beta=0)
+        errors = []
         if self.replicas:
-            row["beta_error"] = jackknife_error(np.array([locate(logs) for logs in self.replicas.jackknife]))
+            errors.append(
+                float(jackknife_error(np.array([locate(logs) for logs in self.replicas.jackknife])))
+            )
+        if self.energy_bin:
+            moved = self._levels.moved_apart(self.energy > float(row.mean_energy), self.energy_bin)
+            worst = max(abs(levels.beta_of_peak(quantity, width) - float(row.beta)) for levels in moved)
+            errors.append(worst / ERRORS_IN_WORST_CASE)
+        if errors:
+            row["beta_error"] = math.hypot(*errors)
         return row
 
     def sample(self, n: int, beta: float = 1.0, *, rng: Seed = None) -> Profile:

@@ -55,7 +55,8 @@ def judge_term_model(index: int) -> Verdict:
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         found = spins.estimate(terms, q=q, energy_bin=energy_bin, sweeps=_TRIALS // n, rng=index, workers=1)
         exact = spins.potts(terms, q, workers=1) if q else spins.from_terms(terms, workers=1)
-        if energy_bin:
+        if energy_bin:  # both are binned alike, so the errors of the walk alone are judged
+            found = Spectrum(found.energy, found.log_degeneracy, generic=False, replicas=found.replicas)
             exact = Spectrum(
                 np.rint(exact.energy / energy_bin) * energy_bin, exact.log_degeneracy, generic=False
             )

@@ -52,7 +52,10 @@ def _mean(size: Work) -> tuple[float, float, int]:
         sum(not state.get("trusted", True) for state in states),
     )
     if len(states) > 1:
-        return float(np.mean(values)), float(np.std(values, ddof=1)) / math.sqrt(len(values)), doubted
+        error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
+        if size.where(is_binned=True).records:  # the scatter does not show a bias that all share
+            error = math.hypot(error, np.mean([state["relevance_error"] for state in states]))
+        return float(np.mean(values)), error, doubted
     if not states:
         return math.nan, math.nan, 0
     is_random = bool(size.where(is_random=True).records)  # one realisation says nothing of their scatter

@@ -121,10 +121,10 @@ def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float |
         curve = models[0].curve(beta, bin_width)
         peaks = [models[0].peak(quantity, bin_width) for quantity in _PEAKS]
     else:
-        grid = models[0].grid()
+        grid, is_binned = models[0].grid(), bool(first.energy_bin)
         curves = [model.curve(np.union1d(beta, grid), bin_width) for model in models]
-        curve = mean_curve(curves).sel(beta=beta)
-        peaks = [peak_of_mean(curves, quantity, grid) for quantity in _PEAKS]
+        curve = mean_curve(curves, is_binned).sel(beta=beta)
+        peaks = [peak_of_mean(curves, quantity, grid, is_binned) for quantity in _PEAKS]
     tilt = "node", curve.beta.values, {"long_name": "β"}
     summary = curve.rename(beta="node").drop_vars("node").assign(tilt=tilt)
     for quantity, peak in zip(_PEAKS, peaks, strict=True):

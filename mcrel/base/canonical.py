@@ -3,12 +3,14 @@
 import heapq
 import math
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcrel.base.checks import Floats, Integers
 from mcrel.base.peaks import highest_peak
@@ -28,6 +30,9 @@ _STEP = 0.25
 _STEP_IN_BINS, _LEAST_STEP, _FEW_LEVELS = 0.1, 0.01, 2000
 # From so many levels on, an interval whose ends explain its fall in energy is taken to hide no peak of the variance.
 _VERY_MANY_LEVELS = 10**5
+# Rounding moves an energy by up to this share of a bin. It is just under a half, so that two levels never meet.
+_LARGEST_ROUNDING = 0.499
+ERRORS_IN_WORST_CASE = 2  # the error of binning is the largest change that it could make, over this
 
 
 class Averages(NamedTuple):
@@ -121,6 +126,49 @@ class Levels:
 
     def averages(self, beta: float, bin_width: float | None = None) -> Averages:
         return self._averages(self.law(beta), beta, bin_width)
+
+    def binning_errors(self, beta: float, bin_width: float | None, energy_bin: float) -> Floats:
+        """Of the `Averages`, if the energies were rounded to multiples of `energy_bin`.
+
+        The roundings need not cancel: all states of a level may share one, and neighbouring levels nearly so. So each
+        level is moved to whichever edge of its bin changes an average most, to first order.
+        """
+        law, rounding = self.law(beta), _LARGEST_ROUNDING * energy_bin
+        part = Levels(self.energy[law.levels], self.log_degeneracy[law.levels])
+        centre = self._averages(law, beta, bin_width)
+        probability, excess = np.exp(law.log_probability), part.energy - centre.mean_energy
+        gradients = [
+            excess * math.copysign(1, beta),  # of the resolution and the mean
+            2 * excess - beta * (excess**2 - centre.energy_var),  # of the variance
+            probability @ law.log_probability - law.log_probability,  # of the relevance
+        ]
+        nats, split = abs(beta) * rounding, 0.0
+        if bin_width:  # it then changes in jumps, as levels cross the edge of a bin
+            cost = (part.log_degeneracy - law.log_probability) / bin_width
+            gradients += [cost % 1 - 0.5, cost % 2 - 1]
+            # An edge may also divide a level. A cost moves with its own energy and with ln Z.
+            split = probability[np.abs(cost - np.rint(cost)) * bin_width < 2 * nats].max(initial=0)
+        moved = [
+            levels.averages(beta, bin_width)
+            for gradient in gradients
+            for levels in part.moved_apart(gradient > 0, energy_bin)
+        ]
+        # To second order, a level's states may differ among themselves and the likeliest level may change. Neither
+        # can move more entropy than there is.
+        most = max(averages.resolution for averages in moved)
+        lost = float(probability @ np.clip(part.log_degeneracy, 0, nats * nats / 2))
+        mixed, heat = min(nats * nats / 2 + split, most), min(nats, most) ** 2
+        worst = np.abs(np.array(moved) - centre).max(axis=0)
+        worst += Averages(0, lost, mixed, lost + mixed, heat, 0, heat / beta / beta if beta else rounding**2)
+        common_shift = Averages(nats, 0, 0, 0, 0, rounding, 0)
+        return np.maximum(worst, common_shift) / ERRORS_IN_WORST_CASE
+
+    def moved_apart(self, chosen: NDArray[np.bool_], energy_bin: float) -> Iterator["Levels"]:
+        """With the chosen levels at one edge of their bins and the others at the other, both ways round."""
+        for rounding in (_LARGEST_ROUNDING * energy_bin, -_LARGEST_ROUNDING * energy_bin):
+            energy = self.energy + np.where(chosen, rounding, -rounding)
+            order = np.argsort(energy, kind="stable")
+            yield Levels(energy[order], self.log_degeneracy[order])
 
     def scales(self) -> Floats:
         """β = 0, and values in even ratios from where the widest gap is first felt to where all is frozen."""

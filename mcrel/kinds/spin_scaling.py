@@ -84,13 +84,12 @@ class ScalingJob(Job[ScalingCard]):
         if models.has_own_method(section):  # its spectrum is quick, and too large to store
             recipe = models.recipe_of(section, "", None, self._effort)
             return [Calculation(key, about, _measure_at_once, recipe, beta, memory=recipe.tasks[0].memory)]
+        about |= {"is_random": models.is_random(section), "is_binned": bool(section.energy_bin)}
         tasks: list[Task[Any]] = []
         for index in range(self._realisations if models.is_random(section) else 1):
             couplings = models.couplings_of(section, self._effort.seed, index)
             recipe = models.recipe_of(section, f"{key}/{index}", couplings, self._effort)
-            tasks.append(
-                _Measurement(f"{key}/{index}", about | {"is_random": models.is_random(section)}, recipe, beta)
-            )
+            tasks.append(_Measurement(f"{key}/{index}", about, recipe, beta))
         return tasks
 
     def growing(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def curves(tree: xr.DataTree, canvas: Canvas) -> None:
             panel.plot(x, y.where(~coarse), **looks[index])
             if (coarse & y.notnull()).any():
                 doubts["energy_bin too coarse for bin_width"] = panel.plot(x, y.where(coarse), **_COARSE)[0]
-            if curve.method == "estimated" or curve.get("realisations", 0) > 1:
+            if f"{quantity}_error" in curve and curve[f"{quantity}_error"].notnull().any():
                 panel.errorbar(
                     x, y, curve[f"{quantity}_error"] / scale, **families.points(index, markersize=1.4)
                 )

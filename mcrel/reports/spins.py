@@ -55,7 +55,7 @@ def report(tree: xr.DataTree, brief: bool) -> Report:
             "One realisation has no such error."
         )
     if (rows.method == "binned").any():
-        findings.append("Binned spectra are approximate, and their H[E] is that of the stated energy_bin.")
+        findings.append("The H[E] of a binned spectrum is that of the stated energy_bin.")
     return Report([table], findings)
 
 

@@ -41,7 +41,8 @@ def from_couplings(
         One number, or one for each spin.
     energy_bin
         Couplings and fields that are multiples of one unit give exact levels. Others need this: each state's energy
-        is rounded to a multiple of it, and the spectrum is marked approximate.
+        is rounded to a multiple of it, and the errors of the spectrum's curves cover that. Where spins are summed out,
+        a state within a quarter of a bin of its edge, and usually far less, may be counted in the next bin.
     workers
         Threads to use; by default all CPUs.
 

@@ -19,6 +19,7 @@ from mcrel.spins.dense_terms import dense_recipe
 from mcrel.spins.elimination import Elimination, elimination_recipe
 from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, Route, cheapest_route
 from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
+from mcrel.spins.grid import on_grid
 from mcrel.spins.levels import in_one_step
 from mcrel.spins.ordering import WIDEST
 from mcrel.spins.terms import Model, Terms, terms_of
@@ -28,8 +29,10 @@ from mcrel.spins.terms import Model, Terms, terms_of
 _STATES_PER_COMBINATION, _MOST_LISTED = 500, 2**24
 _SECONDS_A_STATE_OF_PAIRS, _SECONDS_A_STATE_OF_TERMS, _SECONDS_A_COMBINATION = 2e-10, 3e-9, 1e-7
 _QUICK_SECONDS, _MEMORY_IF_AVOIDABLE = 0.1, 2e9
-# Correctness: rounding real couplings to a grid moves a state's energy by at most about this share of a bin (rms).
-_ROUNDING_IN_BINS = 0.1
+# Correctness: rounding real couplings to a grid moves no state's energy by more than this share of a bin.
+_LARGEST_SHIFT = 0.25
+# Each of these smaller shares is taken if its forecast is within so many seconds. They bear on stored tasks' keys.
+_SECONDS_BY_SHIFT = {0.1: 20.0, 0.02: 3.0, 0.002: 1.0}
 _LONG_SECONDS = 1  # from which the cost is told
 _ADVICE = 'use spins.estimate, or method = "estimate" in a card'
 
@@ -50,12 +53,11 @@ def exact_recipe(
     # Summing out must round real couplings, so it takes those only where nothing else can.
     may_gain = prefers_sums and model.unit and _QUICK_SECONDS < seconds < math.inf
     if seconds == math.inf or (may_gain and _least_seconds(model) < seconds):
-        terms = (
-            terms_of(model) if model.unit and seconds < math.inf else _on_grid(terms_of(model), energy_bin)
-        )
-        route = cheapest_route(terms)
+        terms, route = _whole_terms(terms_of(model), energy_bin if seconds == math.inf else None)
         if seconds == math.inf:
-            return elimination_recipe(terms, _checked_route(route, terms), energy_bin, name, threads)
+            return elimination_recipe(
+                terms, _checked_route(route, terms, energy_bin), energy_bin, name, threads
+            )
         if route and route.total_seconds < seconds and route.memory < _MEMORY_IF_AVOIDABLE:
             return elimination_recipe(terms, route, energy_bin, name, threads)
     if blocks:
@@ -114,19 +116,28 @@ def _least_seconds(model: Model) -> float:
     return float(SECONDS_A_ROW * 2 ** min(graph.nnz / model.n / 2 - 1, WIDEST))
 
 
-def _on_grid(terms: Terms, energy_bin: float | None) -> Terms:
-    """With strengths rounded so that a whole number of levels fill a bin, unless their own unit is coarser."""
+def _whole_terms(terms: Terms, energy_bin: float | None) -> tuple[Terms, Route | None]:
+    """With a bin, on the finest grid that is cheap, or else on one that is just fine enough."""
     if energy_bin is None:
-        return terms
-    # Each term adds an error that is uniform over one unit, whose variance is 1/12.
-    levels_a_bin = math.ceil(math.sqrt(len(terms.strengths) / 12) / terms.spacing / _ROUNDING_IN_BINS)
-    unit = energy_bin / max(levels_a_bin, 1) / terms.spacing
-    if terms.unit and terms.unit >= unit:
-        return terms
-    return terms._replace(strengths=np.rint(terms.strengths * (terms.unit or 1) / unit), unit=unit)
+        return terms, cheapest_route(terms)
+    chosen = on_grid(terms, _LARGEST_SHIFT * energy_bin)
+    route = cheapest_route(chosen)
+    for shift, seconds in _SECONDS_BY_SHIFT.items():
+        if not route or route.total_seconds > seconds:
+            break
+        finer = on_grid(terms, shift * energy_bin)
+        finer_route = cheapest_route(finer)
+        if (
+            not finer_route
+            or finer_route.total_seconds > seconds
+            or finer_route.memory > _MEMORY_IF_AVOIDABLE
+        ):
+            break
+        chosen, route = finer, finer_route
+    return chosen, route
 
 
-def _checked_route(route: Route | None, terms: Terms) -> Route:
+def _checked_route(route: Route | None, terms: Terms, energy_bin: float | None) -> Route:
     if terms.n > MAX_SUMMED:
         raise InputError(
             f"{terms.n:,} spins are past the limit of {MAX_SUMMED:,} for an exact spectrum; {_ADVICE}"
@@ -136,8 +147,9 @@ def _checked_route(route: Route | None, terms: Terms) -> Route:
             f"these {terms.n:,} spins are too many to enumerate, and too densely coupled to be summed out; {_ADVICE}"
         )
     if route.memory > machine_memory():
+        advice = f"give a coarser energy_bin, or {_ADVICE}" if energy_bin else _ADVICE
         raise InputError(
             f"summing out these {terms.n:,} spins keeps {route.width} at once, in up to {route.memory / 1e9:.3g} GB, "
-            f"past the limit of this machine's {machine_memory() / 1e9:.3g} GB; {_ADVICE}"
+            f"past the limit of this machine's {machine_memory() / 1e9:.3g} GB; {advice}"
         )
     return route

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import gammaln
 
-from mcrel import InputError, ReliabilityWarning, spins
+from mcrel import InputError, ReliabilityWarning, Spectrum, spins
 from mcrel.spins import elimination, elimination_cost, methods
 from mcrel.spins.dense_terms import dense_recipe
 from mcrel.spins.flat_histogram import estimate_recipe
@@ -173,7 +173,9 @@ def test_an_estimate_meets_the_sum_over_states(q, energy_bin):
     energies = np.rint(energies / energy_bin) * energy_bin if energy_bin else energies
     found = spins.estimate(listed, q=q, energy_bin=energy_bin, sweeps=50_000, rng=0)
     np.testing.assert_allclose(found.energy, np.unique(energies), atol=1e-9)
-    curve, exact = found.curve(beta), np.transpose([naive.curve(energies, value) for value in beta])
+    # The sum over states is binned alike, so the errors to meet are those of the walk alone.
+    unbinned = Spectrum(found.energy, found.log_degeneracy, generic=False, replicas=found.replicas)
+    curve, exact = unbinned.curve(beta), np.transpose([naive.curve(energies, value) for value in beta])
     for name, values in zip(("log_z", "resolution", "relevance", "specific_heat"), exact, strict=True):
         assert (abs(curve[name] - values) < 5 * curve[f"{name}_error"]).all()
 
