@@ -1,31 +1,14 @@
 """Samples in which only whole groups of observations are independent."""
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import tee
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, ndtri, stdtrit
 
-from mcrel.base import checks
 from mcrel.base.checks import Floats, Integers
-from mcrel.base.labels import label_codes, row_keys
 from mcrel.profile import GroupedProfile, Profile
 
 _UPPER_END = 0.975  # of an interval of 95%
-
-
-def observation_codes(labels: Iterable[Any]) -> Integers:
-    """A number from 0 for each observation, which is equal where `Profile.from_labels` sees one state."""
-    checked, labels = tee(labels) if isinstance(labels, Iterator) else (labels, labels)
-    Profile.from_labels(checked)  # it refuses what are no labels
-    if not hasattr(labels, "ndim"):
-        rows = [tuple(label) if isinstance(label, list | np.ndarray) else label for label in labels]
-        return label_codes(pd.Series(rows, dtype=object))[0]
-    table = labels if isinstance(labels, pd.DataFrame) else pd.DataFrame(checks.native(labels))
-    return label_codes(row_keys(np.column_stack([label_codes(column)[0] for _, column in table.items()])))[0]
 
 
 class GroupDraws:

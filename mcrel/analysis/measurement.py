@@ -8,12 +8,14 @@ import numpy as np
 import xarray as xr
 
 from mcrel import partitions
-from mcrel.analysis.groups import observation_codes, p_value_of_clumping
+from mcrel.analysis.groups import p_value_of_clumping
 from mcrel.analysis.resampling import at_size
 from mcrel.base import checks
 from mcrel.base.checks import Floats
 from mcrel.base.datasets import described
 from mcrel.base.errors import InputError, naming, warn
+from mcrel.base.findings import MAX_POSITION_ERROR
+from mcrel.base.labels import label_keys
 from mcrel.base.streams import Seed, generator, seed_of
 from mcrel.base.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
@@ -112,6 +114,8 @@ def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
         # The resolution's error moves the frontier, and the null's moves the floor.
         shifts = errors[1], found.position * found.frontier_mu * errors[0], found.structureless_error
         position_error = math.hypot(*shifts) / (found.frontier - found.structureless)
+    if position_error > MAX_POSITION_ERROR:
+        found, position_error = found._replace(position=math.nan), math.nan
     return found._asdict() | {
         "resolution_error": errors[0],
         "relevance_error": errors[1],
@@ -141,10 +145,10 @@ def profile_of(sample: Profile | Iterable[Any], groups: Iterable[Any] | None) ->
     profile: Profile
     if groups is not None:
         with naming("groups"):
-            group_codes = observation_codes(groups)
-        profile = GroupedProfile.from_codes(observation_codes(sample), group_codes)
+            group_keys = label_keys(groups)
+        profile = GroupedProfile.from_codes(label_keys(sample), group_keys)
     elif isinstance(sample, str) and sample:
-        profile = GroupedProfile.from_text(observation_codes(sample))
+        profile = GroupedProfile.from_text(label_keys(sample))
     else:
         profile = Profile.from_labels(sample)
     for_counts = "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"

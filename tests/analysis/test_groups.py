@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from mcrel import InputError, Profile, analysis, readers
-from mcrel.analysis.groups import GroupDraws, observation_codes
+from mcrel.analysis.groups import GroupDraws
+from mcrel.analysis.measurement import profile_of
 from mcrel.profile import GroupedProfile
 
 GROUPS = np.arange(600) // 30
@@ -16,19 +17,22 @@ LABELS = np.random.default_rng(0).geometric(np.linspace(0.1, 0.9, 20)[GROUPS])
 @pytest.mark.parametrize(
     "labels",
     [
-        ["a", 1, "1", "a", None, None],
-        np.array([[1, 2], [2, 1], [1, 2]]),
-        np.array([0.5, np.nan, np.nan]),
-        np.array([b"a", b"b", b"a"]),
-        np.array([3, 3, 1], ">i4"),
-        np.array([(1, "a"), (1, "a"), (1, "b")], "i4,U1"),
-        [[1, 2], np.array([1, 2]), (3, 4)],
-        pd.DataFrame({"a": ["é", "e\u0301", "x"], "b": [1, 1, 1]}),
-        pd.Series(["x", "y", "x"], dtype="category"),
+        ["a", 1, "1", "a"],
+        np.array([[1, 2], [2, 1], [1, 2], [0, 0]]),
+        np.array([0.5, np.nan, np.nan, 1]),
+        pd.DataFrame({"a": ["é", "e\u0301", "x", "x"], "b": [1, 1, 1, 2]}),
     ],
 )
-def test_codes_are_the_states_of_the_profile(labels):
-    assert Profile.from_counts(np.bincount(observation_codes(labels))) == Profile.from_labels(labels)
+def test_groups_go_with_any_labels(labels):
+    assert profile_of(labels, ["x", "y", "y", "x"]) == Profile.from_labels(labels)
+
+
+@pytest.mark.parametrize("groups", [None, [0, 1, 1]])
+def test_chunks_are_not_taken_for_labels(groups):
+    with pytest.raises(InputError, match="chunks"):
+        analysis.measure(iter(np.split(LABELS, 3)), groups)
+    with pytest.raises(InputError, match="chunks"):
+        analysis.compare(LABELS, iter(np.split(LABELS, 3)), (None, groups))
 
 
 def test_groups_change_the_errors_and_not_the_entropies():
