@@ -50,7 +50,11 @@ def test_position_covers_and_chance_is_seldom_significant(population):
     position, error, p_value = np.array(
         [(one["position"], one["position_error"], one["p_value"]) for one in found]
     ).T
-    assert np.mean(abs(position - np.nanmean(position)) > 1.96 * error) <= 0.12
+    if population in ("steep", "dense uniform") and np.isnan(position).all():
+        assert np.isnan(error).all()  # uniform draws on so few states come near the frontier
+    else:
+        assert np.isfinite(position).any()
+        assert np.mean(abs(position - np.nanmean(position)) > 1.96 * error) <= 0.12
     if "uniform" in population:
         assert np.mean(p_value <= 0.05) <= 0.08
     elif population != "steep":  # on as few states as that has in effect, uniform draws seldom tie either
