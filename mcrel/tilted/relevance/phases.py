@@ -133,7 +133,9 @@ def _alone(pilot: Pilot, phase: _Phase) -> Phases:
     pilot.put(phase.table)
     path, tuning = phase.path, pilot.tune(phase.worms, has_barriers=phase.path.target.crowding < 0)
     budget = _SPARE_SHARE * tuning.steps / 2  # of one way, for each iteration
-    slowing = min(phase.gap / _AIMED_GAP, max(_EVERY_AT_MOST * budget, _CHEAP_ASCENT) / path.steps)
+    # At λ < 0 a point is verified only if quick ascents serve, so slow ones would be wasted.
+    longest = max(_EVERY_AT_MOST * budget, _CHEAP_ASCENT) if path.target.crowding > 0 else tuning.steps
+    slowing = min(phase.gap / _AIMED_GAP, longest / path.steps)
     wall = Wall(0, True) if path.wall.is_floor else pilot.no_wall
     path = path._replace(pace=max(round(slowing * path.pace), 1), wall=wall)
     return Phases(

@@ -1,4 +1,4 @@
-"""Trial runs that tune worms and lay paths. Nothing of them is a draw, so all that is here bears only on speed."""
+"""Trial runs that tune worms and lay paths. Nothing of them is a draw, so they cannot bias a chain."""
 
 import math
 from collections.abc import Iterator
@@ -23,17 +23,13 @@ from mcrel.tilted.weights import slope, weights_of
 # An anchor makes enough tries for so many effective ones, as judged from a trial, but at most that trial's.
 _EFFECTIVE_TRIES, _TRIAL_TRIES = 8, 512
 _KNOT_RANGE = (3, 400)
-_GLANCE_STEPS, _TIMED_STEPS = (
-    32,
-    128,
-)  # of an iteration before it is tuned, and while worms are timed, for each column
+# Steps of an iteration for each column: before it is tuned, and while worms are timed.
+_GLANCE_STEPS, _TIMED_STEPS = 32, 128
 # Steps for each column of the table, in a stage of annealing and in a block of steering; and the least columns.
 _STAGE_STEPS, _BLOCK_STEPS, _LEAST_COLUMNS = 4, 24, 24
 _MOST_BLOCKS, _LEAST_BLOCK_STEPS = 40, 4000
 _FIRST_NARROWINGS = (16, 4, 1)  # a wrong θ moves a narrow worm by fewer points
-_CONDENSING = (
-    4  # how much more a tilt that favours a condensate narrows a worm, which must hold that in check
-)
+_CONDENSING = 4  # how much more a tilt that favours a condensate narrows a worm
 _STEERING_ITERATIONS = 32  # that steer θ before a trial, and that time each worm
 # Iterations of a trial; the correlation time that is aimed at; and the most steps of an iteration, for each column.
 _TRIAL_ITERATIONS, _AIMED_CORRELATION, _MOST_STEPS_A_COLUMN, _MOST_STEPS_AT_LEAST = 400, 2.5, 512, 2**16
@@ -71,9 +67,11 @@ class Pilot(Annealer):
         return max(int(self.cells.totals[SIZE]), _LEAST_COLUMNS)
 
     def usual_largest(self, anchor: Anchor) -> float:
-        return float(
-            np.median([(self.draw_surely(anchor, self.stream), self.largest)[1] for _ in range(_TIMINGS)])
-        )
+        counts = []
+        for _ in range(_TIMINGS):
+            self.draw_surely(anchor, self.stream)
+            counts.append(self.largest)
+        return float(np.median(counts))
 
     def lay_path(self, anchor: Anchor, target: Tilts, wall: Wall) -> Path:
         """Go from the anchor to the target. Fluctuations narrow as the root of the tilt, so knots are spaced so."""
