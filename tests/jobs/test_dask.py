@@ -123,7 +123,7 @@ def test_an_unfit_worker_is_refused_in_one_line(shell, change, cause):
         process = shell.start(command)
         *before, last = process.communicate()[1].splitlines()
     assert process.returncode == 2 and last.startswith(f"mcrel: error: a Dask worker {cause}")
-    assert all("% " in line for line in before), before  # of progress
+    assert all(" spent" in line for line in before), before  # of progress
 
 
 def test_an_unfit_worker_that_joins_later_is_refused_and_the_work_is_kept(shell):
