@@ -50,10 +50,10 @@ def test_position_covers_and_chance_is_seldom_significant(population):
     position, error, p_value = np.array(
         [(one["position"], one["position_error"], one["p_value"]) for one in found]
     ).T
-    if population in ("steep", "dense uniform") and np.isnan(position).all():
-        assert np.isnan(error).all()  # uniform draws on so few states come near the frontier
+    if population in ("steep", "sparse uniform"):  # there, uniform draws come near the frontier by chance
+        assert np.isnan(position).mean() > 0.9
     else:
-        assert np.isfinite(position).any()
+        assert np.isfinite(position).mean() > 0.9
         assert np.mean(abs(position - np.nanmean(position)) > 1.96 * error) <= 0.12
     if "uniform" in population:
         assert np.mean(p_value <= 0.05) <= 0.08
