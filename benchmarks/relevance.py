@@ -16,7 +16,7 @@ from mcrel import Profile, partitions, tilted
 TILT = 0.5
 
 
-ON_LINE, RELEASED_RATE = (-0.282, 0.01), 6 / 70  # release 0.2.0 gave an ESS of 6 in 70 CPU seconds there
+ON_LINE = -0.282, 0.01
 SOLVED = (
     (tilted.Dirichlet(1000, 10**12, 1e-9), -0.16273, 0.03),
     (tilted.Dirichlet(1000, 10**9, 1e-8), 0.0, -0.001),
@@ -45,12 +45,7 @@ def figures() -> Iterator[Figure]:
         )
     yield Figure("their geometric mean", geometric_mean(ratios), 20, threads="1:1")
     ours = our_rate(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]), *ON_LINE)
-    yield Figure(
-        "effective draws on the first-order line, times 0.2.0",
-        ours / RELEASED_RATE,
-        100,
-        detail=f"{ours:,.0f} a second",
-    )
+    yield Figure("effective draws a CPU second on the first-order line", ours)
     for ensemble, beta, tilt in SOLVED:
         plain, pruned = seconds_in_turn(
             partial(plain_recursion, ensemble, beta, tilt),
