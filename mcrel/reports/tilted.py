@@ -94,10 +94,9 @@ def transition_findings(tree: xr.DataTree, brief: bool) -> list[str]:
 def _line_findings(line: xr.Dataset, brief: bool) -> list[str]:
     findings, rows = [], line.to_dataframe(["ensemble", "relevance_tilt"]).query("solved").reset_index()
     for name, its in rows.sort_values("relevance_tilt", kind="stable").groupby("ensemble", sort=False):
-        for tilt, *found in its[["relevance_tilt", *TRANSITION_COLUMNS]].itertuples(index=False):
-            findings += [f"At λ = {number(tilt)}, {name}: {Transition(*found)}"] * (
-                not brief or len(rows) <= _BRIEF_ROWS
-            )
+        if not brief or len(rows) <= _BRIEF_ROWS:
+            for tilt, *found in its[["relevance_tilt", *TRANSITION_COLUMNS]].itertuples(index=False):
+                findings.append(f"At λ = {number(tilt)}, {name}: {Transition(*found)}")
         last = its.relevance_tilt[its.first_order].max()
         if last == its.relevance_tilt.max():
             findings.append(f"{name}: the first-order line has not ended by λ = {number(last)}.")

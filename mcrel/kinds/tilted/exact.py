@@ -30,8 +30,10 @@ def plane_tasks(
     ensembles: dict[str, Ensemble], beta: list[float], relevance_tilt: list[float], wanted: bool | None
 ) -> list[Task[Any]]:
     """Each point of the ensembles of one class. β_c at one λ costs as much as sixty, so it must be `wanted`."""
+    if wanted is False or not any(relevance_tilt):
+        return []
     tasks: list[Task[Any]] = []
-    for name, ensemble in ensembles.items() if any(relevance_tilt) and wanted is not False else ():
+    for name, ensemble in ensembles.items():
         if is_within(ensemble, AFFORDABLE) or (wanted and len(ensemble.urn().sizes) == 1):
             with naming(f"ensembles.{without_numbers(name)}"):
                 tasks += plane_recipe(ensemble, beta, relevance_tilt, name).tasks

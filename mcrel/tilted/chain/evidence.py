@@ -1,6 +1,6 @@
 """What speaks for a point with λ ≠ 0, beyond the agreement of its chains: ln Z, and the checks that it must pass.
 
-Each chain keeps its part of the evidence in its state, so the verdict needs neither the ensemble nor a new survey.
+Each chain keeps its part of the evidence in its state, so the verdict needs neither the ensemble nor a new pilot.
 """
 
 import math
@@ -73,12 +73,12 @@ def least_variances(states: list[Arrays], n: int, draws: int) -> Floats:
 
 def verdict_on(point: Work, floors: Floats) -> Verdict:
     """A point with λ = 0 needs none of this, and the paper's chain gathers none. `floors` are its variance floors."""
-    states, tilt = list(point.states()), point.shared("relevance_tilt")
+    tilt = point.shared("relevance_tilt")
     if not tilt or not min(point.row_counts()):
         return Verdict(math.nan, math.nan, "")
-    if not all("passages" in state for state in states) or any(
-        record.joins for record in point.records.values()
-    ):
+    states = list(point.states())
+    has_older_draws = any(record.joins for record in point.records.values())
+    if has_older_draws or not all("passages" in state for state in states):
         return Verdict(math.nan, math.nan, NO_EVIDENCE * ("worm" in point.shared("moves")))
     shared = states[0]
     if not np.isnan(shared["exact_log_z"]):

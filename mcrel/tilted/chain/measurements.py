@@ -28,19 +28,17 @@ def observed_in(chains: Work) -> list[str]:
     return [name for name in chains.columns if name != PROFILE]
 
 
-def floors_of(point: Work, observables: int) -> Floats:
+def floors_of(point: Work, states: list[Arrays], observables: int) -> Floats:
     """`variance_floors`, with what a tilt of the relevance adds to those of the entropies, which come first."""
-    states, draws = list(point.states()), len(point.records) * min(point.row_counts())
-    floors, least = (
-        variance_floors(states, draws, observables),
-        least_variances(states, point.shared("n"), draws),
-    )
+    draws = len(point.records) * min(point.row_counts())
+    floors = variance_floors(states, draws, observables)
+    least = least_variances(states, point.shared("n"), draws)
     floors[: len(least)] = np.maximum(floors[: len(least)], least)
     return floors
 
 
 def measurements_of(chains: Work) -> xr.Dataset:
-    """By point: the mean `m_k`, each observable's variance floor, and each move's acceptance, and any `Verdict`."""
+    """By point: the mean `m_k`, each observable's variance floor, each move's acceptance, and any `Verdict`."""
     over, observed = point_of(chains), observed_in(chains)
     axes, points = chains.axes(*over), chains.split(*over).values()
     moves = list(dict.fromkeys(name for point in points for name in point.shared("moves")))
@@ -52,7 +50,7 @@ def measurements_of(chains: Work) -> xr.Dataset:
         begun = [record.rows for record in point.records.values() if record.done]
         mean = np.array(mean_profile(point.shared("n"), states, begun))
         m_k[:, row, : mean.shape[1]] = mean
-        floors[:, row] = floors_of(point, len(observed))
+        floors[:, row] = floors_of(point, states, len(observed))
         made = [moves.index(name) for name in point.shared("moves")]
         rates[made, row] = _acceptance(states, len(made))
 

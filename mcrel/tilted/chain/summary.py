@@ -115,7 +115,7 @@ def summarize_chains(point: Work) -> dict[str, Any]:
     draws = min(point.row_counts())
     observed, about = observed_in(point), next(iter(point.records.values())).about
     readers = {name: [partial(point.rows, key, name) for key in point.records] for name in observed}
-    floors = floors_of(point, len(observed))
+    floors = floors_of(point, list(point.states()), len(observed))
     known = dict(zip(observed, floors, strict=True))
     return summarize_point(about["n"], readers, draws, known, about.get("relevance_tilt", 0.0))
 

@@ -193,7 +193,7 @@ class Search(Plan[Searched]):
         if (top := _peak(state.curve)) is None:
             return state, {}
         law = largest_count_law(self.ensemble, top[0], bins=_BINS, tolerance=_LEAST_PROBABILITY)
-        return _with_phases(state, law.probability.values, law.resolution.fillna(0).values), {}
+        return _with_phases(state, top, law.probability.values, law.resolution.fillna(0).values), {}
 
 
 class LineSearch(Search):
@@ -240,7 +240,7 @@ class LineSearch(Search):
             return state
         probability, moment = np.diff(self._bins(top, found)[1], axis=0).T
         return _with_phases(
-            state, np.maximum(probability, 0), moment / np.maximum(probability, _LEAST_PROBABILITY**2)
+            state, top, np.maximum(probability, 0), moment / np.maximum(probability, _LEAST_PROBABILITY**2)
         )
 
     def step(self, state: Searched, budget: int) -> tuple[Searched, Arrays]:
@@ -277,9 +277,9 @@ def _peak(curve: Floats) -> list[float] | None:
     return max(curve.tolist(), key=lambda row: row[-1]) if tried and _neighbours_of_top(tried) else None
 
 
-def _with_phases(state: Searched, probability: Floats, resolution: Floats) -> Searched:
+def _with_phases(state: Searched, top: list[float], probability: Floats, resolution: Floats) -> Searched:
     """From the bins of the largest count at the peak."""
-    beta, *_, variance = max(state.curve.tolist(), key=lambda row: row[-1])
+    beta, *_, variance = top
     first_order, cut = _divide(probability) if len(probability) > 1 else (False, 0)
     sides = (slice(cut, None), slice(cut or None))
     low, high = sorted(
