@@ -11,10 +11,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.common import Figure, peak_gigabytes, seconds
-from mcrel import kinds
-from mcrel.jobs import commits
-from mcrel.jobs.executors import Threads
-from mcrel.jobs.runner import Run
+from mcrel import studies
+from mcrel.engine.executors import Threads
+from mcrel.runner.run import Run
+from mcrel.store import commits
 
 MCREL = [sys.executable, "-m", "mcrel"]
 
@@ -38,7 +38,7 @@ def commit_costs(path: Path) -> tuple[list[float], float, float]:
         elapsed.append(time.perf_counter() - began)
 
     with patch.object(commits, "write_part", timed):
-        spent = seconds(Run(kinds.job_from_file(path), path.with_suffix(".h5"), Threads(None)).carry_out, 1)
+        spent = seconds(Run(studies.job_from_file(path), path.with_suffix(".h5"), Threads(None)).carry_out, 1)
     return costs, sum(elapsed), spent
 
 

@@ -11,10 +11,10 @@ from arviz_stats.base import array_stats
 
 from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
 from mcrel import Profile, tilted
-from mcrel.base import variates
-from mcrel.base.streams import stream
-from mcrel.base.threads import parallel_map
-from mcrel.tilted.chain.table_chain import set_up
+from mcrel.core.streams import stream
+from mcrel.engine.threads import parallel_map
+from mcrel.jit import variates
+from mcrel.tilted.mcmc.table_chain import set_up
 
 N = 6348
 BETAS = (0.0, 0.2)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from benchmarks.common import Figure, fresh_seconds, peak_gigabytes, seconds
-from mcrel import Profile, kinds, tilted
+from mcrel import Profile, studies, tilted
 from mcrel.cli.example import shipped
-from mcrel.jobs.executors import Threads
-from mcrel.jobs.runner import Run
-from mcrel.jobs.stored import StoredRun
+from mcrel.engine.executors import Threads
+from mcrel.runner.run import Run
+from mcrel.store.stored import StoredRun
 
 N = 6348
 BETAS = (-0.3, -0.15, 0.0, 0.2)
@@ -104,7 +104,7 @@ def _exact_share_of_card(name: str) -> Figure:
     tilted.sample(tilted.NML(10, 5), 0, draws=10)
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder) / "result.h5"
-        Run(kinds.job_from_file(shipped()[name]), result, Threads(None)).carry_out()
+        Run(studies.job_from_file(shipped()[name]), result, Threads(None)).carry_out()
         with StoredRun(result) as run:
             total, sampling = (
                 sum(record.seconds for record in work.records.values())

@@ -10,12 +10,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mcrel import points, reports, results
-from mcrel.base import checks
-from mcrel.base.errors import InputError, printable
-from mcrel.plots import datasets, style
-from mcrel.plots import point as point_view
-from mcrel.plots.canvas import Canvas
+from mcrel import results, studies
+from mcrel.core import checks
+from mcrel.core.errors import InputError, printable
+from mcrel.figures import datasets, style
+from mcrel.figures.canvas import Canvas
 from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
 from mcrel.store.hdf5 import as_tree
@@ -23,14 +22,8 @@ from mcrel.store.hdf5 import as_tree
 Result = str | PathLike[str] | xr.DataTree | xr.Dataset | Profile | Spectrum
 
 _WIDTHS_CM = (4, 100)
-# A Dataset with all of these variables is the summary of that kind of result.
-_SIGNS_OF_KINDS = {
-    "measure": ("nats_per_unit", "m"),
-    "measure_table": ("curve_relevance",),
-    "msr": ("null_msr",),
-    "select": ("chosen", "columns"),
-    "cluster": ("best_n_clusters", "method"),
-}
+# The kinds whose summary is enough for the figure of their study.
+_DRAWN_ALONE = ("measure", "measure_table", "compare", "msr", "select", "cluster", "partitions")
 
 
 def plot(
@@ -98,15 +91,17 @@ def plot(
 
 def _draw(result: Result, canvas: Canvas, point: Mapping[str, Any] | None) -> str:
     """Gives what the figure's title must say, if anything."""
-    if point is not None and isinstance(result, str | PathLike | xr.DataTree | xr.Dataset):
-        chosen = points.chosen(result, point)
-        point_view.figure(chosen, canvas)
-        return points.title_of(chosen)
-    if isinstance(result, str | PathLike):
-        result = results.load(result, draws=False)
-    if isinstance(result, xr.DataTree) and "kind" in result.attrs:
-        reports.draw(result, canvas)
-        return "" if result.attrs.get("complete", 1) else reports.status_of(result.attrs)
+    path = Path(result) if isinstance(result, str | PathLike) else None
+    result = results.load(path, draws=False) if path else result
+    if point is not None and isinstance(result, xr.DataTree | xr.Dataset):
+        from mcrel.studies.tilted import point_figure
+        from mcrel.studies.tilted.point import chosen, title_of
+
+        point_figure.figure(found := chosen(result, point, path), canvas)
+        return title_of(found)
+    if isinstance(result, xr.DataTree) and result.children and "kind" in result.attrs:
+        studies.draw(result, canvas)
+        return "" if result.attrs.get("complete", 1) else studies.progress_in_words(result.attrs)
     found = _as_dataset(result)
     if {"chain", "draw"} <= set(found.dims):
         from mcrel import tilted
@@ -114,10 +109,8 @@ def _draw(result: Result, canvas: Canvas, point: Mapping[str, Any] | None) -> st
         if found.resolution.size == found.sizes["chain"] * found.sizes["draw"]:
             return _draw(found, canvas, {})
         found = tilted.summarize(found)
-    signs = _SIGNS_OF_KINDS.items()
-    kind = next((kind for kind, names in signs if all(name in found.variables for name in names)), None)
-    if kind or {"resolution", "relevance"} <= set(found.dims):
-        reports.draw(as_tree({"kind": kind or "partitions"}, {"summary": found}), canvas)
+    if (kind := found.attrs.get("kind")) in _DRAWN_ALONE and "status" in found:
+        studies.draw(as_tree({"kind": kind}, {"summary": found}), canvas)
     else:
         datasets.figure(found, canvas)
     return ""

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mcrel.base import checks
-from mcrel.base.checks import Integers
-from mcrel.base.errors import InputError
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Integers
+from mcrel.core.errors import InputError
+from mcrel.core.streams import Seed, generator, seed_of
 
 MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
 # Speed: so many states are drawn one by one. Poisson counts aim so many standard deviations short of n.
@@ -99,7 +99,7 @@ class Profile:
         Profile(k=[2, 5], m=[2, 1])
         """
         if isinstance(counts, Mapping):
-            from mcrel.base.labels import label_codes
+            from mcrel.core.labels import label_codes
 
             # A Counter of tensors has a key for each object.
             counts = np.bincount(label_codes(list(counts))[0], checks.counts("counts", list(counts.values())))
@@ -373,7 +373,7 @@ def _normalised(weights: NDArray[Any]) -> NDArray[Any]:
 
 
 def _count_labels(labels: Iterable[Any]) -> ArrayLike:
-    from mcrel.base.labels import label_keys
+    from mcrel.core.labels import label_keys
 
     keys = label_keys(labels)
     if keys.dtype.kind in "iu" and keys.size and keys.min() >= 0 and keys.max() <= len(keys):

@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from mcrel import assembly
-from mcrel.base import checks
-from mcrel.base.datasets import with_swept_keys
-from mcrel.base.errors import InputError
-from mcrel.base.faults import retrying_stale
-from mcrel.base.work import Work
-from mcrel.jobs import commits, ledger
-from mcrel.jobs.ledger import Slot
-from mcrel.jobs.stored import StoredRun, read_run
+from mcrel import studies
+from mcrel.core import checks
+from mcrel.core.errors import InputError
+from mcrel.core.faults import retrying_stale
+from mcrel.core.quantities import described
+from mcrel.core.status import as_summary
 from mcrel.spectrum import Spectrum
-from mcrel.store import hdf5
+from mcrel.store import commits, hdf5, manifest
 from mcrel.store.atomic import check_exists
+from mcrel.store.migrations import upgrade_groups
+from mcrel.store.stored import StoredRun, read_run
 
 if TYPE_CHECKING:
     from mcrel.machines import DBN
@@ -61,9 +60,12 @@ def load(path: str | PathLike[str], *, draws: bool = True) -> xr.DataTree:
         with hdf5.opened(path) as file, hdf5.noticing_damage(path):
             if not draws and path.stat().st_size < _ALWAYS_VERIFIED_BYTES:
                 hdf5.verify(file, path)
-            if ledger.GROUP in list(file):
+            if manifest.GROUP in list(file):
                 return None
-            return hdf5.as_tree(hdf5.read_attributes(file, path), hdf5.read_groups(file, path, list(file)))
+            attributes = hdf5.read_attributes(file, path)
+            return hdf5.as_tree(
+                attributes, upgrade_groups(attributes, hdf5.read_groups(file, path, list(file)))
+            )
 
     tree = retrying_stale(unless_of_a_run)
     return read_run(path, lambda run: _tree(run, draws)) if tree is None else tree
@@ -97,7 +99,7 @@ def save_spectrum(spectrum: Spectrum, path: str | PathLike[str], *, overwrite: b
     """
     hdf5.save(
         Path(path),
-        hdf5.as_tree({"kind": "spectrum"}, {"summary": spectrum.to_dataset()}),
+        hdf5.as_tree({"kind": "spectrum"}, {"summary": as_summary(spectrum.to_dataset(), "spectrum")}),
         overwrite=overwrite,
     )
 
@@ -177,27 +179,30 @@ def load_machine(
     >>> mcrel.load_machine('study.h5')
     <DBN: 4 → 2>
     """
-    from mcrel.assembly.machines import trained
+    from mcrel.machines.finish import trained
 
     def read(run: StoredRun) -> "DBN":
         if (kind := hdf5.read_attributes(run.file, run.path)["kind"]) != "machines":
             raise InputError(f"{path} is of kind {kind}, and holds no machine")
-        return trained(work_of(run)[0], network, epochs, repeat)
+        return trained(run.work, network, epochs, repeat)
 
     return read_run(check_exists(Path(path)), read)
 
 
 def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     attributes = hdf5.read_attributes(run.file, run.path)
-    if attributes.get("card") != run.ledger.card_text:
+    if attributes.get("card") != run.manifest.card_text:
         raise hdf5.DamagedFileError(run.path, "its two copies of the card differ")
-    rows_group, layout = run.ledger.rows_group, run.layout
-    names = [name for name in run.file if name != ledger.GROUP and (draws or name != rows_group)]
+    rows_group, layout = run.manifest.rows_group, run.layout
+    names = [name for name in run.file if name != manifest.GROUP and (draws or name != rows_group)]
     newer: dict[str, xr.Dataset] = {}
     if run.has_parts:
-        work, slots = work_of(run)
+        work, slots = run.work, run.manifest.slots
         attributes |= commits.progress_of(work) | {"complete": 0}
-        newer = with_swept_keys(assembly.of_kind(attributes["kind"])(work, None), work.about)
+        newer = {
+            name: described(group)
+            for name, group in studies.job_type(attributes["kind"]).groups_of(work, None).items()
+        }
         layout = layout.holding(work) if layout else None
         if draws and layout:
             rows = newer[rows_group] = layout.blank(newer[rows_group])
@@ -205,14 +210,4 @@ def _tree(run: StoredRun, draws: bool) -> xr.DataTree:
     groups = hdf5.read_groups(run.file, run.path, [name for name in names if name not in newer]) | newer
     if layout and not draws:
         attributes["left_out"] = str(layout)
-    return hdf5.as_tree(attributes, {name: groups[name] for name in names})
-
-
-def work_of(run: StoredRun) -> tuple[Work, dict[str, Slot]]:
-    """The work, and where its rows go. A ledger of format 1 did not say what its tasks are, so it is migrated."""
-    if run.format_version > 1:
-        return run.work, run.ledger.slots
-    from mcrel import kinds
-
-    job = kinds.job_of(run)
-    return job.listed(run.work), job.slots()
+    return hdf5.as_tree(attributes, upgrade_groups(attributes, {name: groups[name] for name in names}))

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import xarray as xr
 
-from mcrel import kinds, reports, results
-from mcrel.base import progress
-from mcrel.base.errors import InputError, warn
-from mcrel.base.faults import exists
-from mcrel.jobs.executors import Threads
-from mcrel.jobs.runner import Outcome, Run
-from mcrel.jobs.stopping import Signals
-from mcrel.plots.files import check_image_path, may_draw, save_figure
+from mcrel import results, studies
+from mcrel.core.errors import InputError, warn
+from mcrel.core.faults import exists
+from mcrel.core.status import warned
+from mcrel.engine import progress
+from mcrel.engine.executors import Threads
+from mcrel.figures.files import check_image_path, may_draw, save_figure
+from mcrel.runner.run import Outcome, Run
+from mcrel.runner.signals import Signals
 from mcrel.store.atomic import check_place
 
 
@@ -64,7 +65,7 @@ def run(
     card, signals = Path(card), Signals()
     output = Path(card.with_suffix(".h5") if output is None else output)
     with progress.display("reading the card"):
-        job = kinds.job_from_file(card)
+        job = studies.job_from_file(card)
     image = check_outputs(card, output, overwrite=overwrite, figure=figure)
     with closing(Threads(workers)) as threads, progress.display() as show, signals.within_python():
         outcome = Run(
@@ -75,8 +76,7 @@ def run(
         remark = image and draw_if_stale(tree, output, image, outcome, overwrite=overwrite)
     if remark:
         warn(remark)
-    for finding in reports.report_of(tree, brief=True).doubts:
-        warn(finding)
+    warned(tree["summary"].to_dataset())
     return tree
 
 
@@ -104,5 +104,5 @@ def draw_if_stale(
             f"{image} is read-only, or not as this mcrel drew it, so it was left and does not show this result; "
             f"draw that with `mcrel plot {output}` and -o or --overwrite"
         )
-    save_figure(reports.figure_of(tree), image)
+    save_figure(studies.figure_of(tree), image)
     return None

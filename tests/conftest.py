@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from mcrel import cli
-from mcrel.jobs.stopping import Signals
+from mcrel.runner.signals import Signals
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

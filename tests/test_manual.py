@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mcrel
-from mcrel import kinds
+from mcrel import studies
 from tests.common import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -69,9 +69,9 @@ def test_every_public_function_has_its_parameters_its_result_and_an_example():
 
 def test_the_manual_has_every_kind_and_card():
     cards, gallery = (text_of(ROOT / "docs" / f"{name}.md") for name in ("run-cards", "gallery"))
-    for kind in kinds.CARD_KINDS:
+    for kind in studies.CARD_KINDS:
         section = cards.split(f"## {kind}\n")[1].split("\n## ")[0]
-        keys = kinds.job_type(kind).card_type.__struct_fields__
+        keys = studies.job_type(kind).card_type.__struct_fields__
         for key in set(keys) - {"kind", "seed", "checkpoint_seconds"}:
             assert re.search(rf"`\[?{key}\b", section), key
     for card in (ROOT / "runs").glob("*.toml"):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import mcrel
 from mcrel import InputError, Profile, analysis, cli, partitions, rem, spins, tilted
-from mcrel.plots.canvas import Canvas
+from mcrel.figures.canvas import Canvas
 from tests.common import ROOT
 
 ENSEMBLE = tilted.Predictive(Profile.zipf(60))

@@ -105,7 +105,7 @@ def test_a_mapping_is_not_measured_by_its_keys():
 @pytest.mark.parametrize("mixer", [0, 0x9E3779B97F4A7C15])
 @pytest.mark.parametrize("values", [[False, True], [-1, 1], [-128, 0, 127], [-(2**63), 5, 2**63 - 1]])
 def test_rows_are_counted_exactly_even_if_their_hashes_collide(monkeypatch, mixer, values):
-    monkeypatch.setattr("mcrel.base.labels._MIXER", np.uint64(mixer))
+    monkeypatch.setattr("mcrel.core.labels._MIXER", np.uint64(mixer))
     random = np.random.default_rng(0)
     rows = random.choice(values, (40, 70))[random.integers(40, size=300)]
     rows[:, 8:] = rows[0, 8:]

@@ -20,7 +20,7 @@ from benchmarks.truth.relevance import (
 from benchmarks.truth.spin_models import judge_model, judge_term_model
 from benchmarks.truth.tails import judge_tail
 from benchmarks.truth.tilted_points import Verdict, judge_point, scores_of
-from mcrel.base.threads import worker_count
+from mcrel.engine.threads import worker_count
 
 POINTS = 5000
 TAILS = 500

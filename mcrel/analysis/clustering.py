@@ -13,14 +13,14 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
 from mcrel.analysis.representations import TIED_DIGITS, entropies_of, family_of
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.datasets import described, stacked
-from mcrel.base.entropy import x_log_x
-from mcrel.base.errors import InputError, warn
-from mcrel.base.jit import kernel
-from mcrel.base.resources import machine_memory
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError, warn
+from mcrel.core.quantities import described, stacked
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.resources import machine_memory
+from mcrel.jit import kernel
+from mcrel.jit.entropy import x_log_x
 
 MAX_POINTS = 30_000
 MAX_NULL_DRAWS = 1000

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from mcrel.analysis.subsets import MAX_ROWS
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError
-from mcrel.base.labels import label_codes, listed_labels, normalised
-from mcrel.base.table_hints import GAP_CODES, ROW_NAMES, gaps_among
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
+from mcrel.core.labels import label_codes, listed_labels, normalised
+from mcrel.core.table_hints import GAP_CODES, ROW_NAMES, gaps_among
 
 _RESIDUES = re.compile(r"/(\d+)-\d+(?:\s|$)")  # as in LAR_DROME/418-503
 # These decide a warning. A column is continuous if it has so many distinct numbers and some are not whole, or if this

@@ -13,13 +13,13 @@ from mcrel import partitions
 from mcrel.analysis.groups import effective_groups, widening
 from mcrel.analysis.measurement import placed, profile_of, tail_fields
 from mcrel.analysis.resampling import MAX_RAREFIED, at_size, rarefied
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, naming, warn
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.table_hints import names_the_samples
-from mcrel.base.threads import parallel_map
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, naming, warn
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.core.table_hints import names_the_samples
+from mcrel.engine.threads import parallel_map
 from mcrel.profile import GroupedProfile, Profile
 
 MAX_SAMPLES, MAX_STATES = 10**5, 10**8

@@ -16,8 +16,8 @@ except ImportError as error:
 
 from mcrel.analysis.columns import columns_of
 from mcrel.analysis.selection import select_variables
-from mcrel.base import checks
-from mcrel.base.streams import seed_of
+from mcrel.core import checks
+from mcrel.core.streams import seed_of
 
 
 class RelevanceSelector(SelectorMixin, BaseEstimator):

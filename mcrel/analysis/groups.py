@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
-from mcrel.base.checks import Floats, Integers
+from mcrel.core.checks import Floats, Integers
 from mcrel.profile import GroupedProfile, Profile
 
 _UPPER_END = 0.975  # of an interval of 95%

@@ -10,14 +10,14 @@ import xarray as xr
 from mcrel import partitions
 from mcrel.analysis.groups import p_value_of_clumping
 from mcrel.analysis.resampling import at_size
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, naming, warn
-from mcrel.base.findings import MAX_POSITION_ERROR
-from mcrel.base.labels import label_keys
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.table_hints import look_like_counts
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, naming, warn
+from mcrel.core.labels import label_keys
+from mcrel.core.quantities import described
+from mcrel.core.status import MAX_POSITION_ERROR
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.core.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
 from mcrel.profile import MAX_GENERATED_SIZE, GroupedProfile, Profile
 

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from mcrel.analysis.columns import columns_of, with_bins
 from mcrel.analysis.time_bins import area
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.labels import label_codes, listed_labels
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError, warn
+from mcrel.core.labels import label_codes, listed_labels
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import Profile
 
 TIED_DIGITS = 10  # correctness: entropies that agree to so many places tie

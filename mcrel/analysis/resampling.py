@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import entr
 
 from mcrel.analysis.groups import GroupDraws, widening
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.threads import stop_if_abandoned
+from mcrel.core.checks import Floats, Integers
+from mcrel.engine.threads import stop_if_abandoned
 from mcrel.profile import GroupedProfile, Profile
 from mcrel.spectrum import Spectrum
 

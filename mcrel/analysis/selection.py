@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from mcrel.analysis.columns import Columns, columns_of, frame_of
 from mcrel.analysis.representations import discretised_for_selection
 from mcrel.analysis.subsets import Annealing, Letters, letters_of, relevances
-from mcrel.base import checks
-from mcrel.base.checks import Integers
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.recipe import Recipe
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.threads import parallel_map
+from mcrel.core import checks
+from mcrel.core.checks import Integers
+from mcrel.core.errors import InputError, warn
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.threads import parallel_map
 from mcrel.profile import Profile
 
 MAX_RESTARTS, MAX_STEPS = 10**4, 10**10

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
 from mcrel.analysis.trains import checked_epochs, is_within, package_of, spike_trains, without_gaps
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.entropy import TINY
-from mcrel.base.errors import InputError, warn
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.threads import parallel_map
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, warn
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.threads import parallel_map
+from mcrel.jit.entropy import TINY
 
 MAX_BINS, MAX_SHUFFLES = 1000, 10**6
 # Correctness: a position is a glitch if it lies outside these quantiles by more than this share of their distance.

@@ -9,12 +9,12 @@ import xarray as xr
 
 from mcrel.analysis.time_bins import Grid, area, entropies_by_scale, grid_of
 from mcrel.analysis.trains import Trains, checked_epochs, in_seconds, spike_trains, without_gaps
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.threads import parallel_map, stop_if_abandoned
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, warn
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.threads import parallel_map, stop_if_abandoned
 
 MAX_BASE_BINS, MAX_NULL_DRAWS = 10**13, 10**6
 _BASE_N = {"units": "base N, the number of spikes"}

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Stream, generator, stream
-from mcrel.base.tasks import Task
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream, generator, stream
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import Task
+from mcrel.jit import hot_kernel, inline, kernel, variates
+from mcrel.jit.entropy import x_log_x
 
 MAX_ROWS = 10**7
 _HOT, _COLD = 0.12, 0.004  # the first and last temperature, in nats; they bear on how good the best subset is

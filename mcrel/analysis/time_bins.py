@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, kernel
+from mcrel.jit.entropy import x_log_x
 
 # These define the scales: so many, from ten to this power up to this share of the base bins.
 _SCALES, _LOWEST_EXPONENT, _FINEST_SHARE = 100, 0.4, 0.99

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
 
 # A binned train is at least so many whole numbers that are out of order, and this many times as many as differ.
 _FEWEST_BINS, _REPEATS_OF_BINS = 20, 5

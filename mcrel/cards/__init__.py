@@ -1,1 +1,1 @@
-"""From the TOML of a run card to typed, checked values. It knows no kind of card."""
+"""From the TOML of a run card to checked values, and from those to tasks. It knows no kind of card."""

@@ -1,13 +1,14 @@
 """A key that takes several values."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from msgspec.structs import asdict, astuple, fields
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
 from mcrel.cards.sections import Section
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
 
 MAX_AXIS_LENGTH = 100_000
 _DIGITS, _PLACES = 12, 14  # the places make a value that should be 0 exactly so
@@ -55,6 +56,24 @@ def size_values(name: str, axis: WholeAxis, *, low: int = 1, high: int | None = 
         checks.integer(name, size, low=low, high=high)
         for size in axis_values(name, axis, whole=True).tolist()
     ]
+
+
+def growing_values(section: Section) -> dict[str, Any]:
+    """Of the keys that may grow, with each axis as the list of its values."""
+    values = section.defaults() | {key: value for key, value in asdict(section).items() if value is not None}
+    growing = {key: values.get(key) for key in section.GROWS}
+    for field in fields(section):
+        if (value := growing.get(field.name)) is None:
+            continue
+        if Range in (types := get_args(field.type)):
+            is_empty = value == []
+            growing[field.name] = (
+                [] if is_empty else axis_values(field.name, value, whole=int in types).tolist()
+            )
+        elif isinstance(value, list | str):
+            items = value if isinstance(value, list) else [value]
+            growing[field.name] = [astuple(item) if isinstance(item, Section) else item for item in items]
+    return growing
 
 
 def _range_values(name: str, axis: Range) -> Floats:

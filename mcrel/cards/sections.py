@@ -6,12 +6,15 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     SWEPT: ClassVar[dict[str, type]] = {}
     """In a table such as [ensembles.NAME], the keys whose number may be an axis, and the type of that number."""
+
+    GROWS: ClassVar[tuple[str, ...]] = ()
+    """The keys that may grow in a finished run: counts may rise, axes and lists may gain values, a target may fall."""
 
     def numbers(self) -> dict[str, tuple[type, Any]]:
         """Those that are set, each with its type and its value or axis."""
@@ -22,8 +25,8 @@ class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         }
 
     def others(self) -> dict[str, Any]:
-        """The keys that are not among the `numbers`."""
-        numbers = self.numbers()
+        """The keys that are not among the `numbers`, and do not grow."""
+        numbers = [*self.numbers(), *self.GROWS]
         return {key: value for key, value in msgspec.to_builtins(self).items() if key not in numbers}
 
     def at(self, numbers: dict[str, Any]) -> Self:
@@ -31,7 +34,7 @@ class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         return msgspec.structs.replace(self, **numbers)
 
     def defaults(self) -> dict[str, Any]:
-        """Of the numbers that may be left out, where the others have one value each."""
+        """Of the numbers that may be left out, and that are swept or may grow."""
         return {}
 
     @classmethod

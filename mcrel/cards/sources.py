@@ -5,8 +5,8 @@ import json
 import os
 from pathlib import Path
 
-from mcrel.base.errors import InputError, printable
-from mcrel.base.faults import is_file, naming_path
+from mcrel.core.errors import InputError, printable
+from mcrel.core.faults import is_file, naming_path
 
 
 def _from_home(place: Path) -> str:

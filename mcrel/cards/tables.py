@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
+import xarray as xr
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError, naming
-from mcrel.base.sweep import Point, entry_name, sweep
 from mcrel.cards.axes import Axis, Range, WholeAxis, axis_values, size_values
 from mcrel.cards.sections import Section
+from mcrel.core import checks
+from mcrel.core.errors import InputError, naming
+from mcrel.core.quantities import description
+from mcrel.core.sweep import Point, entry_name, sweep
 
 MAX_ENTRIES = 20_000
 
@@ -84,3 +86,26 @@ class Tables:
         swept = ", ".join(f"{key}={str(numbers[key]).removesuffix('.0')}" for key in self._swept[table])
         label = f"{table} ({swept})" if swept else table
         return Entry(table, name, label, f"{self.key}.{label}", section, defaults | numbers)
+
+
+def with_swept_keys(groups: Mapping[str, xr.Dataset], about: Mapping[str, Any]) -> dict[str, xr.Dataset]:
+    """Make the name of each entry's table, and each key that its card sweeps, a coordinate of every group.
+
+    `about` is that of the job. A group that has a variable of such a name keeps its own.
+    """
+    if "swept" not in about:
+        return dict(groups)
+    dimension, columns = about["swept"]["dimension"], about["swept"]["columns"]
+    table = xr.Dataset({name: (dimension, values, _described_key(name)) for name, values in columns.items()})
+
+    def with_keys(group: xr.Dataset) -> xr.Dataset:
+        rows = table.sel({dimension: group[dimension].values})
+        return group.assign_coords(
+            {name: rows[name].variable for name in rows if name not in group.variables}
+        )
+
+    return {name: with_keys(group) if dimension in group.coords else group for name, group in groups.items()}
+
+
+def _described_key(name: str) -> dict[str, str]:
+    return description(name) or {"long_name": f"the card's key {name}"}

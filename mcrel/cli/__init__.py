@@ -10,9 +10,9 @@ from typing import NoReturn
 import click
 
 import mcrel
-from mcrel.base.errors import InputError
-from mcrel.base.resources import usable_cpus
 from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
+from mcrel.core.errors import InputError
+from mcrel.engine.resources import usable_cpus
 
 BAD_INPUT = 2
 

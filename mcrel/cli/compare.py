@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mcrel.base.errors import printable
 from mcrel.cli import options
 from mcrel.cli.measure import kind_of_sample, read_sample
 from mcrel.cli.outputs import Outputs
+from mcrel.core.errors import printable
 
 if TYPE_CHECKING:
     from mcrel.readers import TableOptions

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from mcrel.base.errors import InputError
-from mcrel.base.faults import is_folder, listing
 from mcrel.cli import options
+from mcrel.core.errors import InputError
+from mcrel.core.faults import is_folder, listing
 
 _PACKAGE = Path(__file__).parent.parent
 

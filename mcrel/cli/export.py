@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from mcrel.base.errors import InputError
 from mcrel.cli import options
+from mcrel.core.errors import InputError
 
 _FORMULA_START = r"^(?=[=+\-@\t\r])"
 
@@ -18,9 +18,8 @@ _FORMULA_START = r"^(?=[=+\-@\t\r])"
 @options.overwrite
 def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None:
     """Write the summary of a result, or another group, as CSV."""
-    from mcrel import reports, results
-    from mcrel.base import checks
-    from mcrel.reports.unknown import with_unknowns
+    from mcrel import results, studies
+    from mcrel.core import checks
     from mcrel.store.atomic import check_writable, replacing
 
     if output:
@@ -30,12 +29,12 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     group, tree = group.strip("/"), results.load(file, draws=False)
     if group not in tree.children:
         tree = results.load(file)
-    dataset = with_unknowns(tree, checks.choice("--group", group, list(tree.children)))
+    dataset = studies.with_unknowns(tree, checks.choice("--group", group, list(tree.children)))
     if not dataset.variables:
         filled = [name for name, child in tree.children.items() if child.variables]
         raise InputError(f"the group {group} of {file} is empty; give --group one of {', '.join(filled)}")
     if not tree.attrs["complete"]:
-        click.echo(f"{file}: {reports.status_of(tree.attrs)}", err=True)
+        click.echo(f"{file}: {studies.progress_in_words(tree.attrs)}", err=True)
 
     texts = {name: text.astype(str) for name, text in dataset.variables.items() if text.dtype.kind == "S"}
     dataset = dataset.assign_coords(texts)

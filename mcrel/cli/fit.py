@@ -24,9 +24,9 @@ def fit(
     import warnings
 
     from mcrel import readers, spins
-    from mcrel.assembly.fit import groups_of
-    from mcrel.base import checks
-    from mcrel.base.errors import ReliabilityWarning, naming
+    from mcrel.core import checks
+    from mcrel.core.errors import ReliabilityWarning, naming
+    from mcrel.spins.fit_groups import groups_of
 
     checks.real("--bin-width", bin_width, positive=True)
     rows, description = readers.read_binary(file, reading)
@@ -34,6 +34,6 @@ def fit(
     with (
         naming(file),
         warnings.catch_warnings(action="ignore", category=ReliabilityWarning),
-    ):  # the report says it
+    ):  # the status says it
         model = spins.fit(rows, order, prior=prior)
     outputs.deliver("fit", **groups_of(model, bin_width))

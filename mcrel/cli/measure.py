@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcrel.base.errors import InputError
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
+from mcrel.core.errors import InputError
 
 if TYPE_CHECKING:
     from mcrel.profile import Profile

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcrel.base.errors import InputError
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
+from mcrel.core.errors import InputError
 
 if TYPE_CHECKING:
     from mcrel.readers import TableOptions
@@ -80,7 +80,7 @@ def msr(
     from mcrel import analysis, readers
     from mcrel.analysis.spatial import track_during
     from mcrel.analysis.trains import checked_epochs, is_within
-    from mcrel.base import checks
+    from mcrel.core import checks
     from mcrel.readers.times import epochs_of_recording
 
     trains, description = readers.read_spikes(

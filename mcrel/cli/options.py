@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcrel.base.errors import InputError, recorded_warnings
 from mcrel.cli.outputs import Outputs
+from mcrel.core.errors import InputError, recorded_warnings
 
 if TYPE_CHECKING:
     from mcrel.readers import TableOptions

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mcrel.base.errors import InputError, printable, warnings_attribute
+from mcrel.core.errors import InputError, printable, warnings_attribute
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +25,7 @@ class Outputs:
     warnings: list[str]  # those of the command so far
 
     def __post_init__(self) -> None:
-        from mcrel.plots.files import check_image_path
+        from mcrel.figures.files import check_image_path
         from mcrel.store.atomic import check_writable
 
         self._read: list[str] = []
@@ -47,9 +47,9 @@ class Outputs:
     def deliver(self, kind: str, summary: "xr.Dataset", **more: "xr.Dataset") -> None:
         import xarray as xr
 
-        from mcrel import reports
+        from mcrel import studies
         from mcrel.cli.printing import plain, print_json, print_report
-        from mcrel.plots.files import save_figure
+        from mcrel.figures.files import save_figure
         from mcrel.store import hdf5
 
         command = printable(shlex.join(["mcrel", *click.get_current_context().obj]))
@@ -61,9 +61,9 @@ class Outputs:
             hdf5.save(self.output, tree, overwrite=self.overwrite)
             click.echo(f"Result: {self.output}", err=True)
         if self.figure:
-            save_figure(reports.figure_of(tree), self.figure)
+            save_figure(studies.figure_of(tree), self.figure)
             click.echo(f"Figure: {self.figure}", err=True)
-        report = reports.report_of(tree, brief=True)
+        report = studies.report_of(tree, brief=True)
         if self.as_json:
             print_json(
                 plain(summary)

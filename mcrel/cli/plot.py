@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from mcrel.base.errors import InputError
 from mcrel.cli import options
+from mcrel.core.errors import InputError
 
 
 def _centimetres_or_word(value: str) -> str | float:
@@ -37,7 +37,7 @@ def plot(
 ) -> None:
     """Draw the figure of a result. MORE results are drawn on top of it."""
     from mcrel import plotting
-    from mcrel.plots.files import check_image_path, save_figure
+    from mcrel.figures.files import check_image_path, save_figure
 
     point = {key: value for key, value in of_point.items() if value is not None}
     if not output and (more or panel or point):

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from rich.cells import cell_len
 
-from mcrel.reports import Report
+from mcrel.studies.reporting import Report
 
 _GAP = "   "
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from mcrel.base.errors import InputError
 from mcrel.cli import options
-from mcrel.jobs.stopping import Signals
-from mcrel.jobs.wall_time import OUT_OF_TIME, WallTime
+from mcrel.core.errors import InputError
+from mcrel.runner.signals import Signals
+from mcrel.runner.wall_time import OUT_OF_TIME, WallTime
 
 
 @click.command()
@@ -59,15 +59,15 @@ def _run(
     wall: WallTime,
     signals: Signals,
 ) -> int:
-    from mcrel import kinds, reports, results, running
-    from mcrel.base import progress
+    from mcrel import results, running, studies
     from mcrel.cli.printing import print_report
-    from mcrel.jobs.cluster import Cluster
-    from mcrel.jobs.executors import Threads
-    from mcrel.jobs.runner import Outcome, Run, commit_seconds
+    from mcrel.engine import progress
+    from mcrel.engine.cluster import Cluster
+    from mcrel.engine.executors import Threads
+    from mcrel.runner.run import Outcome, Run, commit_seconds
 
     with progress.display("reading the card", also_in_logs=True):
-        job = kinds.job_from_file(card)
+        job = studies.job_from_file(card)
         forecast = job.forecast(workers)
     job.shard = share
     image = running.check_outputs(card, output, overwrite=overwrite, figure=figure)
@@ -96,7 +96,7 @@ def _run(
     with progress.display("drawing the result", also_in_logs=True):
         tree = results.load(output, draws=False)
         remark = image and running.draw_if_stale(tree, output, image, outcome, overwrite=overwrite)
-        report = reports.report_of(tree, brief=True)
+        report = studies.report_of(tree, brief=True)
     print_report(report)
     if remark:
         _tell(remark)

@@ -49,7 +49,7 @@ def select(
     """Choose the most relevant columns of an alignment or a table. They count from 0."""
     from mcrel import analysis, readers
     from mcrel.analysis.selection import labelled_columns
-    from mcrel.base import checks
+    from mcrel.core import checks
 
     frame, description = readers.read_variables(file, reading, letters=True)
     outputs.note(file, description)

@@ -12,13 +12,12 @@ from mcrel.cli import options
 @options.as_json
 def show(file: Path, as_json: bool) -> None:
     """Say what a result holds, how it was made, and its summary."""
-    from mcrel import reports, results
+    from mcrel import results, studies
     from mcrel.cli.printing import plain, print_json, print_report
-    from mcrel.reports.unknown import with_unknowns
 
     tree = results.load(file, draws=False)
     attributes = {str(name): value for name, value in tree.attrs.items()}
-    report = reports.report_of(tree, brief=False)
+    report = studies.report_of(tree, brief=False)
     inputs = tree["inputs"].attrs if "inputs" in tree.children else {}
     if as_json:
         groups = {
@@ -28,12 +27,12 @@ def show(file: Path, as_json: bool) -> None:
             }
             for name, node in tree.children.items()
         }
-        summary = plain(with_unknowns(tree, "summary"))
+        summary = plain(studies.with_unknowns(tree, "summary"))
         remarks = {"findings": report.findings, "warnings": inputs.get("warnings", "").splitlines()}
         print_json(attributes | {"groups": groups, "summary": summary} | remarks)
         return
 
-    click.echo(f"{file}: {attributes['kind']}, {reports.status_of(attributes)}")
+    click.echo(f"{file}: {attributes['kind']}, {studies.progress_in_words(attributes)}")
     versions = [f"{name[:-8]} {value}" for name, value in attributes.items() if name.endswith("_version")]
     click.echo(f"Written {attributes['written']} with {', '.join(versions)}")
     if "compute_seconds" in attributes:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logsumexp
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum

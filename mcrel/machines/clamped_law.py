@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import entr, expit, log_softmax
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.datasets import described
-from mcrel.base.entropy import TINY
-from mcrel.base.errors import warn
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import warn
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.jit.entropy import TINY
 from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 from mcrel.machines.generating import as_network, bits_of

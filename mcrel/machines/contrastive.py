@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base.streams import Stream
+from mcrel.core.streams import Stream
 from mcrel.machines.units import Singles, draw, sigmoid
 
 

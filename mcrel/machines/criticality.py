@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.core.status import as_summary, warned
+from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import check_units
 from mcrel.profile import Profile
 from mcrel.rem.averages import is_saturated, matching_delta
@@ -58,11 +58,7 @@ def fit_layers(activations: Sequence[ArrayLike], gamma: ArrayLike = (1, 2), *, r
     fits = fit_with_control(
         [array.astype(bool) for array in arrays], checks.axis("gamma", gamma), seed_of(rng)
     )[1]
-    for flag in ("saturated", "zero"):
-        if flagged := fits.layer.values[fits[flag]].tolist():
-            message = f"the entropy of layers {flagged} is {flag}, so their fits mean little"
-            warn(message)
-    return fits
+    return warned(as_summary(fits, "machines"))
 
 
 def fit_with_control(layers: Sequence[Any], gammas: Floats, seed: int) -> tuple[list[Profile], xr.Dataset]:
@@ -73,10 +69,7 @@ def fit_with_control(layers: Sequence[Any], gammas: Floats, seed: int) -> tuple[
         [Profile.from_labels(random.permuted(layer, axis=0)) for layer in layers], units, gammas
     )
     fits = _fit_profiles(profiles, units, gammas)
-    for name in CONTROLLED:
-        title = {"long_name": f"{control[name].long_name}, with each unit shuffled on its own"}
-        fits[f"shuffled_{name}"] = control[name].assign_attrs(title)
-    return profiles, fits
+    return profiles, fits.assign({f"shuffled_{name}": control[name] for name in CONTROLLED})
 
 
 def _fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Floats) -> xr.Dataset:
@@ -99,4 +92,4 @@ def _fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Flo
         {name: ("layer", values) for name, values in by_layer.items()},
         {"layer": np.arange(1, len(profiles) + 1), "gamma": gammas},
     )
-    return described(fits.assign(delta_over_critical=(("layer", "gamma"), ratios)))
+    return fits.assign(delta_over_critical=(("layer", "gamma"), ratios))

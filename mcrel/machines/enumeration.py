@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import kernel
-from mcrel.base.threads import parallel_map
+from mcrel.core.checks import Floats, Integers
+from mcrel.engine.threads import parallel_map
+from mcrel.jit import kernel
 
 MAX_ENUMERATED = 26
 _TABLE_BITS = 7  # it bears only on speed

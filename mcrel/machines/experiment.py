@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.states import Arrays
-from mcrel.base.sweep import Point
+from mcrel.core.checks import Floats
+from mcrel.core.sweep import Point
+from mcrel.engine.states import Arrays
 from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.criticality import fit_with_control
 from mcrel.machines.training import Training

@@ -9,10 +9,10 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, warn
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, warn
+from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 

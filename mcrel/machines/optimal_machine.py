@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from mcrel.base import checks
+from mcrel.core import checks
 from mcrel.spectrum import Spectrum
 
 LOWEST_MU = 1e-100

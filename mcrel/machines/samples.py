@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 from scipy.optimize import curve_fit
 from scipy.special import poch
 
-from mcrel.base.checks import Floats
-from mcrel.base.streams import generator
-from mcrel.base.tasks import Tabulation
+from mcrel.core.checks import Floats
+from mcrel.core.status import as_summary
+from mcrel.core.streams import generator
+from mcrel.engine.tasks import Tabulation
+from mcrel.engine.work import Work
 from mcrel.spectrum import Spectrum
 
 OCTAVES = 31  # of k
@@ -48,6 +51,23 @@ def sampling_task(
     """Its final state is `Sampled`."""
     one_draw = partial(_one_draw, machine, n, seed, key)
     return Tabulation(key, about, (draws, 2 + OCTAVES), one_draw, partial(_means, machine, n))
+
+
+def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
+    over = ("mu", "n")
+    summary = work.grid({name: work.gather(name) for name in Sampled._fields if name != "m_k"}, *over)
+    summary.exponent.attrs["long_name"] = "μ fitted to m_k ~ k^(-1-μ)"
+    summary["level_entropy"] = (
+        "mu",
+        work.about["level_entropy"],
+        {"long_name": "differential entropy of the coding cost"},
+    )
+    m_k = (*over, "k"), work.gather("m_k", (OCTAVES,)).reshape(*summary.proxy.shape, OCTAVES)
+    octaves = "k", 2 ** np.arange(OCTAVES), {"long_name": "first count of an octave"}
+    return {
+        "summary": as_summary(summary, "machine_samples", over, unfinished=summary.relevance.isnull()),
+        "profiles": xr.Dataset({"m_k": m_k}, work.axes(*over) | {"k": octaves}),
+    }
 
 
 def _one_draw(machine: Spectrum, n: int, seed: int, key: str, draw: int) -> list[float]:

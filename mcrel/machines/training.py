@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mcrel.base import checks
-from mcrel.base.checks import Integers
-from mcrel.base.errors import InputError
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import FLOAT_BYTES, SMALL_MEMORY, STATES_AT_ONCE, Task
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Integers
+from mcrel.core.errors import InputError
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import FLOAT_BYTES, SMALL_MEMORY, STATES_AT_ONCE, Task
+from mcrel.engine.work import Work
 from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import BLOCK_ROWS, DBN, PASSING, RBM, check_units
 from mcrel.machines.contrastive import Layer, Scratch, initial_layer, update

@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import variates
-from mcrel.base.jit import inline, kernel, vector_kernel
-from mcrel.base.streams import Stream
+from mcrel.core.streams import Stream
+from mcrel.jit import inline, kernel, variates, vector_kernel
 
 Singles = NDArray[np.float32]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from mcrel.base import checks
-from mcrel.base.checks import Integers
-from mcrel.base.entropy import log_rising
+from mcrel.core import checks
+from mcrel.core.checks import Integers
+from mcrel.jit.entropy import log_rising
 from mcrel.profile import Profile, check_profile
 
 MAX_ENUMERATED = 300

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import gammaln, xlogy
 
-from mcrel.base import checks
-from mcrel.base.binomials import log_binomial_run
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.binomials import log_binomial_run
+from mcrel.core.checks import Floats
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import MAX_GENERATED_SIZE, Profile, uniform_occupancy
 
 MAX_DRAWS, LOWEST_MU = 10**7, -0.999

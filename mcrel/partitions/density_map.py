@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.tasks import FLOAT_BYTES
-from mcrel.base.threads import worker_count
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError, warn
+from mcrel.core.status import as_summary
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import FLOAT_BYTES
+from mcrel.engine.threads import worker_count
+from mcrel.engine.work import Work
 from mcrel.partitions.counting import check_enumerable, number_of_partitions
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.partitions.walk import tables_for, walk
@@ -102,18 +102,21 @@ def density(n: int, *, bins: int = 100, workers: int | None = None) -> xr.Datase
     (30, 256)
     """
     recipe = map_recipe(n, bins)
-    check_one_machine(n)
+    if refusal := too_long_for_one_machine(n):
+        raise InputError(refusal)
     if estimate := forecast(recipe, workers):
         warn(f"{estimate} A run card can be interrupted and resumed.")
     return recipe.run(workers)
 
 
-def check_one_machine(n: int) -> None:
-    if n > MAX_ON_ONE_MACHINE:
-        raise InputError(
-            f"the {number_of_partitions(n):.2g} partitions of n = {n} would take months to enumerate; use "
-            'estimate_density (in a card, method = "estimate"), or divide a card\'s run with --shard'
-        )
+def too_long_for_one_machine(n: int) -> str:
+    """Why, if it is."""
+    if n <= MAX_ON_ONE_MACHINE:
+        return ""
+    return (
+        f"the {number_of_partitions(n):.2g} partitions of n = {n} would take months to enumerate; use "
+        'estimate_density (in a card, method = "estimate"), or divide a card\'s run with --shard'
+    )
 
 
 def plane_of(n: int, bins: int) -> dict[str, Floats]:
@@ -131,7 +134,9 @@ def summed_map(blocks: Work) -> xr.Dataset:
         "n_partitions": (PLANE, number.reshape(bins, bins)),
         "w_m": (PLANE, weight.round().reshape(bins, bins)),
     }
-    return described(xr.Dataset(cells, plane_of(n, bins), {"n": n}))
+    return as_summary(
+        xr.Dataset(cells, plane_of(n, bins), {"n": n}), "partitions", unfinished=not blocks.is_finished
+    )
 
 
 def forecast(recipe: Recipe[xr.Dataset], workers: int | None) -> str | None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from mcrel.base import checks
-from mcrel.base.datasets import described
-from mcrel.base.entropy import TINY
+from mcrel.core import checks
+from mcrel.core.quantities import described
+from mcrel.jit.entropy import TINY
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 
 MAX_SIZE = 10**12

@@ -10,14 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Seed, generator, seed_of, stream
-from mcrel.base.tasks import Loop
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.status import as_summary, warned
+from mcrel.core.streams import Seed, generator, seed_of, stream
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import Loop
+from mcrel.engine.work import Work
 from mcrel.partitions.density_map import PLANE, plane_of
 from mcrel.partitions.strata import Enumeration, enumeration_bytes
 
@@ -52,8 +52,8 @@ def estimate_density(
 ) -> xr.Dataset:
     """The map of `density`, estimated for sizes that enumeration cannot reach.
 
-    Where a few replicas carry a cell, its error cannot be trusted, and the result says so. With a card's seed as
-    `rng`, the result is that of the card.
+    Where a few replicas carry a cell, its error cannot be trusted, and its `status` and a warning say so. With
+    a card's seed as `rng`, the result is that of the card.
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ def estimate_density(
     >>> round(float(np.log10(np.exp(cells.log_n_partitions).sum())), 1)  # p(200) is 4·10^12
     12.6
     """
-    return estimate_recipe(n, bins, replicas, seed_of(rng)).run(workers)
+    return warned(estimate_recipe(n, bins, replicas, seed_of(rng)).run(workers))
 
 
 def estimate_recipe(n: int, bins: int, replicas: int, seed: int) -> Recipe[xr.Dataset]:
@@ -152,8 +152,7 @@ def pooled_map(replicas: Work) -> xr.Dataset:
     states = list(filter(None, replicas.final_states()))
 
     def stacked(name: str) -> Floats:
-        absent = np.full((bins, bins), -math.inf)  # replicas of version 1 have only the QUANTITIES
-        return np.reshape([state.get(name, absent) for state in states], (-1, bins, bins))
+        return np.reshape([state[name] for state in states], (-1, bins, bins))
 
     with np.errstate(all="ignore"):
         counts, weights = (_pooled(stacked(name), stacked(_SPARE + name)) for name in QUANTITIES)
@@ -169,7 +168,8 @@ def pooled_map(replicas: Work) -> xr.Dataset:
         cells[name] = PLANE, np.where(is_found, pooled.log_mean, math.nan)
         cells[f"{name}_error"] = PLANE, np.where(is_found, np.hypot(pooled.error, allowance), math.nan)
         cells[f"{name}_trusted"] = PLANE, is_found & pooled.is_even & (len(states) >= REPLICAS_RANGE[0])
-    return described(xr.Dataset(cells, plane_of(n, bins), {"n": n, "replicas": len(states)}))
+    found = xr.Dataset(cells, plane_of(n, bins), {"n": n, "replicas": len(states)})
+    return as_summary(found, "partitions", PLANE, unfinished=not replicas.is_finished)
 
 
 class _Pooled(NamedTuple):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x, x_log_x_step
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, kernel
+from mcrel.jit.entropy import x_log_x, x_log_x_step
 from mcrel.profile import Profile, unchecked_profile
 
 MAX_SOLVED = 2 * 10**6

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.datasets import described
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, kernel
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.quantities import described
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.work import Work
+from mcrel.jit import hot_kernel, kernel
+from mcrel.jit.entropy import x_log_x
 from mcrel.partitions.counting import bounded_partitions, check_enumerable, number_of_partitions
 from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.profile import Profile, unchecked_profile

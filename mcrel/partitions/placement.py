@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.streams import Seed, generator, seed_of
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.partitions.curves import uniform_resolution
 from mcrel.partitions.envelope import frontier_at
 from mcrel.partitions.knapsack import MAX_SOLVED

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.findings import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
-from mcrel.base.streams import Seed, seed_of, stream
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.status import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
+from mcrel.core.streams import Seed, seed_of, stream
 from mcrel.partitions.curves import count_groups
 from mcrel.partitions.rival_laws import (
     LIGHT_TAILED,

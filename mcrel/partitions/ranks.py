@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from mcrel.base.states import State
-from mcrel.base.tasks import Task
+from mcrel.engine.states import State
+from mcrel.engine.tasks import Task
 from mcrel.partitions.counting import number_of_partitions
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import gammainc, gammaln, hyp1f1, ndtr, softmax
 
-from mcrel.base.checks import Floats, Integers
+from mcrel.core.checks import Floats, Integers
 
 LIGHT_TAILED = ("exponential", "poisson")
 # These bear on correctness. A law is summed over so many single counts, and then over groups of this width.

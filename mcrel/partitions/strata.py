@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Stream
-from mcrel.base.threads import stop_if_abandoned
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.engine.states import Arrays
+from mcrel.engine.threads import stop_if_abandoned
+from mcrel.jit import hot_kernel, inline, variates
+from mcrel.jit.entropy import x_log_x
 from mcrel.partitions.walk import EDGE
 
 _PARTIAL = np.dtype(

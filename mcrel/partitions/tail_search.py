@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.base.streams import Stream
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.jit import hot_kernel, inline, kernel, variates
 
 # These bear on correctness. A tail that is tried has at least so many states.
 FEWEST_STATES = 10

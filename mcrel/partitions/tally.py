@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
-from mcrel.base.checks import Floats
+from mcrel.core.checks import Floats
 
 
 def tally(cells: Floats, place: Any, weight: float) -> None:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, kernel
+from mcrel.jit.entropy import x_log_x
 from mcrel.partitions.counting import bounded_partitions
 from mcrel.partitions.tally import tally
 

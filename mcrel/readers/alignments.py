@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.readers.files import UserFile
 from mcrel.readers.options import FORMATS, override
 from mcrel.readers.text import shown, some

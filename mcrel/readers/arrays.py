@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcrel.base.errors import InputError, naming
+from mcrel.core.errors import InputError, naming
 from mcrel.readers import doubts
 from mcrel.readers.binary import dense, load_array
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised

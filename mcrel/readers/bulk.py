@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mcrel.base.errors import InputError
-from mcrel.base.labels import word_keys
+from mcrel.core.errors import InputError
+from mcrel.core.labels import word_keys
 from mcrel.readers.dialect import Dialect
 from mcrel.readers.files import UserFile
 from mcrel.readers.grid import SAMPLE_ROWS, Body, body_of

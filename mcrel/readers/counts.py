@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mcrel.base.checks import LARGEST_EXACT_INTEGER, Floats
-from mcrel.base.errors import InputError, naming
-from mcrel.base.labels import row_keys
-from mcrel.base.table_hints import names_the_samples
+from mcrel.core.checks import LARGEST_EXACT_INTEGER, Floats
+from mcrel.core.errors import InputError, naming
+from mcrel.core.labels import row_keys
+from mcrel.core.table_hints import names_the_samples
 from mcrel.profile import Profile
 from mcrel.readers import doubts
 from mcrel.readers.bulk import read_bulk

@@ -7,7 +7,7 @@ from contextlib import suppress
 from statistics import fmean, mode
 from typing import Any, NamedTuple
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.readers.numbers import looks_numeric
 from mcrel.readers.options import DELIMITER_WORDS, FIRST_SPACE, LAST_SPACE, TableOptions, override
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcrel.base.checks import Floats
+from mcrel.core.checks import Floats
 from mcrel.profile import Profile
 from mcrel.readers.files import UserFile
 from mcrel.readers.grid import Grid

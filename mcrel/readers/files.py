@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from mcrel.base.errors import InputError, naming, printable, warn
-from mcrel.base.faults import is_file
+from mcrel.core.errors import InputError, naming, printable, warn
+from mcrel.core.faults import is_file
 from mcrel.readers import signatures
 from mcrel.readers.options import DETECT, FORMATS, TableOptions, override
 from mcrel.readers.text import GZIP_SIGNATURE, FilePath, as_utf8, check_unpacked, read_bytes

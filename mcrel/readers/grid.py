@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.readers.cells import Cells, collect_cells
 from mcrel.readers.dialect import Dialect, detect_dialect
 from mcrel.readers.files import UserFile

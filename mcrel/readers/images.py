@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError, naming
+from mcrel.core import checks
+from mcrel.core.errors import InputError, naming
 from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions

@@ -4,8 +4,8 @@ from itertools import pairwise, takewhile
 from statistics import mode
 from typing import NamedTuple
 
-from mcrel.base.errors import InputError
-from mcrel.base.table_hints import seldom_new
+from mcrel.core.errors import InputError
+from mcrel.core.table_hints import seldom_new
 from mcrel.readers.numbers import looks_like_a_name, looks_numeric, mostly_numeric
 from mcrel.readers.options import TableOptions, override
 from mcrel.readers.text import shown

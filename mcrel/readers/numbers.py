@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
 from mcrel.readers.options import override
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")

@@ -7,7 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.readers.files import UserFile
 from mcrel.readers.options import override
 from mcrel.readers.text import check_unpacked, listed

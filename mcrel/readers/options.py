@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.errors import InputError
 
 FIRST_SPACE, LAST_SPACE = "first-space", "last-space"
 DELIMITER_WORDS = {"tab": "\t", "space": " ", "none": "", FIRST_SPACE: FIRST_SPACE, LAST_SPACE: LAST_SPACE}

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 import regex
 
-from mcrel.base.errors import InputError, naming
+from mcrel.core.errors import InputError, naming
 from mcrel.profile import GroupedProfile
 from mcrel.readers.files import UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions

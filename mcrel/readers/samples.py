@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mcrel.base.errors import InputError, naming
-from mcrel.base.labels import row_keys
-from mcrel.base.table_hints import look_like_counts
+from mcrel.core.errors import InputError, naming
+from mcrel.core.labels import row_keys
+from mcrel.core.table_hints import look_like_counts
 from mcrel.profile import GroupedProfile, Profile
 from mcrel.readers import doubts
 from mcrel.readers.bulk import read_bulk

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from mcrel.base.errors import InputError
-from mcrel.base.labels import normalised
+from mcrel.core.errors import InputError
+from mcrel.core.labels import normalised
 from mcrel.readers.alignments import NAMES, read_sequences
 from mcrel.readers.binary import dense, load_array
 from mcrel.readers.cells import Cells, collect_cells

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcrel.base.errors import InputError, naming
-from mcrel.base.faults import exists
+from mcrel.core.errors import InputError, naming
+from mcrel.core.faults import exists
 from mcrel.readers.binary import is_single, load_array, load_arrays
 from mcrel.readers.files import UserFile
 from mcrel.readers.nwb import by_ends

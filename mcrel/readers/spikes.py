@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, naming, warn
-from mcrel.base.faults import exists, is_folder
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, naming, warn
+from mcrel.core.faults import exists, is_folder
 from mcrel.readers import doubts, nwb
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric

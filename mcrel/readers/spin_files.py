@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcrel.base.errors import InputError, naming
+from mcrel.core.errors import InputError, naming
 from mcrel.readers.arrays import dense_numbers_in, numbers_in
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import looks_like_a_name, looks_numeric, parse_numbers

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, naming
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, naming
 from mcrel.readers import doubts
 from mcrel.readers.cells import Cells, Indices
 from mcrel.readers.dialect import WIDE_GAP

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.readers.options import override
 
 FilePath = str | PathLike[str]

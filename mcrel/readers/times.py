@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, naming
-from mcrel.base.faults import is_file
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, naming
+from mcrel.core.faults import is_file
 from mcrel.readers import doubts, nwb
 from mcrel.readers.arrays import dense_numbers_in
 from mcrel.readers.binary import load_arrays

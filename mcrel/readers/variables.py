@@ -6,8 +6,8 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from mcrel.base.errors import InputError, naming
-from mcrel.base.table_hints import GAP_CODES, ROW_NAMES, gaps_among
+from mcrel.core.errors import InputError, naming
+from mcrel.core.table_hints import GAP_CODES, ROW_NAMES, gaps_among
 from mcrel.readers import doubts
 from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
 from mcrel.readers.arrays import dense_numbers_in

@@ -10,11 +10,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize_scalar
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, warn
-from mcrel.base.tasks import Tabulation
-from mcrel.base.threads import parallel_map
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError, warn
+from mcrel.engine.tasks import Tabulation
+from mcrel.engine.threads import parallel_map
 from mcrel.rem.model import AVERAGES, Model
 from mcrel.rem.quadrature import bulk, disorder_average
 

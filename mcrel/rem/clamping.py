@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from scipy.integrate import quad_vec
 from scipy.special import softmax
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.quantities import described
+from mcrel.core.status import as_summary
 from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, Model, check_gamma
 
 FORMS = ["gumbel", "argmax"]
@@ -94,7 +95,9 @@ def phase_boundary(gamma: ArrayLike, nu: ArrayLike) -> xr.Dataset:
         "ratio": (("form", "nu", "gamma"), _boundary(gammas, nus[:, None])),
         "continuous": ("gamma", gammas > 1),
     }
-    return described(xr.Dataset(variables, {"form": FORMS, "nu": nus, "gamma": gammas}))
+    return as_summary(
+        xr.Dataset(variables, {"form": FORMS, "nu": nus, "gamma": gammas}), "phase_diagram", ["gamma"]
+    )
 
 
 def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:

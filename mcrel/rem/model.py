@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.core.status import as_curve
 
 MAX_N = 10**6
 LOWEST_GAMMA, HIGHEST_GAMMA = 0.1, 100.0
@@ -64,7 +64,7 @@ class Model(NamedTuple):
         columns = np.moveaxis(np.asarray(values), -1, 0)
         variables = {name: ((*over, "delta"), column) for name, column in zip(names, columns, strict=True)}
         attributes = {"n": self.n, "gamma": self.gamma, "critical_delta": self.critical_delta}
-        return described(xr.Dataset(variables, {"delta": delta}, attributes))
+        return as_curve(xr.Dataset(variables, {"delta": delta}, attributes), "rem", ["delta"])
 
 
 def check_gamma(gamma: float) -> float:

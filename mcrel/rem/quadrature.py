@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.entropy import TINY
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.jit import hot_kernel, inline, kernel
+from mcrel.jit.entropy import TINY
 
 # All of these bear on correctness, unless they say otherwise.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)

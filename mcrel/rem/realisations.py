@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.jit import kernel
-from mcrel.base.recipe import Recipe
-from mcrel.base.streams import Seed, generator, seed_of
-from mcrel.base.tasks import Calculation
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.streams import Seed, generator, seed_of
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.tasks import Calculation
+from mcrel.jit import kernel
 from mcrel.rem.model import QUANTITIES, Model
 from mcrel.rem.quadrature import bulk
 

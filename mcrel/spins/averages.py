@@ -9,10 +9,9 @@ import numpy as np
 import xarray as xr
 from scipy.interpolate import CubicSpline
 
-from mcrel.base.canonical import QUANTITIES
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
+from mcrel.core.checks import Floats
 from mcrel.spectrum import jackknife_error
+from mcrel.spectrum.canonical import QUANTITIES
 
 
 def mean_curve(curves: list[xr.Dataset], is_binned: bool) -> xr.Dataset:
@@ -23,7 +22,7 @@ def mean_curve(curves: list[xr.Dataset], is_binned: bool) -> xr.Dataset:
         mean[name] = "beta", values.mean(axis=0)
         shared = np.mean([curve[f"{name}_error"].values for curve in curves], axis=0) if is_binned else 0.0
         mean[f"{name}_error"] = "beta", np.hypot(values.std(axis=0, ddof=1) / math.sqrt(len(curves)), shared)
-    return described(mean)
+    return mean
 
 
 def peak_of_mean(curves: list[xr.Dataset], quantity: str, grid: Floats, is_binned: bool) -> xr.Dataset:

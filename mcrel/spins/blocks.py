@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import kernel
-from mcrel.base.threads import stop_if_abandoned
+from mcrel.core.checks import Floats, Integers
+from mcrel.engine.threads import stop_if_abandoned
+from mcrel.jit import kernel
 from mcrel.spectrum import merge_levels
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.levels import Listed

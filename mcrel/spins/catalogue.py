@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.errors import InputError
 from mcrel.spins import disorder, models
 from mcrel.spins.lattices import lattice, square_lattice, triangles
 from mcrel.spins.terms import Listing

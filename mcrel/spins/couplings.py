@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
-from mcrel.base.lattice import ROUNDING, common_unit
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.spectrum.lattice import ROUNDING, common_unit
 
 MAX_SPINS = 10**6
 _SINGLE_ROUNDING = 2e-7  # correctness: that of float32

@@ -16,7 +16,7 @@ from scipy.linalg import solveh_banded
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logsumexp
 
-from mcrel.base.checks import Floats, Integers
+from mcrel.core.checks import Floats, Integers
 
 # These bear on correctness.
 _PRECISION = 1e-7  # of the last Newton step, which leaves about its square

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Integers
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.walsh import walsh_transform
+from mcrel.core.checks import Integers
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.jit import hot_kernel, inline
+from mcrel.jit.walsh import walsh_transform
 from mcrel.spectrum import Spectrum
 from mcrel.spins.enumeration import (
     FRACTION_BITS,

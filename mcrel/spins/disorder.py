@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
 from mcrel.spins.terms import Listing, members_of
 
 MAX_TERMS = 2 * 10**6

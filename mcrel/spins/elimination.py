@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.tasks import SMALL_MEMORY, Task
-from mcrel.base.threads import Pool, stop_if_abandoned
-from mcrel.base.work import Work
+from mcrel.core.checks import Floats, Integers
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import SMALL_MEMORY, Task
+from mcrel.engine.threads import Pool, stop_if_abandoned
+from mcrel.engine.work import Work
 from mcrel.spectrum import Spectrum, merge_levels
 from mcrel.spins.elimination_cost import MOST_BITS, Route, needs_logs, odd_terms, steps_of
 from mcrel.spins.frontier import Removal, completions_for, sum_out

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
+from mcrel.core.checks import Floats, Integers
 from mcrel.spins.frontier import completions_for
 from mcrel.spins.ordering import PLAIN_ORDERS, WIDEST, orders_for
 from mcrel.spins.terms import Terms, members_of

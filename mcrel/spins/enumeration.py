@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError
-from mcrel.base.jit import hot_kernel, kernel
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.tasks import FLOAT_BYTES, Task
-from mcrel.base.work import Work
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import FLOAT_BYTES, Task
+from mcrel.engine.work import Work
+from mcrel.jit import hot_kernel, kernel
 from mcrel.spectrum import Spectrum
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.levels import Ladder

@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.errors import warn
-from mcrel.base.findings import UNRESOLVED
-from mcrel.base.lattice import common_unit
-from mcrel.base.threads import worker_count
+from mcrel.core import checks
+from mcrel.core.errors import warn
+from mcrel.core.status import as_summary, warned
+from mcrel.engine.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
+from mcrel.spectrum.lattice import common_unit
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.methods import exact_recipe, forecast
 from mcrel.spins.terms import Model, read_terms
@@ -128,9 +129,18 @@ def _spectrum_of(model: Model, energy_bin: float | None, workers: int | None) ->
     if cost := forecast(recipe.tasks, _LONG_CALL_SECONDS):
         warn(f"{cost} A run card would keep checkpoints.", stacklevel=3)
     spectrum = recipe.run(workers)
-    if is_unresolved(spectrum):
-        warn(UNRESOLVED, stacklevel=3)
+    warned(verdict_on(spectrum), stacklevel=3)
     return spectrum
+
+
+def verdict_on(spectrum: Spectrum, **flags: bool) -> xr.Dataset:
+    """Its `status` alone."""
+    flags |= (
+        {"converged": spectrum.replicas.converged}
+        if spectrum.replicas
+        else {"unresolved": is_unresolved(spectrum)}
+    )
+    return as_summary(xr.Dataset(), "spectrum", (), **flags)
 
 
 def is_trusted(spectrum: Spectrum) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from mcrel.base.checks import Floats, Integers
+from mcrel.core.checks import Floats, Integers
 from mcrel.spins.term_walker import TermGraph, descend
 from mcrel.spins.terms import Terms
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from scipy.special import log_softmax
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError, warn
-from mcrel.base.walsh import walsh_transform
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError, warn
+from mcrel.jit.walsh import walsh_transform
 from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
 
@@ -148,7 +148,7 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     terms = list(zip(groups, peak.couplings.tolist(), strict=True))
     information = log_evidence = log_det = math.nan
     if diverging:
-        warn(divergence_of(dict(itertools.compress(terms, is_free))))
+        warn(_divergence_of(dict(itertools.compress(terms, is_free))))
     else:
         spread, log_det = prior or _DEFAULT_PRIOR, float(np.linalg.slogdet(peak.covariance)[1])
         # ln of the posterior's peak over the prior there. Only a prior that shapes the fit varies across the posterior.
@@ -168,7 +168,7 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging)
 
 
-def divergence_of(couplings: dict[Any, float]) -> str:
+def _divergence_of(couplings: dict[Any, float]) -> str:
     """`couplings` has those that the data do not determine, by the name of their term."""
     least = _DIVERGING_SHARE * max(map(abs, couplings.values()))
     large = [name for name, coupling in couplings.items() if abs(coupling) >= least]

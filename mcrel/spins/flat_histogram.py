@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError, warn
-from mcrel.base.findings import LEAST_CROSSINGS, NOT_CONVERGED, SHORT_OF_TARGET
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Seed, seed_of
-from mcrel.base.tasks import check_target
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.core.status import LEAST_CROSSINGS, warned
+from mcrel.core.streams import Seed, seed_of
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import check_target
+from mcrel.engine.work import Work
 from mcrel.spectrum import Replicas, Spectrum, jackknife_error
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.degeneracies import fit_degeneracies
-from mcrel.spins.exact import is_trusted
+from mcrel.spins.exact import is_trusted, verdict_on
 from mcrel.spins.extremes import known_range
 from mcrel.spins.levels import Ladder
 from mcrel.spins.methods import checked_bin
@@ -99,10 +99,9 @@ def estimate(
     model = read_model(couplings, fields, q)
     recipe = estimate_recipe(model, sweeps, replicas, seed_of(rng), name, target_error, energy_bin)
     spectrum = recipe.run(workers)
-    if spectrum.replicas and not spectrum.replicas.converged:
-        warn(NOT_CONVERGED)
-    elif target_error is not None and largest_error(spectrum) > target_error:
-        warn(SHORT_OF_TARGET)
+    warned(
+        verdict_on(spectrum, reached_target=target_error is None or largest_error(spectrum) <= target_error)
+    )
     return spectrum
 
 

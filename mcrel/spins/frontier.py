@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import log_add
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, kernel
+from mcrel.jit.entropy import log_add
 from mcrel.spins.ordering import WIDEST
 
 _UNNAMED = -1

@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.errors import InputError
 from mcrel.spins.couplings import MAX_SPINS
 from mcrel.spins.terms import members_of
 

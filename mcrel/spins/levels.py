@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.recipe import Recipe
-from mcrel.base.tasks import Calculation
-from mcrel.base.work import Work
+from mcrel.core.checks import Floats
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.tasks import Calculation
+from mcrel.engine.work import Work
 from mcrel.spectrum import Spectrum
 
 

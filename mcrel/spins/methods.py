@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.errors import InputError
-from mcrel.base.recipe import Recipe
-from mcrel.base.resources import machine_memory
-from mcrel.base.tasks import Task
+from mcrel.core import checks
+from mcrel.core.errors import InputError
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.resources import machine_memory
+from mcrel.engine.tasks import Task
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import Blocks, block_levels, find_blocks
 from mcrel.spins.couplings import Couplings
@@ -38,9 +38,9 @@ _ADVICE = 'use spins.estimate, or method = "estimate" in a card'
 
 
 def exact_recipe(
-    model: Model, energy_bin: float | None, name: str = "", threads: int = 1, *, prefers_sums: bool = True
+    model: Model, energy_bin: float | None, name: str = "", threads: int = 1, stored: str | None = None
 ) -> Recipe[Spectrum]:
-    """`threads` are those that one task may use. Without `prefers_sums`, summing out is only the last resort."""
+    """`threads` are those that one task may use. A run that has `stored` tasks of some role goes on with those."""
     energy_bin = checked_bin(model, energy_bin)
     is_pairs = isinstance(model, Couplings)
     can_enumerate = model.n <= MAX_ENUMERATED and (isinstance(model, Couplings) or model.q is None)
@@ -51,7 +51,7 @@ def exact_recipe(
     if blocks:
         seconds = blocks.combinations * _SECONDS_A_COMBINATION
     # Summing out must round real couplings, so it takes those only where nothing else can.
-    may_gain = prefers_sums and model.unit and _QUICK_SECONDS < seconds < math.inf
+    may_gain = stored in (None, "sums") and model.unit and _QUICK_SECONDS < seconds < math.inf
     if seconds == math.inf or (may_gain and _least_seconds(model) < seconds):
         terms, route = _whole_terms(terms_of(model), energy_bin if seconds == math.inf else None)
         if seconds == math.inf:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError
-from mcrel.base.jit import hot_kernel
-from mcrel.base.recipe import Recipe
-from mcrel.base.tasks import FLOAT_BYTES
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.tasks import FLOAT_BYTES
+from mcrel.jit import hot_kernel
 from mcrel.spectrum import Spectrum
 from mcrel.spins.blocks import Blocks, block_levels
 from mcrel.spins.levels import Listed, in_one_step

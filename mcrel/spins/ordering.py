@@ -10,10 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from mcrel.base import variates
-from mcrel.base.checks import Integers
-from mcrel.base.jit import kernel
-from mcrel.base.streams import Stream, stream
+from mcrel.core.checks import Integers
+from mcrel.core.streams import Stream, stream
+from mcrel.jit import kernel, variates
 
 WIDEST = 40  # no wider frontier could be held
 PLAIN_ORDERS = 3  # that come first

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError
-from mcrel.base.jit import hot_kernel, inline, kernel
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Stream, stream
-from mcrel.base.sweep import without_numbers
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
+from mcrel.core.streams import Stream, stream
+from mcrel.core.sweep import without_numbers
+from mcrel.engine.states import Arrays, copied
+from mcrel.jit import hot_kernel, inline, kernel, variates
 from mcrel.spins.enumeration import FRACTION_BITS
 from mcrel.spins.levels import Ladder
 from mcrel.spins.terms import Terms, members_of

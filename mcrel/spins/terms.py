@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError, naming, warn
-from mcrel.base.lattice import common_unit
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError, naming, warn
+from mcrel.spectrum.lattice import common_unit
 from mcrel.spins.couplings import MAX_SPINS, Couplings, read_couplings, tolerance_of
 
 MAX_COLOURS = 10**6

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Stream, stream
-from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import FLOAT_BYTES, Sampling
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream, stream
+from mcrel.core.sweep import without_numbers
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import FLOAT_BYTES, Sampling
+from mcrel.jit import hot_kernel, inline, variates
 from mcrel.spins.levels import Ladder
 
 MAX_CELLS = 2**23  # of the counted flips
@@ -107,7 +106,7 @@ class Walker(Sampling[WalkerState]):
         flips = 2 * self.graph.reach + 1
         return FLOAT_BYTES * (self.graph.levels * (flips + 2) + len(self.graph.starts))
 
-    def look(self, number: int) -> int:
+    def check_at(self, number: int) -> int:
         return _FIRST_LOOK * 2**number
 
     def start(self) -> WalkerState:

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from mcrel.base.errors import InputError
-from mcrel.base.faults import exists, is_file, is_folder, is_link, naming_path, status_of
+from mcrel.core.errors import InputError
+from mcrel.core.faults import exists, is_file, is_folder, is_link, naming_path, status_of
 
 # With these, a file system says that it cannot sync a folder, or has no need to.
 _CANNOT_SYNC = {errno.EINVAL, errno.EBADF, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP}

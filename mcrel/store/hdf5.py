@@ -2,13 +2,10 @@
 
 import errno
 import json
-import platform
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +14,14 @@ import numpy as np
 import xarray as xr
 
 import mcrel
-from mcrel.base.errors import InputError
-from mcrel.base.faults import is_folder, naming_path
+from mcrel.core.errors import InputError
+from mcrel.core.faults import is_folder, naming_path
+from mcrel.core.quantities import described
+from mcrel.engine.resources import library_versions
 from mcrel.store import netcdf
 from mcrel.store.atomic import check_writable, replacing
 
-FORMAT_VERSION = 2
-_LIBRARIES = ("numpy", "scipy", "numba", "h5py", "xarray")
+FORMAT_VERSION = 3
 # HDF5 1.10 is the first layout in which all metadata, the chunk index included, carries a checksum.
 _LAYOUT = ("v110", "v110")
 _TEXT_CHECKSUM = "text_crc32"
@@ -57,11 +55,6 @@ def creating(
             {"format_version": FORMAT_VERSION, "mcrel_version": mcrel.__version__, **attributes}
         )
         yield file
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
 def provenance() -> dict[str, str]:
@@ -106,7 +99,9 @@ def opened(path: Path) -> Iterator[h5py.File]:
 
 def write_groups(file: h5py.File, groups: Mapping[str, xr.Dataset]) -> None:
     for name, dataset in groups.items():
-        netcdf.write_group(file, name, dataset.assign_attrs({_TEXT_CHECKSUM: _text_checksum(dataset)}))
+        netcdf.write_group(
+            file, name, described(dataset.assign_attrs({_TEXT_CHECKSUM: _text_checksum(dataset)}))
+        )
 
 
 def read_groups(file: h5py.File, path: Path, names: list[str]) -> dict[str, xr.Dataset]:

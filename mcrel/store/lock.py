@@ -4,6 +4,8 @@ The writer keeps a numbered lease, a file that it rewrites twice a second. A lea
 is a dead writer's, and whoever creates the next number takes over. A writer that was only frozen finds that out before
 it commits. Where `flock` works it is held too, which often gives the answer at once. But the lease decides, as NFS
 can keep a dead node's lock for ever. No time stamp is read, as the clocks of two nodes need not agree.
+
+filelock's lease would not serve: it lets a suspended writer be overtaken, and a running release would not see it.
 """
 
 import errno
@@ -17,7 +19,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from mcrel.base.faults import listing, naming_path
+from mcrel.core.faults import listing, naming_path
 
 BEAT_SECONDS, DEAD_AFTER_SECONDS = 0.5, 6.0
 _LOCK, _LEASE = "lock", "lease."

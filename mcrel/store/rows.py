@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from mcrel.base.work import Work
+from mcrel.engine.work import Work
 from mcrel.store import netcdf
 
 CHUNK_ROWS = 2**15

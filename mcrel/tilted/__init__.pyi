@@ -1,5 +1,3 @@
-from .chain.sampling import sample as sample
-from .chain.summary import summarize as summarize
 from .collapse import Transition as Transition
 from .drawn_profiles import observe as observe
 from .drawn_profiles import profiles as profiles
@@ -8,6 +6,8 @@ from .ensembles import Dirichlet as Dirichlet
 from .ensembles import Multinomial as Multinomial
 from .ensembles import Predictive as Predictive
 from .ensembles import SpinNML as SpinNML
+from .mcmc.sampling import sample as sample
+from .mcmc.summary import summarize as summarize
 from .solver.curve import exact as exact
 from .solver.curve import stochastic_complexity as stochastic_complexity
 from .solver.largest_count import largest_count_law as largest_count_law

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.entropy import TINY, log_add
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.core.checks import Floats
+from mcrel.jit import hot_kernel, inline, kernel
+from mcrel.jit.entropy import TINY, log_add
 from mcrel.tilted.nodes import MOST_CHANGE, Grain, Nodes, empty_nodes, fill_nodes, node_moments
 from mcrel.tilted.weights import Weights, log_weight, slope
 

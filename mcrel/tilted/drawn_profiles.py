@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.profile import Profile
-from mcrel.tilted.chain.profile_text import PROFILE, profile_of
+from mcrel.tilted.mcmc.profile_text import PROFILE, profile_of
 
 
 def profiles(draws: xr.Dataset | xr.DataTree) -> Iterator[Profile]:

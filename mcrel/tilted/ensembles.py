@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.errors import InputError
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
 from mcrel.profile import Profile, brief, check_profile
 
 MAX_SIZE = 10**8

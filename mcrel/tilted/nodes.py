@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import log_rising
-from mcrel.base.jit import hot_kernel, inline, vector_kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, vector_kernel
+from mcrel.jit.entropy import log_rising
 from mcrel.tilted.weights import Weights, inner_mode, slope, step_up
 
 # Correctness: across a panel, the logarithm of what is summed changes by at most this, and the count by at most a

@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 from scipy.special import gammaln, softmax, xlogy
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Seed, generator, resumed, seed_of, suspended
-from mcrel.base.tasks import FLOAT_BYTES, Loop
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.quantities import described
+from mcrel.core.streams import Seed, generator, resumed, seed_of, suspended
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import FLOAT_BYTES, Loop
 from mcrel.profile import Profile
 
 MAX_SIZE, MAX_SPINS, MAX_DRAWS = 10**7, 10**4, 10**6

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import log_rising, x_log_x, x_log_x_step
-from mcrel.base.jit import hot_kernel, inline
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline
+from mcrel.jit.entropy import log_rising, x_log_x, x_log_x_step
 from mcrel.tilted.ensembles import Ensemble
 
 # Speed: `growth` has so many counts, unless the tilt is so strong that it could overflow.

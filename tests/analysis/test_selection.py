@@ -119,9 +119,9 @@ def test_the_selector_and_the_command_leave_them_out_too(shell):
 
 @pytest.mark.parametrize("symbols", ["+-", "+-0", "x."])
 @pytest.mark.parametrize("delimiter", ["", ","])
-def test_signs_and_binary_patterns_are_not_left_out(symbols, delimiter):
+def test_signs_and_binary_patterns_are_not_left_out(tmp_path, symbols, delimiter):
     rows = np.array(list(symbols))[TABLE[:, -4:] % len(symbols)]
-    Path("signs.txt").write_text("\n".join(map(delimiter.join, rows)))
-    coded = readers.read_variables("signs.txt", readers.TableOptions(header=False))[0]
+    (tmp_path / "signs.txt").write_text("\n".join(map(delimiter.join, rows)))
+    coded = readers.read_variables(tmp_path / "signs.txt", readers.TableOptions(header=False))[0]
     for table in (rows, coded):
         assert analysis.select_variables(table, 4).relevance.item() == within(plain_relevance(rows), 1e-12)

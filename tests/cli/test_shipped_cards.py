@@ -10,7 +10,7 @@ import pytest
 import tomli_w
 
 import mcrel
-from mcrel import kinds
+from mcrel import studies
 from tests.common import ROOT
 
 CARDS = sorted((ROOT / "runs").glob("*.toml"))
@@ -57,7 +57,7 @@ def test_a_shipped_card(shell, card):
     assert path.read_bytes() == card.read_bytes()
     if "images" in table:
         write_images()
-    assert kinds.job_from_file(path).card.kind == table["kind"]
+    assert studies.job_from_file(path).card.kind == table["kind"]
 
     if "images" in table:
         table["images"]["count"] = 200

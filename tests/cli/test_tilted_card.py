@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import mcrel
-from mcrel.base.threads import parallel_map
-from mcrel.tilted.chain import summary
+from mcrel.engine.threads import parallel_map
+from mcrel.tilted.mcmc import summary
 
 CARD = """
 kind = "tilted"

@@ -6,11 +6,11 @@ from pathlib import Path
 import xarray as xr
 
 import mcrel
-from mcrel import kinds
-from mcrel.jobs import executors
-from mcrel.jobs.coordinator import Coordinator
-from mcrel.jobs.runner import Run
-from mcrel.jobs.stored import list_parts
+from mcrel import studies
+from mcrel.engine import executors
+from mcrel.engine.scheduler import Scheduler
+from mcrel.runner.run import Run
+from mcrel.store.stored import list_parts
 
 ENDLESS = {"draws": 1000, "thin": 10**4}
 
@@ -43,7 +43,7 @@ class StoppedError(Exception):
 
 def carry_on(monkeypatch, stretches):
     """Run until so many stretches have come back, and then stop as if killed just after a commit."""
-    collect, collected = Coordinator._collect, []
+    collect, collected = Scheduler._collect, []
 
     def counting(self, *given):
         if len(collected) == stretches:
@@ -51,10 +51,10 @@ def carry_on(monkeypatch, stretches):
         collected.append(collect(self, *given))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Coordinator, "_collect", counting)
+        patch.setattr(Scheduler, "_collect", counting)
         try:
             return Run(
-                kinds.job_from_file(Path("card.toml")), Path("card.h5"), executors.Threads(1)
+                studies.job_from_file(Path("card.toml")), Path("card.h5"), executors.Threads(1)
             ).carry_out()
         except StoppedError:
             return None

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mcrel.jobs.stored import StoredRun
+from mcrel.store.stored import StoredRun
 from tests.jobs.runs import assert_same_result, write_card
 
 

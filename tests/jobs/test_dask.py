@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from distributed.protocol.pickle import dumps
 
 import mcrel
-from mcrel.jobs import cluster, worker
+from mcrel.engine import cluster, worker
 from mcrel.store import hdf5
 from tests.jobs.runs import (
     ENDLESS,

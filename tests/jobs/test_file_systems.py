@@ -13,10 +13,9 @@ import pytest
 import xarray as xr
 
 import mcrel
-from mcrel.base import faults
-from mcrel.jobs import commits
-from mcrel.jobs.stored import list_parts
-from mcrel.store import lock
+from mcrel.core import faults
+from mcrel.store import commits, lock
+from mcrel.store.stored import list_parts
 from tests.jobs.runs import assert_same_result, carry_on, kill, wait_for_commit, write_card
 
 

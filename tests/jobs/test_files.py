@@ -11,7 +11,7 @@ import xarray as xr
 import mcrel
 from mcrel import cli
 from mcrel.store.hdf5 import FORMAT_VERSION
-from mcrel.tilted.chain.task import Chain
+from mcrel.tilted.mcmc.task import Chain
 from tests.common import ROOT
 from tests.jobs.runs import write_card
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mcrel
-from mcrel.jobs.stored import list_parts
+from mcrel.store.stored import list_parts
 from tests.jobs.runs import (
     assert_same_result,
     draws_done,

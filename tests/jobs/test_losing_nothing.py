@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import mcrel
-from mcrel.base import faults
-from mcrel.jobs.stored import list_parts
-from mcrel.plots.files import may_draw, save_figure
+from mcrel.core import faults
+from mcrel.figures.files import may_draw, save_figure
+from mcrel.store.stored import list_parts
 from tests.common import ROOT
 from tests.jobs.runs import assert_same_result, carry_on, write_card
 

@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from mcrel import kinds, partitions, tilted
-from mcrel.base import allowance, resources
-from mcrel.base.errors import InputError
-from mcrel.base.tasks import Plan, advance
-from mcrel.base.threads import parallel_map, worker_count
-from mcrel.base.work import Work
-from mcrel.jobs import executors, worker
+from mcrel import partitions, studies, tilted
+from mcrel.core.errors import InputError
+from mcrel.engine import allowance, executors, resources, worker
+from mcrel.engine.tasks import Plan, advance
+from mcrel.engine.threads import parallel_map, worker_count
+from mcrel.engine.work import Work
 from mcrel.partitions import estimated_map
 from mcrel.partitions.density_map import map_recipe
 from mcrel.spins.models import ferromagnet_recipe, nested_recipe
@@ -177,7 +176,7 @@ def test_points_that_are_held_back_end_the_same_though_interrupted(shell, monkey
         series = '[series.a]\nmodel = "sk"\ndisorder = "binary"\nn = [8, 12, 16]'
         Path("card.toml").write_text(f'kind = "spin_scaling"\nrealisations = 3\n{series}')
     shell("run card.toml -o ample.h5")
-    leave_room(allowance.allowance(kinds.job_from_file(Path("card.toml")).tasks, 1).least_need)
+    leave_room(allowance.allowance(studies.job_from_file(Path("card.toml")).tasks, 1).least_need)
     assert carry_on(monkeypatch, 3) is None
     shell("run card.toml")
     assert_same_result("card.h5", "ample.h5")
@@ -209,7 +208,7 @@ def test_every_shipped_card_has_a_forecast_that_fits_a_laptop(shell, leave_room,
     shell(f"example {card.stem}")
     if "[images]" in card.read_text(encoding="utf-8"):
         write_images()
-    tasks = kinds.job_from_file(Path(card.name)).tasks
+    tasks = studies.job_from_file(Path(card.name)).tasks
     for task in {type(task): task for task in tasks}.values():
         assert task.memory > task.kept_memory >= 0
         if isinstance(task, Plan):

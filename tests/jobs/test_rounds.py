@@ -7,8 +7,8 @@ import pytest
 
 import mcrel
 from mcrel import Profile, tilted
-from mcrel.jobs.runner import Outcome
-from mcrel.jobs.stored import StoredRun
+from mcrel.runner.run import Outcome
+from mcrel.store.stored import StoredRun
 from mcrel.tilted.solver import curve
 from tests.jobs.runs import assert_same_result, carry_on
 

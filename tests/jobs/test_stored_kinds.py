@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 import mcrel
-from mcrel import kinds, reports
-from mcrel.jobs.stored import StoredRun
+from mcrel import studies
+from mcrel.store.stored import StoredRun
 from tests.common import ROOT
 
 STORED = sorted((ROOT / "tests" / "fixtures").glob("format_*/kinds/*.h5"))
 
 
 def test_every_kind_has_a_stored_result():
-    assert {"tilted", *(path.stem for path in STORED)} == {*kinds.CARD_KINDS, *reports.OTHER_KINDS}
+    assert {"tilted", *(path.stem for path in STORED)} == set(studies.KINDS)
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
@@ -23,9 +23,9 @@ def test_it_opens(shell, stored):
     assert f"{stored.stem}, complete" in shell("show result.h5").out
     assert len(shell("export result.h5").out.splitlines()) > 1
     shell("plot result.h5")
-    if stored.stem in kinds.CARD_KINDS:
+    if stored.stem in studies.CARD_KINDS:
         with StoredRun(path) as run:
-            job = kinds.job_of(run)
+            job = studies.job_of(run)
             assert job.listed(run.work).is_finished
     if stored.stem in ("spins", "spectrum"):
         assert mcrel.load_spectrum(path).curve(0).resolution.item() == pytest.approx(

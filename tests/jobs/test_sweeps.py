@@ -13,7 +13,7 @@ import tomli_w
 import mcrel
 from mcrel import Profile, spins, tilted
 from mcrel.cards.axes import Range, axis_values, size_values
-from mcrel.jobs.stored import StoredRun
+from mcrel.store.stored import StoredRun
 from tests.jobs.runs import assert_same_result
 from tests.promises.test_stored_runs import FIXTURES, copy
 

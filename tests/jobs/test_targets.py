@@ -8,7 +8,7 @@ import pytest
 
 import mcrel
 from mcrel import Profile, ReliabilityWarning, spins, tilted
-from mcrel.jobs.runner import Outcome
+from mcrel.runner.run import Outcome
 from mcrel.spins.flat_histogram import largest_error
 from tests.jobs.runs import assert_same_result, carry_on, write_card
 from tests.tilted.cases import UNLIKE

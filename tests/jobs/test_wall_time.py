@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 import mcrel
-from mcrel import kinds
-from mcrel.assembly import spins, tilted
-from mcrel.base.states import arrays_of, copied
-from mcrel.base.tasks import Loop
-from mcrel.jobs import ledger
-from mcrel.jobs.memo import memo_path
-from mcrel.jobs.wall_time import WallTime, parse_duration
+from mcrel import studies
+from mcrel.engine.states import arrays_of, copied
+from mcrel.engine.tasks import Loop
+from mcrel.runner.wall_time import WallTime, parse_duration
+from mcrel.spins import finish as spins
+from mcrel.store import journal, manifest
+from mcrel.tilted.mcmc import finish as tilted
 from tests.jobs.runs import ENDLESS, StoppedError, assert_same_result, draws_done, write_card
 
 
@@ -62,7 +62,7 @@ def test_a_long_summary_does_not_starve_the_work(shell, monkeypatch):
     write_card("warm.toml")
     shell("run warm.toml")
     write_card(**ENDLESS)
-    monkeypatch.setattr(kinds.job_type("tilted"), "seconds_to_assemble", lambda *_: 1000.0)
+    monkeypatch.setattr(studies.job_type("tilted"), "seconds_to_assemble", lambda *_: 1000.0)
     began = time.monotonic()
     shell("run card.toml --walltime 3s", 75)
     assert time.monotonic() - began >= 0.7 * 3
@@ -82,6 +82,7 @@ SPINS += '[models.b]\nmodel = "square_lattice"\nside = 4\nmethod = "estimate"\nr
 def test_an_assembly_that_is_cut_again_and_again_ends_with_the_same_bits(shell, monkeypatch, kind):
     write_card(beta=[-0.4, 0, 0.1]) if kind == "tilted" else Path("card.toml").write_text(SPINS)
     shell("run card.toml -o straight.h5")
+    monkeypatch.setattr(journal, "_FIRST_PIECES_SECONDS", 0)
     monkeypatch.setattr(spins, "_LEVELS_AT_ONCE", 2000)
     owner, name = (tilted, "summarize_chains") if kind == "tilted" else (mcrel.Spectrum, "curve")
     make, calls = getattr(owner, name), []
@@ -94,14 +95,14 @@ def test_an_assembly_that_is_cut_again_and_again_ends_with_the_same_bits(shell, 
         return make(first, *arguments, **options)
 
     monkeypatch.setattr(owner, name, only_one_a_run)
-    for cuts in range(100):
-        calls.clear()
+    cuts = 0
+    while cuts < 100:
         try:
             shell("run card.toml --workers 1")
             break
         except StoppedError:
-            with memo_path(Path("card.h5")).open("ab") as file:
-                file.write(b"a torn end" * cuts)
+            calls.clear()
+            cuts += 1
     assert cuts >= 2 and not Path("card.h5.parts").exists()
     assert_same_result("card.h5", "straight.h5")
 
@@ -118,12 +119,12 @@ LOOPS = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_a_loop_may_be_stored_after_any_turn(shell, name):
     Path("card.toml").write_text(LOOPS[name])
-    task = next(task for task in kinds.job_from_file(Path("card.toml")).tasks if isinstance(task, Loop))
+    task = next(task for task in studies.job_from_file(Path("card.toml")).tasks if isinstance(task, Loop))
     state = task.start()
     for _ in range(task.length):
         before = copied(state)
         after = task.step(state, 1)[0]
-        assert ledger.pack(state) == ledger.pack(before)
-        state = task.restore(ledger.unpack(ledger.pack(arrays_of(after))))
+        assert manifest.pack(state) == manifest.pack(before)
+        state = task.restore(manifest.unpack(manifest.pack(arrays_of(after))))
     assert task.length > 2
-    assert ledger.pack(state) == ledger.pack(arrays_of(task.step(task.start(), task.length)[0]))
+    assert manifest.pack(state) == manifest.pack(arrays_of(task.step(task.start(), task.length)[0]))

@@ -7,7 +7,7 @@ from scipy.special import expit, logsumexp
 from threadpoolctl import threadpool_info
 
 from mcrel import InputError, Profile
-from mcrel.base.streams import stream
+from mcrel.core.streams import stream
 from mcrel.machines import Schedule, contrastive, shuffle_pixels, train_dbn, train_rbm, training, units
 from mcrel.machines.training import Training
 from tests.common import assert_follows, within

@@ -7,7 +7,7 @@ import pytest
 
 import mcrel
 from mcrel import InputError, Profile, ReliabilityWarning, partitions
-from mcrel.base.recipe import Recipe
+from mcrel.engine.recipe import Recipe
 from mcrel.partitions import density_map
 from tests.common import reference, within
 from tests.jobs.runs import assert_same_result

@@ -9,7 +9,7 @@ import xarray as xr
 
 import mcrel
 from mcrel import InputError, partitions
-from mcrel.base.streams import stream
+from mcrel.core.streams import stream
 from mcrel.partitions.strata import Enumeration
 from tests.jobs.runs import assert_same_result
 

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from scipy.special import log_softmax, softmax
 
 from mcrel import InputError, Profile, partitions, readers
-from mcrel.base.streams import stream
+from mcrel.core.streams import stream
 from mcrel.partitions import rival_laws, tail_search
 from tests.common import assert_follows, real_data
 

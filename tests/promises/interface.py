@@ -10,7 +10,7 @@ import click
 import msgspec.inspect
 
 import mcrel
-from mcrel import cli, kinds
+from mcrel import cli, studies
 
 
 def signature_of(function):
@@ -74,8 +74,8 @@ def keys_of(kind, path):
 
 def interface():
     cards = {}
-    for kind in kinds.CARD_KINDS:
-        card_type = kinds.job_type(kind).card_type
+    for kind in studies.CARD_KINDS:
+        card_type = studies.job_type(kind).card_type
         cards |= keys_of(msgspec.inspect.type_info(card_type), kind)
     return {"names": names_of(mcrel), "flags": flags(), "keys": cards}
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from mcrel import kinds
-from mcrel.jobs.executors import Threads
-from mcrel.jobs.runner import Run
-from mcrel.jobs.stored import StoredRun
+from mcrel import studies
+from mcrel.engine.executors import Threads
+from mcrel.runner.run import Run
+from mcrel.store.stored import StoredRun
 from tests.common import ROOT
 
 CARDS = sorted((ROOT / "tests" / "fixtures" / "cards").glob("*.toml"))
@@ -28,7 +28,7 @@ def pin(array):
 
 
 def final_states(card, folder):
-    Run(kinds.job_from_file(card), folder / "run.h5", Threads(2), overwrite=True).carry_out()
+    Run(studies.job_from_file(card), folder / "run.h5", Threads(2), overwrite=True).carry_out()
     with StoredRun(folder / "run.h5") as run:
         return {
             key: {"version": record.version, "iterations": record.done}

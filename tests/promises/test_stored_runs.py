@@ -1,7 +1,6 @@
 """Runs that a release finished or left half done, as tests/fixtures/write_runs.py made them, open and carry on."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,10 @@ import pytest
 import xarray as xr
 
 import mcrel
-from mcrel import kinds
-from mcrel.jobs.stored import StoredRun
+from mcrel import studies
+from mcrel.cards.job import Job
 from mcrel.store.hdf5 import FORMAT_VERSION
+from mcrel.store.stored import StoredRun
 from tests.common import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -58,7 +58,7 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
         StoredRun(Path("run.h5")) as resumed,
         StoredRun(stored.with_name(f"{card.stem}.finished.h5")) as whole,
     ):
-        finished = kinds.job_of(whole).listed(whole.work)
+        finished = studies.job_of(whole).listed(whole.work)
         for key, old in finished.records.items():
             if key.startswith("search/") or old.version != resumed.work.records[key].version:
                 continue
@@ -83,10 +83,9 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
 
 
 @pytest.mark.parametrize("stored", [path for path in INTERRUPTED if "format_1" not in path.parts], ids=label)
-def test_reading_a_run_needs_no_code_that_plans_one(shell, stored, monkeypatch):
+def test_reading_a_run_does_not_read_its_card(shell, stored, monkeypatch):
     copy(stored)
-    monkeypatch.delattr(mcrel, "kinds", raising=False)
-    monkeypatch.setitem(sys.modules, "mcrel.kinds", None)
+    monkeypatch.delattr(Job, "__init__")
     assert 0 < mcrel.load("run.h5").attrs["fraction_done"] < 1
     assert "unfinished" in shell("show run.h5").out
 

@@ -11,7 +11,7 @@ from scipy.special import entr, softmax
 
 import mcrel
 from mcrel import InputError, Spectrum, spins
-from mcrel.base.canonical import QUANTITIES
+from mcrel.spectrum.canonical import QUANTITIES
 from mcrel.spins.grid import on_grid
 from mcrel.spins.terms import read_model, terms_of
 from tests.naive import spins as naive

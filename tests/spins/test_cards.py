@@ -8,8 +8,8 @@ import pytest
 import tomli_w
 
 import mcrel
-from mcrel import kinds, spins
-from mcrel.base.streams import generator
+from mcrel import spins, studies
+from mcrel.core.streams import generator
 from mcrel.spins import disorder
 from tests.jobs.runs import assert_same_result, carry_on
 from tests.naive import spins as naive
@@ -99,7 +99,7 @@ def test_summing_out_goes_on_from_its_checkpoints(shell, monkeypatch):
 
 def test_the_cost_is_told_first(shell):
     write(realisations=40, models={"a": GLASS | {"side": 18, "periodic": False}})
-    assert "GB for each model" in kinds.job_from_file(Path("card.toml")).forecast(2)
+    assert "GB for each model" in studies.job_from_file(Path("card.toml")).forecast(2)
 
 
 def test_a_table_that_no_checkpoint_could_hold_is_refused(shell, monkeypatch):

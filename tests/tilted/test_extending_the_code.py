@@ -14,9 +14,9 @@ import pytest
 
 import mcrel
 from mcrel import tilted
-from mcrel.kinds.tilted import ensembles, job
-from mcrel.tilted.chain.observables import OBSERVABLES
+from mcrel.studies.tilted import ensembles, job
 from mcrel.tilted.ensembles import Ensemble, Urn
+from mcrel.tilted.mcmc.observables import OBSERVABLES
 from tests.common import ROOT, within
 from tests.jobs.runs import write_card
 from tests.naive import tilted as naive

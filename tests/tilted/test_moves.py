@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from mcrel import Profile, tilted
-from mcrel.tilted.chain import table_chain
-from mcrel.tilted.chain.moves import MOVES, NEVER
-from mcrel.tilted.chain.observables import blank_observation, gauge_for, observe
-from mcrel.tilted.chain.proposal import absorber, mixture, pools
-from mcrel.tilted.chain.proposal.bundles import Bundles
-from mcrel.tilted.chain.recorder import Iterations, recorder_for
-from mcrel.tilted.chain.table_chain import SetUp, TableChain, advance_table
+from mcrel.tilted.mcmc import table_chain
+from mcrel.tilted.mcmc.moves import MOVES, NEVER
+from mcrel.tilted.mcmc.observables import blank_observation, gauge_for, observe
+from mcrel.tilted.mcmc.proposal import absorber, mixture, pools
+from mcrel.tilted.mcmc.proposal.bundles import Bundles
+from mcrel.tilted.mcmc.recorder import Iterations, recorder_for
+from mcrel.tilted.mcmc.table_chain import SetUp, TableChain, advance_table
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
 from tests.tilted.tables import as_pairs, as_table, table_law

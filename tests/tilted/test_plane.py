@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import mcrel
 from benchmarks.truth.profile_sums import exact_values, over_all_counts, plain_recursion
 from mcrel import InputError, Profile, tilted
-from mcrel.base.streams import stream
+from mcrel.core.streams import stream
 from mcrel.tilted.relevance.exact_draws import draw_table, stages_of
 from mcrel.tilted.solver.curve import plane_recipe
 from tests.common import assert_follows

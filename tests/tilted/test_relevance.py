@@ -14,9 +14,9 @@ from benchmarks.truth.literal import literal_law
 from benchmarks.truth.profile_sums import exact_values
 from benchmarks.truth.relevance import NEGATIVE, Split, judge_relevance_point
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
-from mcrel.base.streams import stream
-from mcrel.tilted.chain import evidence, relevance_chain
-from mcrel.tilted.chain.moves.excursion import excursion
+from mcrel.core.streams import stream
+from mcrel.tilted.mcmc import evidence, relevance_chain
+from mcrel.tilted.mcmc.moves.excursion import excursion
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.law import tilts_of, untilted_of
 from mcrel.tilted.relevance.phases import Phases

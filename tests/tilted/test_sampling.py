@@ -6,8 +6,8 @@ import pytest
 import xarray as xr
 
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
-from mcrel.base.states import join_rows
-from mcrel.tilted.chain.sampling import sampling_recipe
+from mcrel.engine.states import join_rows
+from mcrel.tilted.mcmc.sampling import sampling_recipe
 from tests.common import ROOT
 from tests.naive import tilted as naive
 from tests.tilted.cases import KNOWN, REFERENCE, UNLIKE, counted

@@ -10,7 +10,7 @@ from scipy.special import entr, gammaln
 
 import mcrel
 from mcrel import InputError, tilted
-from mcrel.base.streams import stream
+from mcrel.core.streams import stream
 from mcrel.tilted.spin_code import moves
 from mcrel.tilted.spin_code.chain import code_for
 from tests.common import assert_follows, reference

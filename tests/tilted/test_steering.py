@@ -9,10 +9,10 @@ import pytest
 from scipy.stats import multinomial
 
 from mcrel import Profile, tilted
-from mcrel.base.streams import stream
-from mcrel.tilted.chain.proposal.pools import Pool, steering_for
-from mcrel.tilted.chain.proposal.steering import empty_dealt, steer
-from mcrel.tilted.chain.table_chain import SetUp
+from mcrel.core.streams import stream
+from mcrel.tilted.mcmc.proposal.pools import Pool, steering_for
+from mcrel.tilted.mcmc.proposal.steering import empty_dealt, steer
+from mcrel.tilted.mcmc.table_chain import SetUp
 from tests.common import assert_follows
 
 POOLS = [

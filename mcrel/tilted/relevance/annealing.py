@@ -9,17 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import log_add
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.streams import Stream
-from mcrel.base.threads import stop_if_abandoned
-from mcrel.tilted.chain.proposal.bundles import NO_BUNDLES, Room, room_for
-from mcrel.tilted.chain.proposal.density import log_importance
-from mcrel.tilted.chain.proposal.drawing import propose
-from mcrel.tilted.chain.proposal.mixture import Mixture
-from mcrel.tilted.chain.table import COUNT, ROWS
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.engine.threads import stop_if_abandoned
+from mcrel.jit import hot_kernel, inline, variates
+from mcrel.jit.entropy import log_add
+from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, Room, room_for
+from mcrel.tilted.mcmc.proposal.density import log_importance
+from mcrel.tilted.mcmc.proposal.drawing import propose
+from mcrel.tilted.mcmc.proposal.mixture import Mixture
+from mcrel.tilted.mcmc.table import COUNT, ROWS
 from mcrel.tilted.relevance.cells import Cells, empty_cells, fill, most_columns, table_of
 from mcrel.tilted.relevance.law import Tilts, Untilted, log_table_weight, sums_of
 from mcrel.tilted.relevance.worm import Wall, Worm, wander

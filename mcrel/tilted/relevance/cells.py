@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Integers
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.tilted.chain.table import COUNT, GROUP, ROWS, STATES
+from mcrel.core.checks import Integers
+from mcrel.jit import hot_kernel, inline
+from mcrel.tilted.mcmc.table import COUNT, GROUP, ROWS, STATES
 from mcrel.tilted.weights import Weights
 
 NONE = -1

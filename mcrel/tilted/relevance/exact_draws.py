@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Stream
-from mcrel.base.threads import stop_if_abandoned
-from mcrel.tilted.chain.table import append
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.engine.states import Arrays
+from mcrel.engine.threads import stop_if_abandoned
+from mcrel.jit import hot_kernel, variates
 from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.mcmc.table import append
 from mcrel.tilted.solver.plane import AFFORDABLE, ProfileSum, is_within, with_singletons
 from mcrel.tilted.solver.recursion import LOG_WEIGHT, POINTS, STATES, Terms, log_term
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from mcrel.base.checks import Floats
-from mcrel.base.entropy import log_rising, x_log_x
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.tilted.chain.table import COUNT, GROUP, STATES
+from mcrel.core.checks import Floats
+from mcrel.jit import hot_kernel, inline
+from mcrel.jit.entropy import log_rising, x_log_x
 from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES
 from mcrel.tilted.relevance.cells import SIZE, Cells
 from mcrel.tilted.weights import Weights, log_weight, weights_of
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.streams import stream
-from mcrel.base.threads import worker_count
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import stream
+from mcrel.engine.threads import worker_count
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.relevance.annealing import Anchor, Path
 from mcrel.tilted.relevance.law import Tilts

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from mcrel.base.checks import Floats
-from mcrel.base.streams import Stream
-from mcrel.base.threads import stop_if_abandoned
-from mcrel.tilted.chain.proposal.mixture import mixture_for
-from mcrel.tilted.chain.table import COUNT, STATES
+from mcrel.core.checks import Floats
+from mcrel.core.streams import Stream
+from mcrel.engine.threads import stop_if_abandoned
 from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.mcmc.proposal.mixture import mixture_for
+from mcrel.tilted.mcmc.table import COUNT, STATES
 from mcrel.tilted.relevance.annealing import Anchor, Annealer, Path
 from mcrel.tilted.relevance.cells import EXCESS, SIZE
 from mcrel.tilted.relevance.law import Tilts, untilted_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mcrel.base.checks import Floats
+from mcrel.core.checks import Floats
 from mcrel.tilted.relevance.law import Tilts
 from mcrel.tilted.relevance.pilot import Pilot
 

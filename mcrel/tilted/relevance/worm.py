@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import variates
-from mcrel.base.checks import Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.streams import Stream
-from mcrel.tilted.chain.table import COUNT, GROUP, STATES, largest_count
+from mcrel.core.checks import Integers
+from mcrel.core.streams import Stream
+from mcrel.jit import hot_kernel, inline, variates
+from mcrel.jit.entropy import x_log_x
+from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, largest_count
 from mcrel.tilted.relevance.cells import (
     CONDENSATE,
     EXCESS,

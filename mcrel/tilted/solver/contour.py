@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import erfc, logsumexp
 
-from mcrel.base.checks import Floats
+from mcrel.core.checks import Floats
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.solver import transform as kernels
 from mcrel.tilted.solver.band_sum import BandSum

@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError
-from mcrel.base.recipe import Recipe
-from mcrel.base.tasks import Calculation
-from mcrel.base.work import Work
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.core.status import as_curve
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.tasks import Calculation
+from mcrel.engine.work import Work
 from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
 from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted, solve
@@ -80,7 +80,7 @@ def exact(
         tilts = check_beta(relevance_tilt, "relevance_tilt")
         recipe = plane_recipe(ensemble, dict.fromkeys(beta.tolist()), dict.fromkeys(tilts.tolist()))
         curve = recipe.run(workers).sel(beta=beta, relevance_tilt=tilts)
-    return described(curve.assign_attrs(n=ensemble.n, n_states=ensemble.n_states))
+    return as_curve(curve.assign_attrs(n=ensemble.n, n_states=ensemble.n_states), "exact", curve.log_z.dims)
 
 
 def stochastic_complexity(ensemble: NML) -> float:
@@ -148,11 +148,9 @@ def plane_recipe(
 
 def plane_of(work: Work, *dimensions: str) -> xr.Dataset:
     """Over these parameters and both tilts, with NaN where a task is unfinished."""
-    axes = work.axes(*dimensions, "beta", "relevance_tilt")
     table = np.hstack([work.gather("curve", (1, 1 + len(COLUMNS)))[:, 0, 1:], work.gather("relevance", (2,))])
     columns = zip((*COLUMNS, "relevance", "relevance_var"), table.T, strict=True)
-    shape = tuple(map(len, axes.values()))
-    return xr.Dataset({name: (tuple(axes), values.reshape(shape)) for name, values in columns}, axes)
+    return work.grid(dict(columns), *dimensions, "beta", "relevance_tilt")
 
 
 def curve_of(work: Work) -> xr.Dataset:

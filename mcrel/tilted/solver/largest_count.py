@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import xarray as xr
 
-from mcrel.base import checks
-from mcrel.base.datasets import described
+from mcrel.core import checks
+from mcrel.core.quantities import described
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble
 from mcrel.tilted.solver.moments import converged_sum

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from mcrel.base.entropy import TINY, log_rising
+from mcrel.jit.entropy import TINY, log_rising
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.solver.summing import SolverLandscape, pooled, sum_bands
 from mcrel.tilted.weights import weights_of

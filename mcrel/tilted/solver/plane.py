@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mcrel.base.checks import Floats
-from mcrel.base.errors import InputError
-from mcrel.base.states import Arrays, copied
-from mcrel.base.tasks import FLOAT_BYTES, Named
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import FLOAT_BYTES, Task
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.solver import recursion
 from mcrel.tilted.solver.moments import log_untilted
@@ -64,7 +64,7 @@ def cells_memory(ensemble: Ensemble) -> int:
     return FLOAT_BYTES * COLUMNS * ensemble.n * min(ensemble.n_states, _CELLS_A_POINT)
 
 
-class ProfileSum(Named[Arrays]):
+class ProfileSum(Task[Arrays]):
     """Over the profiles whose counts are at most `largest`. Once it has ended, its other iterations do nothing.
 
     Its last state has a `curve` as in `Solved`, and the mean and the variance of the `relevance`.

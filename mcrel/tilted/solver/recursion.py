@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline, kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, kernel
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.weights import Weights, log_weight, weights_of
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats
-from mcrel.base.entropy import TINY, x_log_x
-from mcrel.base.jit import kernel, vector_kernel
+from mcrel.core.checks import Floats
+from mcrel.jit import kernel, vector_kernel
+from mcrel.jit.entropy import TINY, x_log_x
 from mcrel.tilted.nodes import Nodes
 
 _TILE = 512  # coefficients; it bears only on speed

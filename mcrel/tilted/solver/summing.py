@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.errors import InputError
-from mcrel.base.threads import stop_if_abandoned
+from mcrel.core.errors import InputError
+from mcrel.engine.threads import stop_if_abandoned
 from mcrel.tilted.bands import ROUNDING_DEPTH, Band, Landscape
 from mcrel.tilted.nodes import MOST_CHANGE, MOST_NODES, Grain, fill_nodes
 from mcrel.tilted.solver.band_sum import BandSum, depth_for, multiply_band

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline, kernel, vector_kernel
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, kernel, vector_kernel
 from mcrel.tilted.bands import ROUNDING_DEPTH
 from mcrel.tilted.nodes import FIRST, MOST_CHANGE, STOP, TURN, Grain, Nodes, fill_nodes, node_moments
 from mcrel.tilted.weights import Weights

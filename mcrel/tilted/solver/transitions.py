@@ -11,15 +11,15 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats
-from mcrel.base.datasets import described
-from mcrel.base.entropy import TINY
-from mcrel.base.errors import InputError
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.tasks import Plan, Task
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.checks import Floats
+from mcrel.core.errors import InputError
+from mcrel.core.quantities import described
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import Plan, Task
+from mcrel.engine.work import Work
+from mcrel.jit.entropy import TINY
 from mcrel.tilted.collapse import Transition
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_beta, check_ensemble
 from mcrel.tilted.memory import set_up_memory

@@ -6,15 +6,15 @@ from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from mcrel.base.checks import Integers
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.streams import Stream
-from mcrel.tilted.chain.observables import Gauge, Observation, observe
-from mcrel.tilted.chain.recorder import Iterations, Offers, Recorder, keep_draw, kept_as
-from mcrel.tilted.chain.table import COUNT, ROWS
-from mcrel.tilted.chain.task import Chain, ChainState
-from mcrel.tilted.chain.unseen import note_reach
+from mcrel.core.checks import Integers
+from mcrel.core.streams import Stream
+from mcrel.jit import hot_kernel, inline
 from mcrel.tilted.ensembles import SpinNML
+from mcrel.tilted.mcmc.observables import Gauge, Observation, observe
+from mcrel.tilted.mcmc.recorder import Iterations, Offers, Recorder, keep_draw, kept_as
+from mcrel.tilted.mcmc.table import COUNT, ROWS
+from mcrel.tilted.mcmc.task import Chain, ChainState
+from mcrel.tilted.mcmc.unseen import note_reach
 from mcrel.tilted.spin_code.likelihood import model_for
 from mcrel.tilted.spin_code.moves import Code, Sample, blank_sample, gift, leap, least_cost
 

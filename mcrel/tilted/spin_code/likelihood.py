@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.jit import hot_kernel, inline, vector_kernel
-from mcrel.base.walsh import walsh_transform
+from mcrel.core.checks import Floats, Integers
+from mcrel.jit import hot_kernel, inline, vector_kernel
+from mcrel.jit.walsh import walsh_transform
 
 # These bear on correctness. A fit ends when the likelihood of the whole sample can gain about so many nats at most.
 _PRECISION = 1e-5

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcrel.base import variates
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel, inline
-from mcrel.base.streams import Stream
-from mcrel.base.walsh import walsh_transform
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.jit import hot_kernel, inline, variates
+from mcrel.jit.entropy import x_log_x
+from mcrel.jit.walsh import walsh_transform
 from mcrel.tilted.spin_code.likelihood import Model, cost_of, evaluate, factorise, fit, solve_upper
 
 _WIDEST_GIFT = 2.0  # times the root of the two states' points

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from scipy.special import xlogy
 
-from mcrel.base.errors import InputError
+from mcrel.core.errors import InputError
 from mcrel.tilted.ensembles import Ensemble, Urn
 from mcrel.tilted.weights import log_weight, weights_of
 

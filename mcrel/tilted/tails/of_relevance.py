@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import log_add, x_log_x
-from mcrel.base.errors import InputError
-from mcrel.base.jit import hot_kernel
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Stream, stream
-from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import Task
-from mcrel.base.threads import worker_count
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.errors import InputError
+from mcrel.core.streams import Stream, stream
+from mcrel.core.sweep import without_numbers
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import Check, Task
+from mcrel.engine.threads import worker_count
+from mcrel.jit import hot_kernel
+from mcrel.jit.entropy import log_add, x_log_x
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
-from mcrel.tilted.chain.table import ROWS
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance
+from mcrel.tilted.mcmc.table import ROWS
 from mcrel.tilted.memory import set_up_memory, table_memory
 from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path, worm_at
 from mcrel.tilted.relevance.cells import Cells
@@ -33,7 +33,7 @@ from mcrel.tilted.relevance.worm import Worm, wander
 from mcrel.tilted.solver.curve import plane_recipe
 from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.solver.plane import AFFORDABLE, is_within
-from mcrel.tilted.tails.task import MOST_FORESEEN, Effort
+from mcrel.tilted.tails.task import Effort, shortfall_of
 
 _ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so many nats is at the threshold
 # Correctness: no error is given from fewer ascents, and it allows for one more as heavy as the heaviest.
@@ -75,7 +75,7 @@ class RelevanceTailState(NamedTuple):
     log_sums: Floats  # ln of Σ x, Σ x² and the largest x, over their estimates x of the probability
     draws: Integers  # one number
     stream: Stream
-    worked: Integers  # one number: the iterations that did something. A lower target goes on from there
+    worked: Integers  # one number: the iterations so far
 
 
 def check_relevance(ensemble: Ensemble, threshold: float) -> None:
@@ -97,7 +97,6 @@ class RelevanceTail(Task[RelevanceTailState]):
     effort: Effort
 
     version = 3
-    kept_if_widened = 1
 
     @property
     def key(self) -> str:
@@ -106,7 +105,11 @@ class RelevanceTail(Task[RelevanceTailState]):
     @property
     def about(self) -> dict[str, Any]:
         place = {"ensemble": self.name, "side": self.side, "threshold": self.threshold, "of": "relevance"}
-        return {"role": "tail", **place, "n": self.ensemble.n, "target_error": self.effort.target_error}
+        return {"role": "tail", **place, "n": self.ensemble.n}
+
+    @property
+    def target(self) -> float:
+        return self.effort.target_error
 
     @property
     def length(self) -> int:
@@ -141,20 +144,17 @@ class RelevanceTail(Task[RelevanceTailState]):
             np.array(0),
         )
 
-    def iterations_left(self, state: RelevanceTailState) -> int:
-        if not state.draws:  # the route is not sound
-            return 0
-        shortfall = (
-            min(_estimate(state.ascents, state.log_sums)[1] / self.effort.target_error, MOST_FORESEEN) ** 2
-        )
-        return math.ceil(max(shortfall - 1, 0) * state.draws * _STEPS_A_DRAW / _STEPS_AN_ITERATION)
+    def check(self, state: RelevanceTailState) -> Check:
+        """A tail whose error could not be trusted stops at once."""
+        is_sound = _route(self.ensemble, self._sign, self.threshold).is_sound
+        error = _estimate(state.ascents, state.log_sums)[1]
+        return Check(int(state.worked), shortfall_of(error, self.target) if is_sound else 1.0)
 
     def step(self, state: RelevanceTailState, budget: int) -> tuple[RelevanceTailState, Arrays]:
-        """Once the error is small enough, or cannot be trusted anyway, the iterations that are left do nothing."""
         route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
         annealer = Annealer(route.untilted, [route.path.anchor])
         for _ in range(min(budget, self.length - int(state.worked))):
-            if not route.is_sound or _estimate(state.ascents, state.log_sums)[1] <= self.effort.target_error:
+            if self.check(state).shortfall <= 1:
                 break
             state.worked[...] += 1
             steps = 0.0

@@ -8,16 +8,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcrel.base import checks
-from mcrel.base.datasets import described
-from mcrel.base.errors import InputError, warn
-from mcrel.base.findings import OUT_OF_REACH
-from mcrel.base.recipe import Recipe
-from mcrel.base.states import Arrays
-from mcrel.base.streams import Seed, seed_of
-from mcrel.base.tasks import Task
-from mcrel.base.work import Work
+from mcrel.core import checks
+from mcrel.core.errors import InputError
+from mcrel.core.status import as_summary, warned
+from mcrel.core.streams import Seed, seed_of
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.states import Arrays
+from mcrel.engine.tasks import Task
+from mcrel.engine.work import Work
 from mcrel.tilted.ensembles import Ensemble, check_ensemble
+from mcrel.tilted.solver.finish import exact_groups
 from mcrel.tilted.tails import of_relevance
 from mcrel.tilted.tails.event import SIDES, event_of
 from mcrel.tilted.tails.task import Effort, Tail, TailState, log_probability
@@ -71,7 +71,7 @@ def tail(
     Returns
     -------
     xarray.Dataset
-        `log_probability`, its error, and `converged`, over `threshold`.
+        `log_probability` and the `rate` -ln P / n with their errors, `converged` and `status`, over `threshold`.
 
     Notes
     -----
@@ -92,18 +92,8 @@ def tail(
     recipe = tail_recipe(
         ensemble, entropy, side, dict.fromkeys(thresholds.tolist()), name, seed_of(rng), effort
     )
-    result = recipe.run(workers).sel(threshold=thresholds)
-    out_of_reach = result.draws.values == 0
-    for marked, doubt in (
-        (out_of_reach, OUT_OF_REACH),
-        (
-            ~result.converged.values & ~out_of_reach,
-            f"the error is above {effort.target_error:g}; raise draws",
-        ),
-    ):
-        if marked.any():
-            warn(f"at {entropy} = {thresholds[marked].tolist()}, {doubt}")
-    return described(result.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, side=side))
+    tails = recipe.run(workers)["summary"].isel(ensemble=0, side=0, drop=True).sel(threshold=thresholds)
+    return warned(tails.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, side=side))
 
 
 def either_entropy(resolution: Thresholds | None, relevance: Thresholds | None) -> tuple[str, Thresholds]:
@@ -128,36 +118,44 @@ def tail_recipe(
     name: str,
     seed: int,
     effort: Effort,
-) -> Recipe[xr.Dataset]:
+) -> Recipe[dict[str, xr.Dataset]]:
     def task(threshold: float) -> Task[Any]:
         if entropy == "resolution":
             return Tail(event_of(ensemble, side, threshold), threshold, name, seed, effort)
         of_relevance.check_relevance(ensemble, threshold)
         return of_relevance.RelevanceTail(ensemble, side, threshold, name, seed, effort)
 
-    return Recipe(list(map(task, thresholds)), tails_of)
+    return Recipe(list(map(task, thresholds)), finish)
 
 
-def tails_of(tails: Work, *dimensions: str) -> xr.Dataset:
-    """Over these parameters and `threshold`, with each task as far as it has come."""
-    entropy = next(iter(tails.records.values())).about.get("of", "resolution")
-    states = [tails.state(key) for key in tails.records]
+def finish(work: Work, workers: int | None = None) -> dict[str, xr.Dataset]:
+    """Each tail as far as it has come, and what is solved exactly."""
+    tails, over = work.where(role="tail"), ("ensemble", "side", "threshold")
+    records, states = list(tails.records.values()), [tails.state(key) for key in tails.records]
+    entropy, n = records[0].about.get("of", "resolution"), np.array([record.about["n"] for record in records])
 
     def estimate(state: Arrays) -> tuple[float, float]:
+        if not state:
+            return math.nan, math.nan
         return (
             of_relevance.log_probability(state)
             if entropy == "relevance"
-            else log_probability(TailState.of(state))
+            else log_probability(TailState(**state))
         )
 
-    values, errors = np.array([estimate(state) if state else (math.nan,) * 2 for state in states]).T
+    values, errors = np.transpose(list(map(estimate, states)))
     columns = {
         "log_probability": values,
         "log_probability_error": errors,
-        "converged": errors <= tails.shared("target_error"),
-        "draws": np.array([state["draws"].sum() if state else 0 for state in states]),
+        "converged": errors <= tails.target,
+        "draws": [state["draws"].sum() if state else 0 for state in states],
+        "rate": abs(values) / n,
+        "rate_error": errors / n,
     }
-    axes = tails.axes(*dimensions, "threshold")
-    shape = tuple(map(len, axes.values()))
-    variables = {name: (tuple(axes), column.reshape(shape)) for name, column in columns.items()}
-    return xr.Dataset(variables, axes, {"entropy": entropy})
+    summary = tails.grid(columns, *over).assign_attrs(entropy=entropy)
+    is_finished = tails.grid({"it": [record.is_finished for record in records]}, *over).it
+    sizes = {name: part.shared("n") for name, part in tails.split("ensemble").items()}
+    return {
+        "summary": as_summary(summary, "tail", over, unfinished=~is_finished),
+        **exact_groups(work, sizes, slice(None)),
+    }

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.entropy import x_log_x
-from mcrel.base.jit import hot_kernel
-from mcrel.base.streams import Stream
-from mcrel.base.threads import worker_count
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream
+from mcrel.engine.threads import worker_count
+from mcrel.jit import hot_kernel
+from mcrel.jit.entropy import x_log_x
 from mcrel.tilted.bands import Band, Landscape
-from mcrel.tilted.chain.proposal.bundles import Room, room_for
-from mcrel.tilted.chain.proposal.drawing import propose
-from mcrel.tilted.chain.proposal.mixture import Mixture, mixture_within
-from mcrel.tilted.chain.table import COUNT, ROWS, STATES, largest_count
+from mcrel.tilted.mcmc.proposal.bundles import Room, room_for
+from mcrel.tilted.mcmc.proposal.drawing import propose
+from mcrel.tilted.mcmc.proposal.mixture import Mixture, mixture_within
+from mcrel.tilted.mcmc.table import COUNT, ROWS, STATES, largest_count
 from mcrel.tilted.tails.event import Event
 from mcrel.tilted.weights import Weights, weights_of
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mcrel.base import checks
-from mcrel.base.checks import Floats, Integers
-from mcrel.base.states import Arrays, copied
-from mcrel.base.streams import Stream, stream
-from mcrel.base.sweep import without_numbers
-from mcrel.base.tasks import Task
+from mcrel.core import checks
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.streams import Stream, stream
+from mcrel.core.sweep import without_numbers
+from mcrel.engine.states import Arrays, copied
+from mcrel.engine.tasks import Check, Task
 from mcrel.tilted.memory import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.event import Event
@@ -40,7 +40,8 @@ _BATCH_WORK, _BATCH_RANGE, _VISIT = 2**13, (8, 2**11), 0.3
 # so many classes, as each makes a new stratum.
 _TRIAL_BATCHES, _FUTILE_ERROR, _MOST_LEADING_CLASSES = 8, 0.2, 200
 _REMEMBERED_EVENTS = 256
-MOST_FORESEEN = 10.0  # in the forecast of the time left, an error counts as at most so many times its target
+# For the forecast of the time left: the most that an error counts, in targets; and the least that the work grows.
+_MOST_FORESEEN, _DURING_A_VISIT = 10.0, 1.01
 _LOG_BOUND = Stratum._fields.index("log_bound")
 
 
@@ -68,11 +69,7 @@ class TailState(NamedTuple):
     visit: Integers  # the stratum that is being sampled, and the batches that it is still to get
     log_normaliser: Floats  # one number: ln of the untilted weight of all samples
     stream: Stream
-    worked: Integers  # one number: the iterations that did something. A lower target goes on from there
-
-    @classmethod
-    def of(cls, stored: Arrays) -> Self:
-        return cls(**{"worked": np.array(0)} | stored)
+    worked: Integers  # one number: the iterations so far
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,6 @@ class Tail(Task[TailState]):
     effort: Effort
 
     version = 2
-    kept_if_widened = 1
 
     @property
     def key(self) -> str:
@@ -93,7 +89,11 @@ class Tail(Task[TailState]):
     @property
     def about(self) -> dict[str, Any]:
         place = {"ensemble": self.name, "side": self.event.side, "threshold": self.threshold}
-        return {"role": "tail", **place, "n": self.event.ensemble.n, "target_error": self.effort.target_error}
+        return {"role": "tail", **place, "n": self.event.ensemble.n}
+
+    @property
+    def target(self) -> float:
+        return self.effort.target_error
 
     @property
     def length(self) -> int:
@@ -121,18 +121,15 @@ class Tail(Task[TailState]):
             np.array(0),
         )
 
-    def iterations_left(self, state: TailState) -> int:
-        shortfall = min(log_probability(state)[1] / self.effort.target_error, MOST_FORESEEN) ** 2
-        return math.ceil(max(shortfall - 1, 0) * (1 + state.draws.sum() / self._batch))
-
-    def restore(self, stored: Arrays) -> TailState:
-        return TailState.of(stored)
+    def check(self, state: TailState) -> Check:
+        """Between two visits."""
+        shortfall = shortfall_of(log_probability(state)[1], self.target)
+        return Check(int(state.worked), max(shortfall, _DURING_A_VISIT) if state.visit[1] else shortfall)
 
     def step(self, state: TailState, budget: int) -> tuple[TailState, Arrays]:
-        """Once the error is small enough, the iterations that are left do nothing."""
         state, batch = copied(state), self._batch
         for _ in range(min(budget, self.length - int(state.worked))):
-            if not state.visit[1] and log_probability(state)[1] <= self.effort.target_error:
+            if not state.visit[1] and self.check(state).shortfall <= 1:
                 break
             state.worked[...] += 1
             if not state.visit[1]:
@@ -191,6 +188,10 @@ def _replaced(state: TailState, index: int, parts: list[Stratum]) -> TailState:
         tallies=np.vstack([np.delete(state.tallies, index, axis=0), np.zeros((len(parts), TALLIES))]),
         draws=np.append(np.delete(state.draws, index), np.zeros(len(parts), np.int64)),
     )
+
+
+def shortfall_of(error: float, target: float) -> float:
+    return min(error / target, _MOST_FORESEEN) ** 2
 
 
 def log_probability(state: TailState) -> tuple[float, float]:

@@ -1,0 +1,175 @@
+"""Whether each point of a result can be trusted: the one table of reasons and remedies.
+
+Warnings, tables, figures and exports all read the `status` that is given here. It follows from the result's own flags,
+so that judging a stored result needs none of the subjects.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mcrel.core.errors import warn
+from mcrel.core.quantities import described
+
+# These bear on correctness.
+RHAT_LIMIT, LEAST_ESS = 1.01, 400
+LARGEST_DEVIATION = 5  # standard errors from an exact mean
+LEAST_CROSSINGS = 6  # of the range of energies, by each walker
+# With a larger error, a sample could be anywhere between no structure and the frontier, and is given no position.
+MAX_POSITION_ERROR = 0.5
+POWER_LAW, NO_POWER_LAW, CANNOT_TELL = "power law", "not a power law", "cannot tell"
+_PLACES_NAMED = 4
+
+OK, UNFINISHED = "ok", "unfinished"
+UNWEIGHED, TIES = "unverified: competing phases", "unverified: ties"
+OFF_REWEIGHTED, TOO_LIGHT = "unverified: off the reweighted means", "unverified: ln Z too low"
+NO_EVIDENCE = "unverified: older draws"
+
+# By status, its cause and any remedy. What stands before a colon is its mark in tables and figures.
+REASONS = {
+    "not converged": f"the chains disagree or are too short, as they need R-hat < {RHAT_LIMIT} and ESS ≥ {LEAST_ESS} "
+    "from two chains or more; raise draws",
+    "off exact": f"a mean is more than {LARGEST_DEVIATION} errors from the exact one, whatever its ESS and R-hat",
+    "short of target": "the target error was not reached; raise draws, or for spins raise sweeps",
+    UNWEIGHED: "two phases compete, and annealing is too slow to weigh them",
+    TIES: "at λ < 0 a tie of counts could outweigh all that was drawn, and too few draws of λ = 0 count to rule "
+    "that out",
+    OFF_REWEIGHTED: "the means differ from those of reweighted draws of λ = 0",
+    TOO_LIGHT: "ln Z is below a lower bound, so the chains have missed a heavier phase",
+    NO_EVIDENCE: "an earlier release made these draws, and its check of a tilt of the relevance could pass wrong means",
+    "out of reach": "no tilt makes the threshold typical of a single phase, so its probability is not estimated",
+    "not converged: large error": "the error of ln P is above the target error; raise draws",
+    "uncertain error": "a few replicas carry the cell, so its error may be too small; see the variables *_trusted, and "
+    "raise replicas",
+    "not converged: few crossings": "the replicas have not converged: not every replica crossed the whole range of "
+    f"energies {LEAST_CROSSINGS} times, out to the extreme states that are known, so levels may be missing and errors "
+    "too small; raise sweeps",
+    "unresolved": "nearly every state has an energy of its own, so H[E] only repeats H[s]; give a coarser energy_bin",
+    "not converged or unresolved": "an estimated spectrum needs more sweeps, and an exact one in which every state has "
+    "an energy of its own needs a coarser energy_bin",
+    "generic energies": "the energies are generic reals, so relevance is NaN; give a bin_width",
+    "too coarse": "the stored energies are too coarse for this bin_width where too_coarse is true, so the relevance "
+    "there shows their grid and may have a false peak; use a smaller energy_bin or a larger bin_width",
+    "not converged: diverging couplings": "the data do not determine the couplings that are marked; give a prior",
+    "saturated": "the entropy has saturated near ln(number of rows), where any wide layer gives Δ ≈ Δ*; use more rows",
+    "zero": "all rows share one state, and an entropy of zero fits no finite Δ",
+}
+
+Rules = dict[str, Any]  # by status, where it applies. The first that does is the point's
+
+
+def _of_chains(points: xr.Dataset) -> Rules:
+    of_relevance = points.get("relevance_deviation", points.deviation)
+    return {
+        UNFINISHED: points.draws == 0,
+        **{
+            status: points.get("unverified", "") == REASONS[status]
+            for status in (UNWEIGHED, TIES, OFF_REWEIGHTED, TOO_LIGHT, NO_EVIDENCE)
+        },
+        "not converged": ~points.converged,
+        "off exact": np.fmax(abs(points.deviation), abs(of_relevance)) > LARGEST_DEVIATION,
+        "short of target": ~points.get("reached_target", points.converged),
+    }
+
+
+def _of_spins(models: xr.Dataset) -> Rules:
+    return {
+        UNFINISHED: models.method == "unfinished",
+        "not converged: few crossings": ~models.trusted & (models.method == "estimated"),
+        "unresolved": ~models.trusted,
+        "short of target": ~models.get("reached_target", models.trusted),
+        "too coarse": "too_coarse" in models
+        and models.too_coarse.any("node") | models.peak_relevance_too_coarse,
+    }
+
+
+def _of_spectrum(found: xr.Dataset) -> Rules:
+    return {
+        "not converged: few crossings": np.logical_not(found.get("converged", True)),
+        "unresolved": found.get("unresolved", False),
+        "short of target": np.logical_not(found.get("reached_target", True)),
+        "generic energies": found.get("lacks_width", False),
+        "too coarse": found.get("too_coarse", False),
+    }
+
+
+def _of_map(cells: xr.Dataset) -> Rules:
+    if "log_w_m" not in cells:
+        return {}
+    is_trusted = cells.log_w_m_trusted & cells.log_n_partitions_trusted
+    return {"uncertain error": cells.log_w_m.notnull() & ~is_trusted}
+
+
+# By kind. The results of any other kind are exact.
+_RULES: dict[str, Callable[[xr.Dataset], Rules]] = {
+    "tilted": _of_chains,
+    "finite_size": lambda points: {UNFINISHED: ~points.solved},
+    "tail": lambda tails: {"out of reach": tails.draws == 0, "not converged: large error": ~tails.converged},
+    "partitions": _of_map,
+    "spins": _of_spins,
+    "spectrum": _of_spectrum,
+    "curve": _of_spectrum,
+    "spin_scaling": lambda series: {"not converged or unresolved": series.doubted > 0},
+    "fit": lambda fit: {"not converged: diverging couplings": fit.diverges},
+    "machines": lambda layers: {"saturated": layers.saturated > 0, "zero": layers.zero > 0},
+}
+
+
+def as_summary(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **flags: Any) -> xr.Dataset:
+    """With its `kind`, a `status` for each point, and the names of its variables.
+
+    The status has the dimensions `over`, and those of the kind's flags. `flags` are those that the result does not
+    keep, such as `unfinished`.
+    """
+    rules = {UNFINISHED: flags.get(UNFINISHED, False)}
+    if kind in _RULES:
+        for status, applies in _RULES[kind](found.assign(flags) if flags else found).items():
+            rules[status] = rules.get(status, False) | applies
+    number = xr.Variable(over, np.zeros([found.sizes[name] for name in over], np.int8))
+    statuses = [OK]
+    for status, applies in rules.items():
+        where = applies.variable if isinstance(applies, xr.DataArray) else applies
+        number = number + (number == 0) * where * np.int8(len(statuses))
+        statuses.append(status if np.any(where) else OK)
+    number = number.transpose(*over, ...)
+    return described(found.assign(status=(number.dims, np.array(statuses)[number.values])), kind)
+
+
+def as_curve(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **flags: Any) -> xr.Dataset:
+    """As `as_summary`, for a result that is all numbers. Its status is a coordinate, so that it takes arithmetic."""
+    return as_summary(found, kind, over, **flags).set_coords("status")
+
+
+def mark_of(status: str) -> str:
+    return "" if status == OK else status.partition(":")[0].upper()
+
+
+def doubts(status: xr.DataArray) -> list[str]:
+    """A sentence for each reason that some point has."""
+    sentences = []
+    for reason in filter(REASONS.__contains__, np.unique(status)):
+        places = np.argwhere(status.values == reason)
+        named = [_place(status, place) for place in places[:_PLACES_NAMED]] + ["..."] * (
+            len(places) > _PLACES_NAMED
+        )
+        which = f"the {len(places):,} marked {mark_of(reason)} ({'; '.join(named)})"
+        sentences.append(
+            f"Do not trust {which if status.ndim else f'this, as it is {mark_of(reason)}'}: {REASONS[reason]}."
+        )
+    return sentences
+
+
+def warned(result: xr.Dataset, stacklevel: int = 2) -> xr.Dataset:
+    """Give a `ReliabilityWarning` for each reason that some point has."""
+    for doubt in doubts(result.status):
+        warn(doubt, stacklevel + 1)
+    return result
+
+
+def _place(status: xr.DataArray, place: Sequence[int]) -> str:
+    values = {name: status[name].values.item(index) for name, index in zip(status.dims, place, strict=True)}
+    return ", ".join(
+        value if isinstance(value, str) else f"{name} = {value:g}" for name, value in values.items()
+    )

@@ -1,0 +1,1 @@
+"""Tasks, the scheduler, threads and Dask. It knows no physics."""

@@ -1,1 +1,0 @@
-"""The runner: tasks, checkpoints, signals and executors. It knows no physics."""

@@ -1,0 +1,143 @@
+"""The spectra of a spins run, and their curves."""
+
+import math
+import warnings
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from mcrel.core.checks import Floats
+from mcrel.core.errors import ReliabilityWarning
+from mcrel.core.quantities import stacked
+from mcrel.core.status import as_summary
+from mcrel.engine.states import Arrays, join_rows
+from mcrel.engine.work import Work
+from mcrel.spectrum import Spectrum
+from mcrel.spectrum.canonical import QUANTITIES
+from mcrel.spins.averages import mean_curve, peak_of_mean
+from mcrel.spins.elimination import summed_spectrum
+from mcrel.spins.enumeration import counted_spectrum
+from mcrel.spins.exact import is_trusted
+from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
+from mcrel.spins.levels import listed_spectrum
+
+_PEAKS = ("relevance", "specific_heat")
+# Summed over the β of one piece of a curve. It bears on how finely the work can be cut.
+_LEVELS_AT_ONCE = 10**8
+# By the role of an exact method's tasks, the `finish` of its recipe.
+_FINISH = {
+    "levels": listed_spectrum,
+    "states": counted_spectrum,
+    "sums": summed_spectrum,
+}
+
+
+class _Model(NamedTuple):
+    """A spectrum, whose costly answers are remembered with the work that it came from."""
+
+    spectrum: Spectrum
+    work: Work
+
+    def grid(self) -> Floats:
+        return self.work.remembered("grid", lambda: {"beta": self.spectrum.beta_grid()})["beta"]
+
+    def curve(self, beta: Floats, bin_width: float | None) -> xr.Dataset:
+        replicas = len(self.spectrum.replicas.jackknife) if self.spectrum.replicas else 0
+        at_once = max(_LEVELS_AT_ONCE // (len(self.spectrum.energy) * (1 + replicas)), 1)
+        curve = partial(self.spectrum.curve, bin_width=bin_width)
+        pieces = [
+            self._remembered(f"curve/{zlib.crc32(part.tobytes())}/{part[0]}", partial(curve, part))
+            for part in np.split(beta, range(at_once, len(beta), at_once))
+        ]
+        return xr.Dataset({name: ("beta", values) for name, values in join_rows(pieces).items()})
+
+    def peak(self, quantity: str, bin_width: float | None) -> xr.Dataset:
+        peak = partial(self.spectrum.peak, quantity, bin_width=bin_width)
+        return xr.Dataset(self._remembered(f"peak/{quantity}", peak))
+
+    def _remembered(self, name: str, make: Callable[[], xr.Dataset]) -> Arrays:
+        return self.work.remembered(
+            name, lambda: {str(k): v.values for k, v in make().drop_vars("status").variables.items()}
+        )
+
+
+def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
+    by_name, families = work.split("model"), work.about.get("realisations", {})
+    labels = work.about.get("models", list(by_name))
+    summaries, levels, realisations, short = {}, {}, {}, []
+    for label in labels:
+        models = [by_name[name] for name in families.get(label, [label])]
+        spectra = list(map(_spectrum, models))
+        found = [spectrum for spectrum in spectra if spectrum]
+        with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):  # the status says it
+            solved = [_Model(one, model) for one, model in zip(spectra, models, strict=True) if one]
+            summaries[label] = _summary(solved, work.about["beta"], work.about["bin_width"])
+        levels[label] = _levels(spectra[0])
+        if label in families:
+            realisations[label] = stacked(dict(enumerate(map(_levels, spectra))), "realisation")
+            summaries[label]["realisations"] = len(found)
+        if (target := models[0].target) and not all(
+            is_trusted(one) and largest_error(one) <= target for one in found
+        ):
+            short.append(label)
+    summary = stacked(summaries, "model").assign(n_spins=("model", work.about["n_spins"]))
+    for flag in summary.keys() & {"too_coarse", "peak_relevance_too_coarse"}:
+        summary[flag] = summary[flag] == 1  # stacking pads with NaN
+    if any(record.target for record in work.records.values()):
+        summary["reached_target"] = ~summary.model.isin(short) & (summary.levels > 0)
+    groups = {"summary": as_summary(summary, "spins", ["model"]), "spectra": stacked(levels, "model")}
+    return groups | ({"realisations": stacked(realisations, "model")} if realisations else {})
+
+
+def _spectrum(model: Work) -> Spectrum | None:
+    """Walkers give an estimate once all have begun. An exact method gives nothing until it has ended."""
+    role, begun = model.shared("role"), all(record.done for record in model.records.values())
+    if role != "walker":
+        return _FINISH[role](model) if model.is_finished else None
+    if not begun:
+        return None
+
+    def fitted() -> Arrays:
+        return {str(name): values.values for name, values in estimated_spectrum(model).to_dataset().items()}
+
+    dimensions = ("replica", "level")
+    fit = model.remembered("fit", fitted)
+    return Spectrum.from_dataset(xr.Dataset({name: (dimensions[2 - v.ndim :], v) for name, v in fit.items()}))
+
+
+def _levels(spectrum: Spectrum | None) -> xr.Dataset:
+    blank = Spectrum([0], [0]).to_dataset().assign(energy=("level", [math.nan]))
+    return spectrum.to_dataset() if spectrum else blank
+
+
+def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float | None) -> xr.Dataset:
+    """Of one model, or the average over its realisations."""
+    if not models:
+        blank = dict.fromkeys(("tilt", *QUANTITIES), ("node", [math.nan]))
+        return xr.Dataset({**blank, "levels": 0, "method": "unfinished", "trusted": False})
+    first, beta = models[0].spectrum, models[0].grid() if tilts is None else np.array(tilts, float)
+    if len(models) == 1:
+        curve = models[0].curve(beta, bin_width)
+        peaks = [models[0].peak(quantity, bin_width) for quantity in _PEAKS]
+    else:
+        grid, is_binned = models[0].grid(), bool(first.energy_bin)
+        curves = [model.curve(np.union1d(beta, grid), bin_width) for model in models]
+        curve = mean_curve(curves, is_binned).sel(beta=beta)
+        peaks = [peak_of_mean(curves, quantity, grid, is_binned) for quantity in _PEAKS]
+    tilt = "node", curve.beta.values, {"long_name": "β"}
+    summary = curve.rename(beta="node").drop_vars("node").assign(tilt=tilt)
+    for quantity, peak in zip(_PEAKS, peaks, strict=True):
+        for name, source in ((f"beta_of_peak_{quantity}", "beta"), (f"peak_{quantity}", quantity)):
+            summary[name] = float(peak[source])
+            summary[f"{name}_error"] = float(peak.get(f"{source}_error", 0.0))
+        if quantity == "relevance" and "too_coarse" in peak:
+            summary["peak_relevance_too_coarse"] = bool(peak.too_coarse)
+    return summary.drop_attrs(deep=False).assign(
+        levels=len(first.energy),
+        method="estimated" if first.replicas else "binned" if first.energy_bin else "exact",
+        trusted=all(is_trusted(model.spectrum) for model in models),
+    )

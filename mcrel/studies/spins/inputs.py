@@ -1,0 +1,148 @@
+"""The couplings of a spins card: read from its files or made, and stored with the result.
+
+Those of a model with a method of its own are never made. Those of a random family are made anew from the seed.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from mcrel import readers
+from mcrel.cards.sources import Sources
+from mcrel.cards.tables import Entry
+from mcrel.core import checks
+from mcrel.core.errors import InputError, naming
+from mcrel.readers.spin_files import OTHER_MODELS, read_matrix
+from mcrel.spins.couplings import read_couplings
+from mcrel.spins.terms import Listing, checked_variables, listed_terms, members_of
+from mcrel.studies.spins.models import (
+    FROM_FILES,
+    ModelSection,
+    check_model,
+    couplings_of,
+    has_own_method,
+    is_random,
+    own_keys,
+)
+
+
+def read_inputs(entries: list[Entry], sources: Sources) -> xr.Dataset:
+    couplings, made = {}, {}
+    for entry in entries:
+        section = entry.section
+        with naming(entry.place):
+            check_model(section)
+            which = (
+                entry.table,
+                *(() if section.model in FROM_FILES else map(str, own_keys(section).values())),
+            )
+            if which not in made:
+                made[which] = _read(section, sources) if section.model in FROM_FILES else _made(section)
+        couplings[entry.name] = made[which]
+    return inputs_of(entries, couplings)
+
+
+def _made(section: ModelSection) -> Any:
+    if has_own_method(section):
+        return sparse.coo_array((0, 0))
+    couplings = couplings_of(section, 0)
+    return sparse.coo_array((couplings.members.shape[1],) * 2) if is_random(section) else couplings
+
+
+def _read(section: ModelSection, sources: Sources) -> Any:
+    read: Any = {
+        "matrix": read_matrix,
+        "triangle": partial(readers.read_triangle, diagonal=section.diagonal),
+        "terms": readers.read_terms,
+        "edges": readers.read_edges,
+    }[section.model]
+    given, description = read(sources.find(section.path), section.table_options())
+    sources.note(f"{section.path}: {description}")
+    if section.model in ("matrix", "triangle"):
+        try:
+            couplings = read_couplings(given, None)
+        except InputError as error:
+            is_misshapen = "square" in str(error) or "symmetric" in str(error)
+            raise InputError(f"{section.path}: {error}" + f"; {OTHER_MODELS}" * is_misshapen) from None
+        return couplings.matrix * (couplings.unit or 1)
+    with naming(section.path):
+        return _listing_of(given, section.first_index)
+
+
+def _listing_of(by_line: Mapping[int, Any], first_index: int | None) -> Listing:
+    """Counting from 1 unawares would add a free spin, and listing each edge both ways would double it."""
+    first, lines, terms = (
+        checks.integer("first_index", first_index or 0, low=0, high=1),
+        dict[frozenset[int], int](),
+        [],
+    )
+    for line, (variables, strength) in by_line.items():
+        with naming(f"line {line}"):
+            group = checked_variables(variables, first)
+            if (earlier := lines.setdefault(frozenset(group), line)) != line:
+                raise InputError(f"line {earlier} has the same variables; list each term once")
+        terms.append((group, strength))
+    if first_index is None and not any(0 in group for group in lines):
+        raise InputError("no term has the variable 0; set first_index = 1 if they count from 1, or else to 0")
+    return listed_terms(terms)
+
+
+def inputs_of(entries: list[Entry], by_name: Mapping[str, Any]) -> xr.Dataset:
+    """The elements of the matrices that are not zero, one model after another, and likewise the terms of listings."""
+    given = [by_name[entry.name] for entry in entries]
+    listings = {owner: one for owner, one in enumerate(given) if isinstance(one, Listing)}
+    matrices = [
+        sparse.coo_array((one.members.shape[1],) * 2 if isinstance(one, Listing) else one) for one in given
+    ]
+    sizes = [matrix.shape[0] or entry.section.n for entry, matrix in zip(entries, matrices, strict=True)]
+    inputs = xr.Dataset(
+        {
+            "n_spins": ("model", sizes),
+            "owner": ("entry", np.repeat(np.arange(len(matrices)), [matrix.nnz for matrix in matrices])),
+            **{
+                name: ("entry", np.concatenate([getattr(matrix, part) for matrix in matrices]))
+                for name, part in (("row", "row"), ("column", "col"), ("coupling", "data"))
+            },
+        },
+        {"model": [entry.label for entry in entries]},
+    )
+    if not listings:
+        return inputs
+    members, strengths = zip(*listings.values(), strict=True)
+    return inputs.assign(
+        term_owner=("term", np.repeat(list(listings), list(map(len, strengths)))),
+        term_order=("term", np.concatenate([np.diff(one.indptr) for one in members])),
+        term_coupling=("term", np.concatenate(strengths)),
+        term_variable=("member", np.concatenate([one.indices for one in members])),
+    )
+
+
+def couplings_in(entries: list[Entry], inputs: xr.Dataset) -> dict[str, Any]:
+    """By the name of the entry."""
+    later_models = np.arange(1, inputs.sizes["model"])
+
+    def by_model(owners: Any, *names: str) -> list[Any]:
+        ends = np.searchsorted(owners, later_models)
+        return list(zip(*(np.split(inputs[name].values, ends) for name in names), strict=True))
+
+    sizes, elements = (
+        inputs.n_spins.values.tolist(),
+        by_model(inputs.owner.values, "coupling", "row", "column"),
+    )
+    stored: list[Any] = [
+        sparse.coo_array((values, (rows, columns)), (n, n))
+        for n, (values, rows, columns) in zip(sizes, elements, strict=True)
+    ]
+    if "term_owner" in inputs:
+        owners = inputs.term_owner.values
+        terms = by_model(owners, "term_order", "term_coupling")
+        variables = by_model(np.repeat(owners, inputs.term_order.values), "term_variable")
+        for owner in np.unique(owners):
+            orders, strengths = terms[owner]
+            stored[owner] = Listing(members_of(orders, variables[owner][0], sizes[owner]), strengths)
+    by_label = dict(zip(inputs.model.values.tolist(), stored, strict=True))
+    return {entry.name: by_label[entry.label] for entry in entries}

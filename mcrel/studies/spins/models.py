@@ -1,0 +1,130 @@
+"""The keys of a spin model in a card, and the recipes that they stand for."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+from mcrel.cards.axes import Range
+from mcrel.cards.files import FILE_KEYS, FileSection
+from mcrel.cards.sections import check_keys
+from mcrel.cards.tables import with_axes
+from mcrel.core import checks
+from mcrel.core.errors import InputError
+from mcrel.core.streams import generator
+from mcrel.engine.recipe import Recipe
+from mcrel.spectrum import Spectrum
+from mcrel.spins.catalogue import MODELS
+from mcrel.spins.elimination import Elimination
+from mcrel.spins.flat_histogram import DEFAULT_REPLICAS, estimate_recipe
+from mcrel.spins.methods import exact_recipe
+from mcrel.spins.terms import read_model
+from mcrel.store.manifest import MAX_ARRAY_BYTES
+
+MAX_REALISATIONS = 10**4
+# The models that are read from a file, and the keys of their own.
+FROM_FILES = {"matrix": (), "triangle": ("diagonal",), "terms": ("first_index",), "edges": ("first_index",)}
+MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
+_SHARED_KEYS = ("fields", "q", "method", "energy_bin", "replicas")  # of all that have no method of their own
+_NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
+
+
+class _Model(FileSection, kw_only=True):
+    model: str
+    method: str | None = None
+    replicas: int | None = None
+    first_index: int | None = None
+    diagonal: bool | None = None
+
+    def numbers(self) -> dict[str, tuple[type, Any]]:
+        """A plain list of `fields` has one for each spin. With a range in it, it is an axis of uniform fields."""
+        numbers = super().numbers()
+        _, fields = numbers.get("fields", (float, None))
+        if isinstance(fields, list) and not any(isinstance(part, Range) for part in fields):
+            del numbers["fields"]
+        return numbers
+
+    def defaults(self) -> dict[str, Any]:
+        return {"fields": 0.0}
+
+
+_OTHER_KEYS: list[Any] = [(key, kind | None, None) for key, kind in MODEL_KEYS.items() if key not in _NUMBERS]
+_Unswept: Any = msgspec.defstruct("ModelSection", _OTHER_KEYS, bases=(_Model,), kw_only=True)
+ModelSection: Any = with_axes(_Unswept, **_NUMBERS, fields=float, energy_bin=float)
+
+
+class Effort(NamedTuple):
+    """What a card says for all of its models."""
+
+    sweeps: int | None
+    target_error: float | None
+    seed: int
+    stored_roles: dict[str, str]  # by the name of a model, that of its tasks in the run that is carried on
+
+    @classmethod
+    def of(
+        cls, sweeps: int | None, target_error: float | None, seed: int, stored_keys: Iterable[str]
+    ) -> Self:
+        """The key of an exact method's task is levels/NAME, or ROLE/NAME/PART."""
+        parts = (key.partition("/") for key in stored_keys)
+        roles = {rest if role == "levels" else rest.rpartition("/")[0]: role for role, _, rest in parts}
+        return cls(sweeps, target_error, seed, roles)
+
+
+def check_model(section: ModelSection) -> None:
+    what = f'model "{checks.choice("model", section.model, (*MODELS, *FROM_FILES))}"'
+    if section.model in FROM_FILES:
+        check_keys(section, what, ["path"], ("model", *FILE_KEYS, *FROM_FILES[section.model], *_SHARED_KEYS))
+    else:
+        model = MODELS[section.model]
+        check_keys(
+            section, what, model.needs, ("model", *model.takes, *(() if model.largest_n else _SHARED_KEYS))
+        )
+
+
+def has_own_method(section: ModelSection) -> bool:
+    return section.model in MODELS and bool(MODELS[section.model].largest_n)
+
+
+def is_random(section: ModelSection) -> bool:
+    return section.model in MODELS and MODELS[section.model].is_random
+
+
+def count_realisations(realisations: int | None, sections: list[ModelSection]) -> int:
+    if realisations is not None and not any(map(is_random, sections)):
+        raise InputError("realisations is for models with random couplings, and the card has none")
+    return checks.integer("realisations", 1 if realisations is None else realisations, high=MAX_REALISATIONS)
+
+
+def own_keys(section: ModelSection) -> dict[str, Any]:
+    model = MODELS[section.model]
+    return {key: value for key in model.needs | model.takes if (value := getattr(section, key)) is not None}
+
+
+def couplings_of(section: ModelSection, seed: int, realisation: int = 0) -> Any:
+    """Of a model in the catalogue. Tables that differ only in their name, fields or method share their realisations."""
+    keys = own_keys(section)
+    if is_random(section):
+        keys["random"] = generator(seed, f"disorder/{section.model}/{sorted(keys.items())}/{realisation}")
+    return MODELS[section.model].make(**keys)
+
+
+def recipe_of(section: ModelSection, name: str, couplings: Any, effort: Effort) -> Recipe[Spectrum]:
+    """`couplings` is a matrix or a `Listing`, unless the model has a method of its own."""
+    if has_own_method(section):
+        return MODELS[section.model].make(name=name, **own_keys(section))
+    model = read_model(couplings, section.fields, section.q)
+    if checks.choice("method", section.method or "exact", ("exact", "estimate")) == "estimate":
+        replicas = DEFAULT_REPLICAS if section.replicas is None else section.replicas
+        return estimate_recipe(
+            model, effort.sweeps, replicas, effort.seed, name, effort.target_error, section.energy_bin
+        )
+    if section.replicas is not None:
+        raise InputError('method "exact" does not take the key replicas')
+    recipe = exact_recipe(model, section.energy_bin, name, stored=effort.stored_roles.get(name))
+    if isinstance(task := recipe.tasks[0], Elimination) and task.route.table_bytes > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"a checkpoint of this model could take {task.route.table_bytes / 1e9:.2g} GB, past the limit of "
+            f'{MAX_ARRAY_BYTES / 1e9:.2g}; solve it from Python, or use method = "estimate"'
+        )
+    return recipe

@@ -1,0 +1,4 @@
+"""The probability of rare entropies, beside the Legendre transform of ln Z."""
+
+CARDS = ("tail",)
+OTHERS = ()

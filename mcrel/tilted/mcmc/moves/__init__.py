@@ -1,0 +1,62 @@
+"""The moves of the table's samplers, one a file. `move.py` says what a move is."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from mcrel.core.checks import Integers
+from mcrel.jit import in_turn, inline_closure
+from mcrel.tilted.mcmc.moves.jump import Jump
+from mcrel.tilted.mcmc.moves.move import Move, Position, Walk, observed
+from mcrel.tilted.mcmc.moves.transfer import Transfer
+from mcrel.tilted.mcmc.recorder import Iterations, kept_as, record
+
+# An iteration makes them in this order. Checkpoints count their offers in it too, so a new one goes last.
+MOVES: tuple[type[Move], ...] = (Jump, Transfer)
+NEVER = 0
+
+
+class Toolbox(NamedTuple):
+    """Each field is by move."""
+
+    tools: tuple[Any, ...]
+    every: Integers  # iterations, or NEVER
+    offered: Integers
+    accepted: Integers
+
+
+Turn = tuple[Toolbox, Walk, int]  # the last is the iteration
+
+
+def _when_due(
+    place: int, attempt: Callable[..., tuple[Position, int, int]]
+) -> Callable[[Turn, Position], Position]:
+    @inline_closure
+    def move(turn: Turn, at: Position) -> Position:
+        toolbox, walk, iteration = turn
+        every = toolbox.every[place]
+        if every == 1 or (every != NEVER and (iteration + 1) % every == 0):
+            at, offered, accepted = attempt(toolbox.tools[place], walk, at, iteration)
+            if iteration >= walk.warmup:
+                toolbox.offered[place] += offered
+                toolbox.accepted[place] += accepted
+        return at
+
+    return move
+
+
+def iterating(moves: Sequence[type[Move]]) -> Callable[[Toolbox, Walk, Position, Iterations], Position]:
+    """The loop of a chain that makes these moves."""
+    make_moves = in_turn([_when_due(place, move.attempt) for place, move in enumerate(moves)])
+
+    @inline_closure
+    def iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations) -> Position:
+        for iteration in range(iterations.first, iterations.stop):
+            at = make_moves((toolbox, walk, iteration), at)
+            number = kept_as(iterations, iteration)
+            if number:
+                at = observed(walk, at)
+                table, spare = walk.tables[at.current], walk.tables[1 - at.current]
+                record(walk.target, table, at.size, spare, walk.stream, walk.recorder, number)
+        return at
+
+    return iterate

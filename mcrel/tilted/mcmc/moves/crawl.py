@@ -1,0 +1,53 @@
+"""The local move under a tilt of the relevance: the worms that the pilot tuned, one after another.
+
+Every chain makes those of every phase, since a move may not depend on where the chain is.
+"""
+
+import math
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrel.core.checks import Floats
+from mcrel.engine.states import Arrays
+from mcrel.jit import inline
+from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
+from mcrel.tilted.relevance.cells import Cells, copy_out, empty_cells, fill, most_columns
+from mcrel.tilted.relevance.law import Tilts, Untilted
+from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Tuning
+from mcrel.tilted.relevance.worm import Wall, Worm, wander
+
+
+class _Tools(NamedTuple):
+    untilted: Untilted
+    cells: Cells
+    tilts: Tilts
+    worms: Floats  # a row for each: its fields after the tilts, and its usual steps
+
+
+@inline
+def _attempt(tools: _Tools, walk: Walk, at: Position, iteration: int) -> tuple[Position, int, int]:
+    untilted, cells = tools.untilted, tools.cells
+    table, spare = walk.tables[at.current], walk.tables[1 - at.current]
+    fill(cells, untilted.weights.n, table, at.size)
+    offered = accepted = 0
+    for theta, width, octaves, visits_a_step, largest, is_floor, usual_steps in tools.worms:
+        worm = Worm(tools.tilts, theta, width, int(octaves), visits_a_step, Wall(int(largest), is_floor > 0))
+        steps, taken = wander(untilted, worm, cells, int(usual_steps), spare, walk.stream)
+        offered, accepted = offered + steps, accepted + taken
+    return Position(at.current, copy_out(cells, table), False, math.nan), offered, accepted
+
+
+class Crawl(Move):
+    name = "worm"
+    attempt = staticmethod(_attempt)
+
+    def __init__(self, untilted: Untilted, tuning: Tuning) -> None:
+        self._untilted, self.columns = untilted, most_columns(untilted.weights)
+        self._tilts = tuning.worms[0].tilts
+        shared = zip(tuning.worms, cycle(SHARES_OF_WORMS))
+        self._worms = np.array([(*worm[1:-1], *worm.wall, share * tuning.steps) for worm, share in shared])
+
+    def tools(self, memory: Arrays) -> _Tools:
+        return _Tools(self._untilted, empty_cells(self._untilted.weights), self._tilts, self._worms)

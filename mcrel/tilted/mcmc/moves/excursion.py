@@ -1,0 +1,61 @@
+"""The global move under a tilt of the relevance: down one path to λ = 0, a jump there, and up another path.
+
+It is an independence move on whole ascents. The descent stands for an ascent that could have made the current table.
+It is rare and long, so it is made from Python, between the runs of the compiled moves.
+"""
+
+import math
+
+import numpy as np
+
+from mcrel.core.checks import Integers
+from mcrel.core.streams import Stream
+from mcrel.engine.states import Arrays
+from mcrel.jit import variates
+from mcrel.tilted.mcmc.evidence import ASCENTS, DESCENTS, note_passage
+from mcrel.tilted.mcmc.observables import observe
+from mcrel.tilted.mcmc.recorder import Recorder
+from mcrel.tilted.mcmc.unseen import RARE_JUMP, count_jumps, note_rare_jump
+from mcrel.tilted.relevance.annealing import Annealer
+from mcrel.tilted.relevance.phases import Phases
+
+NAME = "excursion"
+_SAME_PHASE = (
+    0.2  # of excursions come back to their own phase, which must be weighed even if no chain ever leaves it
+)
+_TRIES_A_VISIT = 4  # correctness: excursions that a visit to a rare phase lasts, over the share that reach it
+
+
+def excursion(
+    annealer: Annealer, phases: Phases, table: Integers, stream: Stream, kept: tuple[Recorder, Arrays] | None
+) -> Integers | None:
+    """Gives the new table, or None if it is rejected. After warm-up, what it learns is `kept`."""
+    annealer.put(table)
+    old, entropies = int(annealer.largest > phases.boundary), annealer.entropies
+    new = old if variates.uniform(stream) < _SAME_PHASE else len(phases.paths) - 1 - old
+    old_weight, up = annealer.descend(phases.paths[old], stream), phases.paths[new]
+    if (new_weight := annealer.draw_at(up.anchor, stream)) > -math.inf:
+        new_weight += annealer.climb(up, stream)
+    if (annealer.largest > phases.boundary) != new:  # the way back would take the other path
+        new_weight = -math.inf
+    offered, chance = annealer.table, math.exp(min(new_weight - old_weight, 0.0))
+    if kept:
+        recorder, evidence = kept
+        note_passage(evidence["passages"][old, DESCENTS], -old_weight)
+        note_passage(evidence["passages"][new, ASCENTS], new_weight)
+        count_jumps(recorder.unseen, 1)
+    if kept and new_weight > -math.inf:
+        evidence["least_log_z"][...] = max(evidence["least_log_z"], annealer.log_weight(up.target))
+        if new == old:
+            reach = evidence["ascents_reach"]
+            np.maximum(reach, np.abs(np.subtract(annealer.entropies, entropies)), out=reach)
+        elif chance < RARE_JUMP:
+            observe(table, table.shape[1], recorder.gauge, recorder.here)
+            observe(offered, offered.shape[1], recorder.gauge, recorder.there)
+            note_rare_jump(
+                recorder.unseen,
+                recorder.here,
+                recorder.there,
+                chance * _TRIES_A_VISIT * phases.excursion_every,
+            )
+    return offered if variates.uniform(stream) < chance else None

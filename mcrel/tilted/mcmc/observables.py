@@ -1,0 +1,141 @@
+"""What is measured on every draw. To measure more, write one function and add one entry to `OBSERVABLES`."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrel.core.checks import Floats, Integers
+from mcrel.core.quantities import description
+from mcrel.jit import hot_kernel, in_turn, inline, inline_closure
+from mcrel.jit.entropy import x_log_x
+from mcrel.tilted.mcmc.table import COUNT, STATES, bin_edges, bin_of
+
+_USABLE_BITS = 61  # correctness: of a signed 64-bit sum, with room to spare
+
+_kept_by_thread = threading.local()
+
+
+class Pooled(NamedTuple):
+    """A sample of n points without its classes: m[i] states hold k[i] > 0 points each. The order is arbitrary."""
+
+    n: int
+    k: Integers
+    m: Integers
+    unit: float  # entropies are summed as whole multiples of this, so a profile has one value in any order
+
+
+class Observable(NamedTuple):
+    measure: Callable[[Pooled], float]  # a kernel
+    dtype: str
+    span: Callable[[int], float]  # how far apart two of its values can be, given n
+    attributes: dict[str, str]  # in the file: `long_name` and `units`
+
+
+@inline
+def _resolution(sample: Pooled) -> float:
+    scale = 1 / sample.unit
+    total = int(x_log_x(sample.n) * scale)
+    for level in range(len(sample.k)):
+        total -= int(sample.m[level] * x_log_x(sample.k[level]) * scale)
+    return total * (sample.unit / sample.n)
+
+
+@inline
+def _relevance(sample: Pooled) -> float:
+    scale = 1 / sample.unit
+    total = int(x_log_x(sample.n) * scale)
+    for level in range(len(sample.k)):
+        total -= int(x_log_x(sample.k[level] * sample.m[level]) * scale)
+    return total * (sample.unit / sample.n)
+
+
+@inline
+def _largest(sample: Pooled) -> float:
+    largest = 0
+    for level in range(len(sample.k)):
+        largest = max(largest, sample.k[level])
+    return largest
+
+
+@inline
+def _n_observed(sample: Pooled) -> float:
+    states = 0
+    for level in range(len(sample.m)):
+        states += sample.m[level]
+    return states
+
+
+# Checkpoints keep their sums in this order, so a new entry goes last.
+OBSERVABLES = {
+    "resolution": Observable(_resolution, "f8", math.log, description("resolution")),
+    "relevance": Observable(_relevance, "f8", math.log, description("relevance")),
+    "largest": Observable(_largest, "i8", float, description("largest")),
+    "n_observed": Observable(_n_observed, "i8", float, description("n_observed")),
+}
+
+
+class Observation(NamedTuple):
+    values: Floats  # of the OBSERVABLES
+    occupancy: Integers  # Σ m_k in each bin of k
+
+
+class Gauge(NamedTuple):
+    """Working memory for `observe`."""
+
+    histogram: NDArray[np.int32]  # states by count; all zero between observations
+    pooled: Pooled  # with room for any sample
+
+
+def blank_observation(n: int) -> Observation:
+    return Observation(np.zeros(len(OBSERVABLES)), np.zeros(len(bin_edges(n)) - 1, np.int64))
+
+
+def most_levels(n: int) -> int:
+    """Distinct counts add up to at least 1 + 2 + 3 + ..."""
+    return math.isqrt(2 * n) + 1
+
+
+def gauge_for(n: int) -> Gauge:
+    unit = 2.0 ** (math.ceil(math.log2(n * math.log(n) + 1)) - _USABLE_BITS)
+    k, m = np.empty((2, most_levels(n) + 1), np.int64)
+    # A large histogram is slow to touch for the first time, so the steps of a chain share one.
+    if len(getattr(_kept_by_thread, "histogram", ())) != n + 1:
+        _kept_by_thread.histogram = np.zeros(n + 1, np.int32)
+    return Gauge(_kept_by_thread.histogram, Pooled(n, k, m, unit))
+
+
+def _measuring(measure: Callable[[Pooled], float]) -> Callable[[tuple[Pooled, Floats], int], int]:
+    @inline_closure
+    def into(shared: tuple[Pooled, Floats], place: int) -> int:
+        sample, values = shared
+        values[place] = measure(sample)
+        return place + 1
+
+    return into
+
+
+_measure_all = in_turn([_measuring(entry.measure) for entry in OBSERVABLES.values()])
+
+
+@hot_kernel
+def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
+    """Gives the number of levels, which stay in the gauge until its next use."""
+    histogram, (n, k, m, unit) = gauge
+    levels = 0
+    for column in range(size):
+        count = np.uint64(table[COUNT, column])
+        before = histogram[count]
+        histogram[count] = before + table[STATES, column] * (count > 0)
+        # The count is always written and kept only if it is new, which is faster than a branch.
+        k[np.uint64(levels)] = count
+        levels += (before == 0) & (count > 0)
+    seen.occupancy[:] = 0
+    for level in range(levels):
+        m[level], histogram[np.uint64(k[level])] = histogram[np.uint64(k[level])], 0
+        seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]
+    _measure_all((Pooled(n, k[:levels], m[:levels], unit), seen.values), 0)
+    return levels

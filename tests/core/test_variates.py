@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from mcrel.core.streams import stream
+from mcrel.jit import variates
+from tests.common import assert_follows
+
+
+def xoshiro(words):
+    def rotate(word, bits):
+        return (word << bits | word >> (64 - bits)) % 2**64
+
+    s = [int(word) for word in words]
+    while True:
+        yield (rotate((s[0] + s[3]) % 2**64, 23) + s[0]) % 2**64
+        shifted = (s[1] << 17) % 2**64
+        for target, source in ((2, 0), (3, 1), (1, 2), (0, 3)):
+            s[target] ^= s[source]
+        s[2], s[3] = s[2] ^ shifted, rotate(s[3], 45)
+
+
+def test_uniforms_are_those_of_plain_xoshiro():
+    words = stream(1, "test")
+    plain = xoshiro(words.copy())
+    assert [variates.uniform(words) for _ in range(100)] == [(next(plain) >> 11) / 2**53 for _ in range(100)]
+
+
+@pytest.mark.parametrize(
+    ("trials", "chance"), [(5, 0.3), (20, 0.5), (1000, 0.009), (300, 0.2), (10**11, 3e-10)]
+)
+def test_binomial(trials, chance):
+    words, k = stream(2, "test"), np.arange(min(trials, 200) + 1)
+    drawn = [variates.binomial(words, trials, chance) for _ in range(100_000)]
+    assert_follows(drawn, dict(zip(k, binom.pmf(k, trials, chance), strict=True)))
