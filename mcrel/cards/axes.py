@@ -60,6 +60,8 @@ def size_values(name: str, axis: WholeAxis, *, low: int = 1, high: int | None = 
 
 def growing_values(section: Section) -> dict[str, Any]:
     """Of the keys that may grow, with each axis as the list of its values."""
+    if not section.GROWS:
+        return {}
     values = section.defaults() | {key: value for key, value in asdict(section).items() if value is not None}
     growing = {key: values.get(key) for key in section.GROWS}
     for field in fields(section):

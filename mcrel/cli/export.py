@@ -30,8 +30,8 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     if group not in tree.children:
         tree = results.load(file)
     dataset = studies.with_unknowns(tree, checks.choice("--group", group, list(tree.children)))
-    if not dataset.variables:
-        filled = [name for name, child in tree.children.items() if child.variables]
+    if not dataset.variables.keys() - {"status"}:
+        filled = [name for name, child in tree.children.items() if child.variables and name != group]
         raise InputError(f"the group {group} of {file} is empty; give --group one of {', '.join(filled)}")
     if not tree.attrs["complete"]:
         click.echo(f"{file}: {studies.progress_in_words(tree.attrs)}", err=True)

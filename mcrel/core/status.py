@@ -31,7 +31,8 @@ NO_EVIDENCE = "unverified: older draws"
 REASONS = {
     "not converged": f"the chains disagree or are too short, as they need R-hat < {RHAT_LIMIT} and ESS ≥ {LEAST_ESS} "
     "from two chains or more; raise draws",
-    "off exact": f"a mean is more than {LARGEST_DEVIATION} errors from the exact one, whatever its ESS and R-hat",
+    "off exact": f"a mean is more than {LARGEST_DEVIATION} errors from the exact one, whatever its ESS and R-hat; "
+    'raise draws, and use the method "auto"',
     "short of target": "the target error was not reached; raise draws, or for spins raise sweeps",
     UNWEIGHED: "two phases compete, and annealing is too slow to weigh them",
     TIES: "at λ < 0 a tie of counts could outweigh all that was drawn, and too few draws of λ = 0 count to rule "
@@ -68,8 +69,8 @@ def _of_chains(points: xr.Dataset) -> Rules:
             status: points.get("unverified", "") == REASONS[status]
             for status in (UNWEIGHED, TIES, OFF_REWEIGHTED, TOO_LIGHT, NO_EVIDENCE)
         },
-        "not converged": ~points.converged,
         "off exact": np.fmax(abs(points.deviation), abs(of_relevance)) > LARGEST_DEVIATION,
+        "not converged": ~points.converged,
         "short of target": ~points.get("reached_target", points.converged),
     }
 
@@ -150,13 +151,13 @@ def doubts(status: xr.DataArray) -> list[str]:
     """A sentence for each reason that some point has."""
     sentences = []
     for reason in filter(REASONS.__contains__, np.unique(status)):
+        if not status.ndim:
+            return [f"Do not trust this result, which is marked {mark_of(reason)}: {REASONS[reason]}."]
         places = np.argwhere(status.values == reason)
-        named = [_place(status, place) for place in places[:_PLACES_NAMED]] + ["..."] * (
-            len(places) > _PLACES_NAMED
-        )
-        which = f"the {len(places):,} marked {mark_of(reason)} ({'; '.join(named)})"
+        named = [_place(status, place) for place in places[:_PLACES_NAMED]]
+        where = "; ".join(named) + "; ..." * (len(places) > len(named))
         sentences.append(
-            f"Do not trust {which if status.ndim else f'this, as it is {mark_of(reason)}'}: {REASONS[reason]}."
+            f"Do not trust the {len(places):,} marked {mark_of(reason)}: {REASONS[reason]} (at {where})."
         )
     return sentences
 

@@ -13,7 +13,7 @@ from scipy.special import entr, expit, log_softmax
 from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import warn
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.jit.entropy import TINY
 from mcrel.machines.boltzmann import DBN, RBM
@@ -92,7 +92,9 @@ def fit_clamped(
     columns = dict(zip(Tested._fields, np.array(found).T, strict=True))
     columns["units"] = np.array([layer.n_hidden for layer in network.layers])
     variables = {name: ("layer", values) for name, values in columns.items()}
-    return described(xr.Dataset(variables, {"layer": np.arange(1, len(found) + 1)}, {"law": law}))
+    return as_curve(
+        xr.Dataset(variables, {"layer": np.arange(1, len(found) + 1)}, {"law": law}), "clamped_fit", ["layer"]
+    )
 
 
 def _log_laws(network: DBN, law: str, workers: int | None) -> Iterator[tuple[int, Floats]]:

@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, warn
+from mcrel.core.quantities import described
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
@@ -78,11 +79,18 @@ def sample(
     for layer in layers[::-1]:
         chances = _visible_chances(layer, states[0])
         states.insert(0, _drawn(chances, random))
-    variables = {"image": (("draw", "pixel"), chances), "visible": (("draw", "pixel"), states[0])}
-    variables |= {
-        f"layer_{depth}": (("draw", f"unit_{depth}"), states[depth]) for depth in range(1, len(states))
+    variables = {
+        "image": (("draw", "pixel"), chances, {"long_name": "probability that the pixel is 1"}),
+        "visible": (("draw", "pixel"), states[0], {"long_name": "state of the pixel"}),
     }
-    return xr.Dataset(variables, {"draw": np.arange(draws)}, {"method": "exact" if is_exact else "gibbs"})
+    for depth in range(1, len(states)):
+        variables[f"layer_{depth}"] = (
+            ("draw", f"unit_{depth}"),
+            states[depth],
+            {"long_name": "state of the unit"},
+        )
+    drawn = xr.Dataset(variables, {"draw": np.arange(draws)}, {"method": "exact" if is_exact else "gibbs"})
+    return described(drawn, "machine_draws")
 
 
 def as_network(machine: RBM | DBN) -> DBN:

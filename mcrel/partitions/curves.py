@@ -13,7 +13,7 @@ from scipy.special import gammaln, xlogy
 from mcrel.core import checks
 from mcrel.core.binomials import log_binomial_run
 from mcrel.core.checks import Floats
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import MAX_GENERATED_SIZE, Profile, uniform_occupancy
 
@@ -87,8 +87,10 @@ def poisson_estimate(n: int, mu: ArrayLike | None = None) -> xr.Dataset:
         resolution = math.log(n) - held @ log_k[: len(net)] / n
         rows.append((resolution, resolution - held @ splines[1](net) / n))
     resolution, relevance = np.array(rows).T
-    return described(
-        xr.Dataset({"resolution": ("mu", resolution), "relevance": ("mu", relevance)}, {"mu": mu})
+    return as_curve(
+        xr.Dataset({"resolution": ("mu", resolution), "relevance": ("mu", relevance)}, {"mu": mu}),
+        "poisson_estimate",
+        ["mu"],
     )
 
 
@@ -159,7 +161,7 @@ def structureless(
         )
     names = ("resolution", "relevance", "relevance_error")
     columns = {name: ("n_states", values) for name, values in zip(names, np.array(rows).T, strict=True)}
-    return described(xr.Dataset(columns, {"n_states": sizes}, {"n": n}))
+    return as_curve(xr.Dataset(columns, {"n_states": sizes}, {"n": n}), "structureless", ["n_states"])
 
 
 def uniform_resolution(n: int, n_states: float) -> float:

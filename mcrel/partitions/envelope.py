@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from mcrel.core import checks
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve
 from mcrel.jit.entropy import TINY
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 
@@ -81,8 +81,9 @@ def frontier(n: int, *, vertices: int | None = None) -> xr.Dataset:
         "all_vertices": int(not waiting),
         "gap": max(-waiting[0][0], 0.0) if waiting else 0.0,
     }
-    return described(
-        xr.Dataset({name: ("vertex", values) for name, values in columns.items()}, attrs=attributes)
+    return as_curve(
+        xr.Dataset({name: ("vertex", values) for name, values in columns.items()}, attrs=attributes),
+        "frontier",
     )
 
 

@@ -128,7 +128,7 @@ def table_recipe(n: int) -> Recipe[xr.Dataset]:
 def _joined_table(blocks: Work) -> xr.Dataset:
     columns = {name: np.concatenate([blocks.rows(key, name) for key in blocks.records]) for name in COLUMNS}
     variables = {name: ("partition", values) for name, values in columns.items()}
-    return described(xr.Dataset(variables, attrs={"n": blocks.shared("n")}))
+    return described(xr.Dataset(variables, attrs={"n": blocks.shared("n")}), "partition_table")
 
 
 @hot_kernel

@@ -14,8 +14,7 @@ from scipy.special import softmax
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats
-from mcrel.core.quantities import described
-from mcrel.core.status import as_summary
+from mcrel.core.status import as_curve, as_summary
 from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, Model, check_gamma
 
 FORMS = ["gumbel", "argmax"]
@@ -64,7 +63,7 @@ def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
     beta = model.critical_delta / delta_t
     laws = [softmax(beta * u), _winning_chances((u.max() - u) / delta_t, model)]
     variables = {"probability": (("form", "state"), np.array(laws)), "beta": beta}
-    return described(xr.Dataset(variables, {"form": FORMS, "state": range(len(u))}))
+    return as_curve(xr.Dataset(variables, {"form": FORMS, "state": range(len(u))}), "clamped")
 
 
 def phase_boundary(gamma: ArrayLike, nu: ArrayLike) -> xr.Dataset:
@@ -131,8 +130,10 @@ def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:
         fractions = np.array([paper, paper / (1 + inverse_critical_nu)])
     else:
         fractions = np.heaviside(_boundary(np.array(gamma), nus) - ratio, math.nan)
-    return described(
-        xr.Dataset({"entropy_fraction": (("form", "nu"), fractions)}, {"form": FORMS, "nu": nus})
+    return as_curve(
+        xr.Dataset({"entropy_fraction": (("form", "nu"), fractions)}, {"form": FORMS, "nu": nus}),
+        "clamped_entropy",
+        ["nu"],
     )
 
 

@@ -70,7 +70,9 @@ def nml_spins(n: int, n_spins: int, *, draws: int, rng: Seed = None) -> xr.Datas
     task.take_turns(state := task.start(), range(task.length))
     entropies = state["entropies"]
     columns = {"resolution": ("draw", entropies[0]), "relevance": ("draw", entropies[1])}
-    return described(xr.Dataset(columns, {"draw": np.arange(draws)}, {"n": int(n), "n_spins": int(n_spins)}))
+    return described(
+        xr.Dataset(columns, {"draw": np.arange(draws)}, {"n": int(n), "n_spins": int(n_spins)}), "spin_draws"
+    )
 
 
 def means_task(name: str, n: int, n_spins: int, draws: int, seed: int) -> Loop:

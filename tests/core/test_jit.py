@@ -46,7 +46,7 @@ def output(process):
 
 def test_editing_a_helper_leaves_no_stale_kernel_and_other_edits_compile_nothing(python, tmp_path):
     value, hits = output(python("-c", PROBE)).split()
-    for unrelated in ("base/errors.py", "spins/walker.py", "tilted/ensembles.py"):
+    for unrelated in ("core/errors.py", "spins/walker.py", "tilted/ensembles.py"):
         with (tmp_path / "mcrel" / unrelated).open("a") as file:
             file.write("# A comment.\n")
     assert (hits, output(python("-c", PROBE)).split()) == ("0", [value, "1"])

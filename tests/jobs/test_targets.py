@@ -55,8 +55,8 @@ def test_a_point_that_falls_short_is_marked_everywhere(shell):
         tree = mcrel.run("card.toml")
     assert tree["summary"].reached_target.values.tolist() == [[False, True]]
     shell("plot card.h5 -o figure.svg")
-    assert Path("card.png").exists() and "short of the target" in Path("figure.svg").read_text()
-    with pytest.warns(ReliabilityWarning, match=r"target error at beta = \[-0.4\]"):
+    assert Path("card.png").exists() and "short of target" in Path("figure.svg").read_text()
+    with pytest.warns(ReliabilityWarning, match=r"target error.*at beta = -0.4\)"):
         direct = tilted.sample(ENSEMBLE, [-0.4, 0.1], target_error=0.006, draws=1000, rng=3)
     assert tilted.summarize(direct).reached_target.values.tolist() == [False, True]
 

@@ -62,7 +62,7 @@ def test_a_long_summary_does_not_starve_the_work(shell, monkeypatch):
     write_card("warm.toml")
     shell("run warm.toml")
     write_card(**ENDLESS)
-    monkeypatch.setattr(studies.job_type("tilted"), "seconds_to_assemble", lambda *_: 1000.0)
+    monkeypatch.setattr(studies.job_type("tilted"), "seconds_to_finish", lambda *_: 1000.0)
     began = time.monotonic()
     shell("run card.toml --walltime 3s", 75)
     assert time.monotonic() - began >= 0.7 * 3

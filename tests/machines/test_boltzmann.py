@@ -68,10 +68,7 @@ def test_fits_are_flagged_where_they_mean_little():
     layers = [rng.integers(2, size=(400, 100)), np.eye(8).repeat(50, axis=0), np.ones((400, 5))]
     with pytest.warns(ReliabilityWarning) as caught:
         fits = fit_layers(layers)
-    assert [str(warning.message).split(",")[0][-12:] for warning in caught] == [
-        "is saturated",
-        " [3] is zero",
-    ]
+    assert len(caught) == 2 and fits.status.values.tolist() == ["saturated", "ok", "zero"]
     assert fits.saturated.values.tolist() == [True, False, False]
     assert fits.zero.values.tolist() == [False, False, True]
     ratios = fits.delta_over_critical.sel(gamma=2).values

@@ -14,7 +14,7 @@ import pytest
 
 import mcrel
 from mcrel import tilted
-from mcrel.studies.tilted import ensembles, job
+from mcrel.studies.tilted import card, ensembles
 from mcrel.tilted.ensembles import Ensemble, Urn
 from mcrel.tilted.mcmc.observables import OBSERVABLES
 from tests.common import ROOT, within
@@ -57,7 +57,7 @@ def test_a_new_ensemble_is_one_class(shell, monkeypatch):
 def test_a_run_with_fewer_observables_than_today_opens_and_carries_on(shell, monkeypatch):
     write_card(draws=100)
     with monkeypatch.context() as patch:
-        patch.setattr(job, "OBSERVABLES", dict(list(OBSERVABLES.items())[:-1]))
+        patch.setattr(card, "OBSERVABLES", dict(list(OBSERVABLES.items())[:-1]))
         shell("run card.toml")
     write_card(draws=600)
     shell("run card.toml")

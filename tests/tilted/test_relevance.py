@@ -14,9 +14,11 @@ from benchmarks.truth.literal import literal_law
 from benchmarks.truth.profile_sums import exact_values
 from benchmarks.truth.relevance import NEGATIVE, Split, judge_relevance_point
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
+from mcrel.core import status
 from mcrel.core.streams import stream
 from mcrel.tilted.mcmc import evidence, relevance_chain
 from mcrel.tilted.mcmc.moves.excursion import excursion
+from mcrel.tilted.mcmc.sampling import sampling_recipe
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.law import tilts_of, untilted_of
 from mcrel.tilted.relevance.phases import Phases
@@ -120,7 +122,7 @@ def test_reference_rows(case):
 def test_with_the_class_split_the_plane_is_met_or_marked(ensemble, row):
     if row["relevance_tilt"] < 0:
         summary = summary_of(Split(ensemble), row["beta"], row["relevance_tilt"], draws=300)
-        assert not summary.converged.item() and summary.unverified.item() == evidence.TIES
+        assert not summary.converged.item() and summary.unverified.item() == status.REASONS[status.TIES]
     else:
         summary = summary_of(Split(ensemble), row["beta"], row["relevance_tilt"])
         assert_meets(summary, {name: row[name] for name in NAMES[not row["relevance_tilt"] :]})
@@ -140,7 +142,8 @@ def test_a_point_beside_the_line_agrees_with_reweighted_draws_of_no_tilt():
 
 
 @pytest.mark.parametrize(
-    ("beta", "reason"), [(-0.17458, evidence.OFF_REWEIGHTED), (-0.178, evidence.TOO_LIGHT)]
+    ("beta", "reason"),
+    [(-0.17458, status.REASONS[status.OFF_REWEIGHTED]), (-0.178, status.REASONS[status.TOO_LIGHT])],
 )
 def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reason):
     def with_the_fluid_alone(pilot, tilts):
@@ -149,7 +152,9 @@ def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reas
     phases_at = relevance_chain.phases_at
     monkeypatch.setattr(relevance_chain, "phases_at", with_the_fluid_alone)
     monkeypatch.setattr(
-        evidence, "_differs", evidence._differs if reason == evidence.OFF_REWEIGHTED else lambda *_: False
+        evidence,
+        "_differs",
+        evidence._differs if reason == status.REASONS[status.OFF_REWEIGHTED] else lambda *_: False,
     )
     with pytest.warns(ReliabilityWarning, match=reason):
         summary = tilted.summarize(
@@ -160,7 +165,10 @@ def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reas
 
 def test_a_card_says_why_a_point_is_unverified(shell):
     write_card(n=600, beta=0, relevance_tilt=[-1, 0])
-    assert f"Do not trust 1 marked UNVERIFIED: {evidence.TIES}" in shell("run card.toml", figure=True).out
+    assert (
+        f"Do not trust the 1 marked UNVERIFIED: {status.REASONS[status.TIES]}"
+        in shell("run card.toml", figure=True).out
+    )
     tree = mcrel.load("card.h5")
     for summary in (tree["summary"], tilted.summarize(tree)):
         assert summary.converged.values.ravel().tolist() == [False, True]
@@ -228,9 +236,7 @@ def test_a_card_gains_the_axis_and_gives_the_bits_of_the_function(shell, monkeyp
 
 def test_a_chain_can_be_cut_anywhere():
     options = {"seed": 1, "draws": 300, "chains": 1, "thin": 1, "warmup": 40, "method": "auto"}
-    [chain] = tilted.chain.sampling.sampling_recipe(
-        {"": SEVERAL_CLASSES}, [0.0], relevance_tilt=[1.0], **options
-    ).tasks
+    [chain] = sampling_recipe({"": SEVERAL_CLASSES}, [0.0], relevance_tilt=[1.0], **options).tasks
     state, parts = chain.start(), []
     for budget in (1, 38, 100, 201):
         state, rows = chain.step(state, budget)

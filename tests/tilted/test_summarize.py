@@ -17,7 +17,7 @@ def test_a_results_own_posterior_gives_its_summary(shell):
     write_card(beta=[-50, -0.4, 0.1])
     shell("run card.toml")
     tree = mcrel.load("card.h5")
-    not_from_draws = ["resolution_exact", "deviation", "jump_acceptance", "transfer_acceptance"]
+    not_from_draws = ["jump_acceptance", "transfer_acceptance"]
     stored = tree["summary"].to_dataset().drop_vars(not_from_draws)
     with xr.open_datatree("card.h5") as lazy:
         for given in (tree, tree["posterior"], tree["posterior"].to_dataset(), lazy["posterior"]):

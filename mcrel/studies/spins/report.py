@@ -100,7 +100,12 @@ def fit(tree: xr.DataTree, brief: bool) -> Report:
     }
     coldest, peak = float(heat.beta[-1]), float(heat.idxmax())
     findings = [f"The data are at β = 1. Up to β = {coldest:g}, the specific heat is largest at {peak:g}."]
-    if math.isnan(found["prior"]):
+    if terms.diverges.any():
+        free = ", ".join(
+            f"({name.replace(' ', ', ')})" for name in shown.index[shown.diverges][:_MOST_IN_BRIEF]
+        )
+        findings.append(f"The couplings {free} diverge, or are left undetermined; give --prior, such as 1.")
+    elif math.isnan(found["prior"]):
         findings.append("The information and the evidence are for a standard normal prior on each J.")
     else:
         findings.append(

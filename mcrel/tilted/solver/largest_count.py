@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from mcrel.core import checks
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.ensembles import Ensemble, check_beta, check_ensemble
 from mcrel.tilted.solver.moments import converged_sum
@@ -84,7 +84,9 @@ def largest_count_law(
             "probability_error": ("largest", error),
             "resolution": ("largest", resolution / probability),
         }
-    return described(xr.Dataset(columns, {"largest": starts}, {"beta": beta, "bin_width": width}))
+    return as_curve(
+        xr.Dataset(columns, {"largest": starts}, {"beta": beta, "bin_width": width}), "largest_count"
+    )
 
 
 def _occupied_range(landscape: Landscape, log_floor: float) -> tuple[int, int]:

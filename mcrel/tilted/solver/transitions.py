@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.states import Arrays
 from mcrel.engine.tasks import Plan, Task
@@ -119,7 +119,7 @@ def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = 
     curve["envelope"] = (inside & found.first_order).drop_attrs()
     if found.first_order:
         curve.attrs["note"] = f"{found}; between these the rate is the convex envelope of the true rate"
-    return described(curve)
+    return as_curve(curve, "rate_function", ["beta"])
 
 
 def transition_recipe(ensemble: Ensemble, name: str = "", **about: Any) -> Recipe[Transition]:
