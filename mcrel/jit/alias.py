@@ -1,4 +1,4 @@
-"""Walker's alias tables, which give a draw from any listed law for one random word and one look in memory.
+"""Walker's alias tables, which give a draw from any discrete distribution for one random word and one read of memory.
 
 All entries of a table are equally likely. Each gives its own index if a random fraction is below its threshold, and
 else its alias. Many tables lie end to end in one `Aliases`.
@@ -32,15 +32,15 @@ def empty_aliases(entries: int) -> Aliases:
 
 
 @hot_kernel
-def fill_alias(tables: Aliases, first: int, width: int, chances: Floats, waiting: Integers) -> None:
-    """Vose's method, for the entries from `first` on. It uses up `chances`, which need not add up to 1."""
+def fill_alias(tables: Aliases, first: int, width: int, probabilities: Floats, waiting: Integers) -> None:
+    """Vose's method, for the entries from `first` on. It uses up `probabilities`, which need not add up to 1."""
     aliases, total = tables.coarse[first:], 0.0
     for i in range(width):
-        total += chances[i]
+        total += probabilities[i]
     short, tall = 0, width  # short columns wait at the front of `waiting`, and tall ones at its back
     for i in range(width):
-        chances[i], aliases[i] = chances[i] / total * width, i
-        if chances[i] < 1:
+        probabilities[i], aliases[i] = probabilities[i] / total * width, i
+        if probabilities[i] < 1:
             waiting[short] = i
             short += 1
         else:
@@ -49,14 +49,16 @@ def fill_alias(tables: Aliases, first: int, width: int, chances: Floats, waiting
     while short > 0 and tall < width:
         filled, giver = waiting[short - 1], waiting[tall]
         aliases[filled] = giver
-        chances[giver] -= 1 - chances[filled]
-        if chances[giver] < 1:
+        probabilities[giver] -= 1 - probabilities[filled]
+        if probabilities[giver] < 1:
             waiting[short - 1] = giver
             tall += 1
         else:
             short -= 1
     for i in range(width):
-        threshold = tables.thresholds[first + i] = np.uint64(min(chances[i] * 2.0**64, _NEARLY_ALL_WORDS))
+        threshold = tables.thresholds[first + i] = np.uint64(
+            min(probabilities[i] * 2.0**64, _NEARLY_ALL_WORDS)
+        )
         aliases[i] = np.uint64(aliases[i]) << _COARSE_BITS | threshold >> _FINE_BITS
 
 

@@ -18,7 +18,7 @@ _WORD_BITS, _FLOAT_BITS = 64, 53
 # each tuple is the intercept and the slopes of the formula beside it.
 _REJECTION_FROM = 10
 _B = 1.15, 2.53  # b, in s
-_A = -0.0873, 0.0248, 0.01  # a, in b and the chance
+_A = -0.0873, 0.0248, 0.01  # a, in b and the probability
 _SQUEEZE = 0.92, -4.2  # v_r, in 1/b
 _HAT = 2.83, 5.1  # α / s, in 1/b
 _SQUEEZE_MARGIN = 0.07
@@ -76,12 +76,12 @@ def below(stream: Stream, limit: int) -> int:
 
 
 @hot_kernel
-def binomial(stream: Stream, trials: int, chance: float) -> int:
-    """The number of successes, for a chance of at most one half."""
-    if trials * chance >= _REJECTION_FROM:
-        return _binomial_by_rejection(stream, trials, chance)
-    odds = chance / (1 - chance)
-    none = math.exp(trials * math.log1p(-chance))
+def binomial(stream: Stream, trials: int, probability: float) -> int:
+    """The number of successes, for a probability of at most one half."""
+    if trials * probability >= _REJECTION_FROM:
+        return _binomial_by_rejection(stream, trials, probability)
+    odds = probability / (1 - probability)
+    none = math.exp(trials * math.log1p(-probability))
     while True:
         left, mass, successes = uniform(stream), none, 0
         while left >= mass > 0:
@@ -101,35 +101,35 @@ def _stirling_error(k: float) -> float:
 
 
 @inline
-def _binomial_by_rejection(stream: Stream, trials: int, chance: float) -> int:
+def _binomial_by_rejection(stream: Stream, trials: int, probability: float) -> int:
     """Transformed rejection with a squeeze: algorithm BTRS of Hörmann (1993), in its notation."""
-    spread = math.sqrt(trials * chance * (1 - chance))
+    spread = math.sqrt(trials * probability * (1 - probability))
     b = _B[0] + _B[1] * spread
-    a = _A[0] + _A[1] * b + _A[2] * chance
+    a = _A[0] + _A[1] * b + _A[2] * probability
     squeeze = _SQUEEZE[0] + _SQUEEZE[1] / b
     while True:
         u, v = uniform(stream) - 0.5, uniform(stream)
         margin = 0.5 - abs(u)
-        k = np.floor((2 * a / margin + b) * u + trials * chance + 0.5)
+        k = np.floor((2 * a / margin + b) * u + trials * probability + 0.5)
         if margin >= _SQUEEZE_MARGIN and v <= squeeze:
             return int(k)
         if not 0 <= k <= trials:
             continue
-        mode = np.floor((trials + 1) * chance)
+        mode = np.floor((trials + 1) * probability)
         height = v * (_HAT[0] + _HAT[1] / b) * spread / (a / margin**2 + b)
         if abs(k - mode) <= _NEAR_MODE:
             # P(i) / P(i - 1) is a simple fraction, and a few of them cost less than the logarithms below.
             rising = falling = 1.0
             for i in range(int(min(k, mode)) + 1, int(max(k, mode)) + 1):
-                rising *= (trials + 1 - i) * chance
-                falling *= i * (1 - chance)
+                rising *= (trials + 1 - i) * probability
+                falling *= i * (1 - probability)
             if height * falling <= rising if k > mode else height * rising <= falling:
                 return int(k)
             continue
         log_ratio_to_mode = (
             (mode + 0.5) * math.log((mode + 1) / (k + 1))
             + (trials - mode + 0.5) * math.log1p((k - mode) / (trials - k + 1))
-            + (k - mode) * math.log(chance * (trials - k + 1) / ((1 - chance) * (k + 1)))
+            + (k - mode) * math.log(probability * (trials - k + 1) / ((1 - probability) * (k + 1)))
             + (_stirling_error(mode) + _stirling_error(trials - mode))
             - (_stirling_error(k) + _stirling_error(trials - k))
         )

@@ -9,26 +9,32 @@ from mcrel.jit.bits import bit_length, unpredictable_choice, wide_product
 from tests.common import assert_follows
 
 
-def table_of(chances, first=3):
-    tables = empty_aliases(first + len(chances))
-    fill_alias(tables, first, len(chances), np.array(chances, float), np.empty(len(chances), np.int64))
+def table_of(probabilities, first=3):
+    tables = empty_aliases(first + len(probabilities))
+    fill_alias(
+        tables,
+        first,
+        len(probabilities),
+        np.array(probabilities, float),
+        np.empty(len(probabilities), np.int64),
+    )
     return tables
 
 
 @pytest.mark.parametrize("width", [1, 2, 7, 5000])
-def test_a_table_holds_its_law_to_rounding(width):
-    chances = np.random.default_rng(width).random(width) ** 20
-    chances[1:2] = 0
-    coarse, thresholds = (part[3:] for part in table_of(chances))
+def test_a_table_holds_its_distribution_to_rounding(width):
+    probabilities = np.random.default_rng(width).random(width) ** 20
+    probabilities[1:2] = 0
+    coarse, thresholds = (part[3:] for part in table_of(probabilities))
     own = thresholds / 2.0**64
     held = own + np.bincount(coarse >> 9, 1 - own, width)
-    np.testing.assert_allclose(held / width, chances / chances.sum(), rtol=1e-11, atol=1e-15)
+    np.testing.assert_allclose(held / width, probabilities / probabilities.sum(), rtol=1e-11, atol=1e-15)
     assert (coarse & 511 == thresholds >> 55).all()
 
 
-def test_draws_follow_the_law_also_where_the_coarse_bits_do_not_decide():
-    chances = [1, 0, 0.0003, 0.3]
-    tables, words = table_of(chances), stream(1, "")
+def test_draws_follow_the_distribution_also_where_the_coarse_bits_do_not_decide():
+    probabilities = [1, 0, 0.0003, 0.3]
+    tables, words = table_of(probabilities), stream(1, "")
 
     @numba.njit
     def draw(tables, stream, count):
@@ -38,7 +44,8 @@ def test_draws_follow_the_law_also_where_the_coarse_bits_do_not_decide():
         return drawn
 
     assert_follows(
-        draw(tables, words, 10**6).tolist(), {i: chance for i, chance in enumerate(chances) if chance}
+        draw(tables, words, 10**6).tolist(),
+        {i: probability for i, probability in enumerate(probabilities) if probability},
     )
 
 

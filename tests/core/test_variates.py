@@ -27,9 +27,9 @@ def test_uniforms_are_those_of_plain_xoshiro():
 
 
 @pytest.mark.parametrize(
-    ("trials", "chance"), [(5, 0.3), (20, 0.5), (1000, 0.009), (300, 0.2), (10**11, 3e-10)]
+    ("trials", "probability"), [(5, 0.3), (20, 0.5), (1000, 0.009), (300, 0.2), (10**11, 3e-10)]
 )
-def test_binomial(trials, chance):
+def test_binomial(trials, probability):
     words, k = stream(2, "test"), np.arange(min(trials, 200) + 1)
-    drawn = [variates.binomial(words, trials, chance) for _ in range(100_000)]
-    assert_follows(drawn, dict(zip(k, binom.pmf(k, trials, chance), strict=True)))
+    drawn = [variates.binomial(words, trials, probability) for _ in range(100_000)]
+    assert_follows(drawn, dict(zip(k, binom.pmf(k, trials, probability), strict=True)))
