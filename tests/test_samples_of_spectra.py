@@ -5,16 +5,18 @@ import numpy as np
 import pytest
 
 from mcrel import InputError, Profile, Spectrum, machines, spins
-from mcrel.machines.samples import differential_entropy, sampling_task
+from mcrel.machines.optimal_machine import differential_entropy, sampling_task
 from tests.common import assert_follows
 
 
 def test_profiles_follow_a_sum_over_sequences():
-    energies, law = np.array([0, 1, 1, 1, 2, 2]), Counter()
+    energies, distribution = np.array([0, 1, 1, 1, 2, 2]), Counter()
     for states in np.ndindex(6, 6, 6, 6, 6):
-        law[Profile.from_counts(np.bincount(states))] += math.exp(-0.7 * energies[list(states)].sum())
+        distribution[Profile.from_counts(np.bincount(states))] += math.exp(
+            -0.7 * energies[list(states)].sum()
+        )
     spectrum = Spectrum([0, 1, 2], np.log([1, 3, 2]))
-    assert_follows([spectrum.sample(5, 0.7, rng=seed) for seed in range(3000)], law)
+    assert_follows([spectrum.sample(5, 0.7, rng=seed) for seed in range(3000)], distribution)
 
 
 @pytest.mark.parametrize("log_states", [8, 25, 38, 40])
@@ -41,7 +43,7 @@ def test_samples_of_the_optimal_machine_follow_its_power_law(mu):
     assert abs(found.exponent - mu) < 5 * found.exponent_error < 0.03
 
 
-def test_zipfs_machine_has_a_flat_law_of_costs():
+def test_zipfs_machine_has_a_flat_distribution_of_costs():
     assert differential_entropy(machines.optimal(2 ** np.arange(20), 1)) == pytest.approx(
         math.log(20 * math.log(2))
     )

@@ -97,10 +97,10 @@ def test_no_beta_is_higher_than_the_peak(seed):
     rng = np.random.default_rng(seed)
     energy, logs = np.cumsum(np.exp(rng.uniform(0, 5, (2, rng.integers(2, 9)))), axis=1)
     beta = np.geomspace(1e-4, 1e3, 200_000)[:, None]
-    law = softmax(logs - beta * energy, axis=1)
-    variance = (law * (energy - (law @ energy)[:, None]) ** 2).sum(axis=1)
+    distribution = softmax(logs - beta * energy, axis=1)
+    variance = (distribution * (energy - (distribution @ energy)[:, None]) ** 2).sum(axis=1)
     scanned = {
-        "relevance": entr(law).sum(axis=1),
+        "relevance": entr(distribution).sum(axis=1),
         "energy_var": variance,
         "specific_heat": beta[:, 0] ** 2 * variance,
     }

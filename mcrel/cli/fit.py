@@ -26,14 +26,12 @@ def fit(
     from mcrel import readers, spins
     from mcrel.core import checks
     from mcrel.core.errors import ReliabilityWarning, naming
-    from mcrel.spins.fit_groups import groups_of
+    from mcrel.spins.fitting import groups_of
 
     checks.real("--bin-width", bin_width, positive=True)
     rows, description = readers.read_binary(file, reading)
     outputs.note(file, description)
-    with (
-        naming(file),
-        warnings.catch_warnings(action="ignore", category=ReliabilityWarning),
-    ):  # the status says it
+    # The status says if couplings diverge.
+    with naming(file), warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         model = spins.fit(rows, order, prior=prior)
     outputs.deliver("fit", **groups_of(model, bin_width))

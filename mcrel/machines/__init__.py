@@ -1,7 +1,7 @@
 """Learning machines: the optimal one, and Boltzmann machines held against the random energy model."""
 
 from mcrel.machines.boltzmann import DBN, RBM
-from mcrel.machines.clamped_law import fit_clamped
+from mcrel.machines.clamped_fit import fit_clamped
 from mcrel.machines.criticality import fit_layers
 from mcrel.machines.generating import sample
 from mcrel.machines.optimal_machine import optimal

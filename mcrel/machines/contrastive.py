@@ -26,7 +26,7 @@ def initial_layer(n_visible: int, n_hidden: int, chains: int, rng: np.random.Gen
     return Layer(weights, *biases, states, rng.integers(1, 2**64, 4, np.uint64))
 
 
-class Scratch(NamedTuple):
+class UpdateBuffers(NamedTuple):
     """Arrays that updates share. New ones would cost page faults, which add a third to the time on a Dask worker."""
 
     visible: NDArray[np.float32]
@@ -34,17 +34,17 @@ class Scratch(NamedTuple):
     change: NDArray[np.float32]
 
     @classmethod
-    def of(cls, layer: Layer, batch_size: int) -> "Scratch":
+    def of(cls, layer: Layer, batch_size: int) -> "UpdateBuffers":
         rows, (n_visible, n_hidden) = batch_size + len(layer.chains), layer.weights.shape
         shapes = (rows, n_visible), (rows, n_hidden), (n_visible, n_hidden)
         return cls(*(np.empty(shape, np.float32) for shape in shapes))
 
 
-def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int, scratch: Scratch) -> None:
+def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int, buffers: UpdateBuffers) -> None:
     """In place. The data and the chains share their matrix products, which BLAS does faster than two."""
     weights, visible_bias, hidden_bias, chains, stream = layer
     size = len(batch)
-    visible, hidden = scratch.visible[: size + len(chains)], scratch.hidden[: size + len(chains)]
+    visible, hidden = buffers.visible[: size + len(chains)], buffers.hidden[: size + len(chains)]
     visible[:size], fantasies = batch, visible[size:]
     for step in range(gibbs_steps):
         if step:
@@ -57,4 +57,4 @@ def update(layer: Layer, batch: NDArray[Any], rate: float, gibbs_steps: int, scr
     visible_bias += shares @ visible
     hidden_bias += shares @ hidden
     hidden *= shares[:, None]
-    weights += np.matmul(visible.T, hidden, out=scratch.change)
+    weights += np.matmul(visible.T, hidden, out=buffers.change)

@@ -15,7 +15,7 @@ from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.machines.boltzmann import check_units
 from mcrel.profile import Profile
 from mcrel.rem.averages import is_saturated, matching_delta
-from mcrel.rem.model import Model
+from mcrel.rem.model import RandomEnergies
 
 CONTROLLED = ("resolution", "relevance", "delta_over_critical")
 
@@ -73,7 +73,7 @@ def fit_with_control(layers: Sequence[Any], gammas: Floats, seed: int) -> tuple[
 
 
 def _fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Floats) -> xr.Dataset:
-    def ratio(profile: Profile, model: Model) -> float:
+    def ratio(profile: Profile, model: RandomEnergies) -> float:
         return matching_delta(model, profile.resolution) / model.critical_delta
 
     by_layer = {
@@ -85,7 +85,7 @@ def _fit_profiles(profiles: Sequence[Profile], units: Sequence[int], gammas: Flo
         "zero": [profile.n_observed == 1 for profile in profiles],
     }
     ratios = [
-        [ratio(profile, Model.checked(n, gamma)) for gamma in gammas]
+        [ratio(profile, RandomEnergies.checked(n, gamma)) for gamma in gammas]
         for profile, n in zip(profiles, units, strict=True)
     ]
     fits = xr.Dataset(

@@ -71,6 +71,6 @@ class Experiment(Training):
         found["model_resolution"] = curve.resolution.values[-1:].reshape(())
         found["gap"] = np.array(np.ptp(spectrum.energy[:2]))
         bins = np.minimum(spectrum.energy / COST_BIN, COST_BINS).astype(int)
-        laws = spectrum.probability(COST_BETAS).probability.values
-        found["costs"] = np.array([np.bincount(bins, law, COST_BINS + 1)[:-1] for law in laws])
+        by_beta = spectrum.probability(COST_BETAS).probability.values
+        found["costs"] = np.array([np.bincount(bins, row, COST_BINS + 1)[:-1] for row in by_beta])
         return found

@@ -1,4 +1,4 @@
-"""Drawing states and images from a Boltzmann machine's own law."""
+"""Drawing states and images from a Boltzmann machine's own distribution."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 
 MAX_DRAWN_UNITS, MAX_STEPS = 10**9, 10**8
-_DEFAULT_STRETCHES = (1000, 1000, 2000, 4000, 8000)  # correctness: the steps between the checks of the chains
+_DEFAULT_STEPS = (1000, 1000, 2000, 4000, 8000)  # correctness: the steps between convergence checks
 # These decide the check: at least so many chains are run, and the two starts may differ by so many standard errors.
 _LEAST_CHAINS, _LARGEST_DIFFERENCE = 200, 4.0
 
@@ -28,7 +28,7 @@ Bits = NDArray[np.bool_]
 def sample(
     machine: RBM | DBN, draws: int, *, steps: int | None = None, rng: Seed = None, workers: int | None = None
 ) -> xr.Dataset:
-    """Draw states of all layers, and the images that they make, from a machine's own law.
+    """Draw states of all layers, and the images that they make, from a machine's own distribution.
 
     The top two layers form an RBM, and each layer below is drawn given the one above. If one of the top two has at most
     26 units, its states are enumerated and the draws are exact. Otherwise each draw is the end of its own Gibbs chain.
@@ -51,12 +51,12 @@ def sample(
     Returns
     -------
     xarray.Dataset
-        Over `draw`: the `image`, which is each visible unit's chance of being on; the `visible` units drawn from that;
-        and the hidden states `layer_1`, `layer_2` and so on. The attribute `method` is "exact" or "gibbs".
+        Over `draw`: the `image`, which is each visible unit's probability of being on; the `visible` units drawn from
+        that; and the hidden states `layer_1`, `layer_2` and so on. The attribute `method` is "exact" or "gibbs".
 
     Notes
     -----
-    The draws may hold 10^9 units in all. Chains that agree can still both have missed a part of the law.
+    The draws may hold 10^9 units in all. Chains that agree can still both have missed a part of the distribution.
 
     Examples
     --------
@@ -74,13 +74,13 @@ def sample(
     if is_exact:
         states = [_exact_hidden(top, draws, random, workers)]
     else:
-        stretches = _DEFAULT_STRETCHES if steps is None else [checks.integer("steps", steps, high=MAX_STEPS)]
-        states = [_gibbs_hidden(top, draws, stretches, random)]
+        increments = _DEFAULT_STEPS if steps is None else [checks.integer("steps", steps, high=MAX_STEPS)]
+        states = [_gibbs_hidden(top, draws, increments, random)]
     for layer in layers[::-1]:
-        chances = _visible_chances(layer, states[0])
-        states.insert(0, _drawn(chances, random))
+        probabilities = _visible_probabilities(layer, states[0])
+        states.insert(0, _drawn(probabilities, random))
     variables = {
-        "image": (("draw", "pixel"), chances, {"long_name": "probability that the pixel is 1"}),
+        "image": (("draw", "pixel"), probabilities, {"long_name": "probability that the pixel is 1"}),
         "visible": (("draw", "pixel"), states[0], {"long_name": "state of the pixel"}),
     }
     for depth in range(1, len(states)):
@@ -108,20 +108,22 @@ def _exact_hidden(rbm: RBM, draws: int, random: np.random.Generator, workers: in
     if rbm.n_hidden > rbm.n_visible:
         visible = _exact_hidden(RBM(rbm.weights.T, rbm.hidden_bias, rbm.visible_bias), draws, random, workers)
         return _drawn(expit(rbm.hidden_fields(visible)), random)
-    law = softmax(log_weights(rbm.weights, rbm.visible_bias, rbm.hidden_bias, workers))
-    return bits_of(random.choice(len(law), draws, p=law), rbm.n_hidden)
+    distribution = softmax(log_weights(rbm.weights, rbm.visible_bias, rbm.hidden_bias, workers))
+    return bits_of(random.choice(len(distribution), draws, p=distribution), rbm.n_hidden)
 
 
-def _gibbs_hidden(rbm: RBM, draws: int, stretches: Sequence[int], random: np.random.Generator) -> Bits:
+def _gibbs_hidden(rbm: RBM, draws: int, increments: Sequence[int], random: np.random.Generator) -> Bits:
     """The chains go on by each of these numbers of steps in turn, until they have forgotten their start."""
     hidden = np.zeros((max(draws, _LEAST_CHAINS), rbm.n_hidden), bool)
     hidden[1::2] = True
-    for steps in stretches:
+    for steps in increments:
         for _ in range(steps):
-            hidden = _drawn(expit(rbm.hidden_fields(_drawn(_visible_chances(rbm, hidden), random))), random)
+            hidden = _drawn(
+                expit(rbm.hidden_fields(_drawn(_visible_probabilities(rbm, hidden), random))), random
+            )
         if not _remember_their_start(rbm, hidden):
             return hidden[:draws]
-    warn(f"after {sum(stretches):,} steps the chains still remember their start; raise steps", stacklevel=3)
+    warn(f"after {sum(increments):,} steps the chains still remember their start; raise steps", stacklevel=3)
     return hidden[:draws]
 
 
@@ -136,9 +138,9 @@ def _remember_their_start(rbm: RBM, hidden: Bits) -> bool:
     return False
 
 
-def _visible_chances(rbm: RBM, hidden: Bits) -> Floats:
+def _visible_probabilities(rbm: RBM, hidden: Bits) -> Floats:
     return expit(hidden @ rbm.weights.T + rbm.visible_bias)
 
 
-def _drawn(chances: Floats, random: np.random.Generator) -> Bits:
-    return random.random(chances.shape) < chances
+def _drawn(probabilities: Floats, random: np.random.Generator) -> Bits:
+    return random.random(probabilities.shape) < probabilities

@@ -1,13 +1,16 @@
 """Greedy training of a stack of RBMs, as a task that can be cut between any two updates."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import ThreadpoolController
 
 from mcrel.core import checks
 from mcrel.core.checks import Integers
@@ -17,9 +20,8 @@ from mcrel.engine.recipe import Recipe
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import FLOAT_BYTES, SMALL_MEMORY, STATES_AT_ONCE, Task
 from mcrel.engine.work import Work
-from mcrel.machines.blas import blas_threads
 from mcrel.machines.boltzmann import BLOCK_ROWS, DBN, PASSING, RBM, check_units
-from mcrel.machines.contrastive import Layer, Scratch, initial_layer, update
+from mcrel.machines.contrastive import Layer, UpdateBuffers, initial_layer, update
 from mcrel.machines.units import draw
 
 MAX_UNITS = 20_000
@@ -33,6 +35,11 @@ _PARAMETERS = ("weights", "visible_bias", "hidden_bias")
 _UNITS_OF_OVERHEAD, _PRODUCTS_BESIDE_GIBBS, _MULTIPLICATIONS, _MEASURING = 60, 3, 20_000, 10
 # Memory, in bytes. Rows are held as bytes, and shuffled or measured in a copy. A layer's inputs are joined from blocks.
 _SINGLE_BYTES, _BYTES_A_UNIT, _BYTES_AN_INPUT = 4, 2, 8
+
+_blas_changed = threading.Condition()
+_blas_holders: list[int] = []
+_blas_limit = ExitStack()
+_blas_controller = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,7 @@ class Schedule:
             raise InputError(f"draw_inputs must be true or false, got {self.draw_inputs!r}")
 
 
-class _Phase(NamedTuple):
+class _TrainingPhase(NamedTuple):
     """An iteration is a unit of cost, not an update, so that progress is even across layers of any size."""
 
     depth: int
@@ -151,7 +158,7 @@ class Training(Task[TrainingState]):
         self._key, self.data, self.schedule, self.layers = key, data, schedule, hidden
         self._seed, self._stream_key, self._batches = seed, stream_key, -(-shape[0] // schedule.batch)
         self._rows = shape[0]
-        self._phases: list[_Phase] = []
+        self._phases: list[_TrainingPhase] = []
         self._inputs: dict[int, NDArray[Any]] = {}
         self._length = 1  # the last iteration concludes
         for depth, (n_visible, n_hidden) in enumerate(self._shapes):
@@ -162,7 +169,7 @@ class Training(Task[TrainingState]):
                 size = (n_visible + _UNITS_OF_OVERHEAD) * (n_hidden + _UNITS_OF_OVERHEAD)
                 cost = 1 + size * (2 * steps + _PRODUCTS_BESIDE_GIBBS) // _MULTIPLICATIONS
                 self._phases.append(
-                    _Phase(depth, refining, epochs * self._batches, steps, cost, self._length - 1)
+                    _TrainingPhase(depth, refining, epochs * self._batches, steps, cost, self._length - 1)
                 )
                 self._length += epochs * self._batches * cost
         self.weight = float(self._length + _MEASURING * self._batches)
@@ -208,7 +215,7 @@ class Training(Task[TrainingState]):
 
     def step(self, state: TrainingState, budget: int) -> tuple[TrainingState, Arrays]:
         done, layers, concluded = int(state.done), list(state.layers), {}
-        with blas_threads(self.schedule.threads):
+        with _blas_threads(self.schedule.threads):
             for phase in self._phases:
                 if updates := range(phase.updates_within(done), phase.updates_within(done + budget)):
                     layers[phase.depth] = self._train(layers, phase, updates)
@@ -225,13 +232,13 @@ class Training(Task[TrainingState]):
         machines = [RBM(layer.weights, layer.visible_bias, layer.hidden_bias) for layer in layers]
         return DBN(machines, passing=self.schedule.passing)
 
-    def _train(self, layers: Sequence[Layer], phase: _Phase, updates: range) -> Layer:
+    def _train(self, layers: Sequence[Layer], phase: _TrainingPhase, updates: range) -> Layer:
         schedule, depth, epoch = self.schedule, phase.depth, None
         if (data := self._inputs.get(depth)) is None:
             data = self._network(layers[:depth]).output(self.data()) if depth else self.data()
             self._inputs = {depth: data}
         layer = copied(layers[depth])
-        scratch = Scratch.of(layer, min(schedule.batch, len(data)))
+        buffers = UpdateBuffers.of(layer, min(schedule.batch, len(data)))
         for count in updates:
             if epoch != count // self._batches:
                 epoch = count // self._batches
@@ -241,7 +248,7 @@ class Training(Task[TrainingState]):
             batch = data[order[first : first + schedule.batch]]
             if depth and schedule.draw_inputs:
                 draw(batch, batch, layer.stream)
-            update(layer, batch, rate, phase.gibbs_steps, scratch)
+            update(layer, batch, rate, phase.gibbs_steps, buffers)
         return layer
 
     def _generator(self, depth: int, purpose: str) -> np.random.Generator:
@@ -351,3 +358,24 @@ def shuffle_pixels(images: ArrayLike, *, rng: Seed = None) -> NDArray[Any]:
     2.0
     """
     return generator(seed_of(rng), "shuffled pixels").permuted(check_units("images", images), axis=1)
+
+
+@contextmanager
+def _blas_threads(count: int) -> Iterator[None]:
+    """Hold BLAS to a number of threads, which decides how its float32 sums round.
+
+    The setting is the whole process's, so callers that want the same number share it, and others wait.
+    """
+    with _blas_changed:
+        _blas_changed.wait_for(lambda: not _blas_holders or _blas_holders[0] == count)
+        if not _blas_holders:
+            _blas_limit.enter_context(_blas_controller().limit(limits=count, user_api="blas"))
+        _blas_holders.append(count)
+    try:
+        yield
+    finally:
+        with _blas_changed:
+            _blas_holders.pop()
+            if not _blas_holders:
+                _blas_limit.close()
+                _blas_changed.notify_all()

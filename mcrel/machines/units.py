@@ -1,4 +1,4 @@
-"""The chances and states of binary units in float32, written so that they compile to vector instructions."""
+"""The probabilities and states of binary units in float32, written so that they compile to vector instructions."""
 
 import math
 
@@ -10,7 +10,7 @@ from mcrel.jit import inline, kernel, variates, vector_kernel
 
 Singles = NDArray[np.float32]
 
-# Speed: chances stay above 2^-30, so that their products are never the subnormal numbers that slow BLAS down.
+# Speed: probabilities stay above 2^-30, so that their products are never subnormal numbers, which slow BLAS down.
 _MOST_OCTAVES = np.float32(30)
 _OCTAVES_A_NAT = np.float32(1 / math.log(2))
 _TAYLOR = tuple(np.float32(math.log(2) ** power / math.factorial(power)) for power in range(6, -1, -1))
@@ -40,16 +40,16 @@ def sigmoid(fields: Singles, bias: Singles) -> Singles:
 
 
 @kernel
-def draw(chances: Singles, states: Singles, stream: Stream) -> None:
-    """Each state becomes 1 with its chance, by 24 bits from half a random word. The two arrays may be one."""
-    words, random = variates.load(stream), np.empty((chances.shape[1] + 1) // 2, np.uint64)
-    halves, drawn = random.view(np.uint32), np.empty(chances.shape[1], np.float32)
-    for row in range(chances.shape[0]):
+def draw(probabilities: Singles, states: Singles, stream: Stream) -> None:
+    """Each state becomes 1 with its probability, by 24 bits from half a random word. The two arrays may be one."""
+    words, random = variates.load(stream), np.empty((probabilities.shape[1] + 1) // 2, np.uint64)
+    halves, drawn = random.view(np.uint32), np.empty(probabilities.shape[1], np.float32)
+    for row in range(probabilities.shape[0]):
         for pair in range(len(random)):
             words, random[pair] = variates.next_word(words)
         for unit in range(len(drawn)):
             number = np.float32(np.int32(halves[unit] >> (_HALF_WORD - _DRAWN_BITS)))
-            drawn[unit] = number < chances[row, unit] * np.float32(2**_DRAWN_BITS)
+            drawn[unit] = number < probabilities[row, unit] * np.float32(2**_DRAWN_BITS)
         for unit in range(len(drawn)):
             states[row, unit] = drawn[unit]
     variates.store(stream, words)

@@ -1,4 +1,4 @@
-"""Averages over the disorder at finite n, and the values of Δ that they single out."""
+"""Averages over the disorder at finite n, the values of Δ that they single out, and a run's curves of them."""
 
 import math
 import zlib
@@ -13,9 +13,11 @@ from scipy.optimize import brentq, minimize_scalar
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, warn
+from mcrel.core.status import as_summary
 from mcrel.engine.tasks import Tabulation
 from mcrel.engine.threads import parallel_map
-from mcrel.rem.model import AVERAGES, Model
+from mcrel.engine.work import Work
+from mcrel.rem.model import AVERAGES, QUANTITIES, RandomEnergies
 from mcrel.rem.quadrature import bulk, disorder_average
 
 _WEIGHT = 10  # of one model's averages in a progress bar, where a realisation has 1
@@ -26,6 +28,8 @@ _NORM_TOLERANCE = 1e-8  # past it, the quadrature warns
 # These bear only on speed: where the search for the peak looks first, in ln Δ, and how a fit is bracketed.
 _FIRST_GRID = np.arange(-8, 9) / 2
 _FIRST_BRACKET, _BRACKET_GROWTH = 1.25, 4
+_MODEL = ("n", "gamma")
+_RATIO = "delta_over_critical"
 
 
 class Averaged(NamedTuple):
@@ -65,7 +69,7 @@ def quenched(n: int, gamma: float, delta: ArrayLike, *, workers: int | None = No
     >>> quenched(5, 1, 1.0).resolution.round(6).item()
     2.485494
     """
-    model = Model.checked(n, gamma)
+    model = RandomEnergies.checked(n, gamma)
     deltas = model.deltas(delta)
     return model.result(deltas, parallel_map(lambda value: _average(model, value), deltas, workers), AVERAGES)
 
@@ -99,7 +103,7 @@ def annealed(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
     >>> rem.annealed(20, 1, 2.0).resolution.round(3).item()
     2.0
     """
-    model = Model.checked(n, gamma)
+    model = RandomEnergies.checked(n, gamma)
     deltas, rows = model.deltas(delta), []
     for value in deltas:
         level = bulk(model.log_states, value, model.gamma)
@@ -135,7 +139,7 @@ def specific_heat_peak(n: int, gamma: float) -> float:
     >>> round(specific_heat_peak(25, 1), 4)
     1.0187
     """
-    model = Model.checked(n, gamma)
+    model = RandomEnergies.checked(n, gamma)
 
     def drop(log_ratio: float) -> float:
         return -_average(model, model.freezing_delta * math.exp(log_ratio))[2]
@@ -185,7 +189,7 @@ def fit(resolution: float, n: int, gamma: float, *, sample_size: int | None = No
     >>> round(fit(5.0, 25, 1), 4)
     1.215
     """
-    model = Model.checked(n, gamma)
+    model = RandomEnergies.checked(n, gamma)
     resolution = checks.real("resolution", resolution, low=0)
     if resolution > model.log_states * (1 + _ROUNDING):
         raise InputError(
@@ -205,7 +209,7 @@ def is_saturated(resolution: float, sample_size: int) -> bool:
     return resolution > math.log(sample_size / 2)
 
 
-def matching_delta(model: Model, resolution: float) -> float:
+def matching_delta(model: RandomEnergies, resolution: float) -> float:
     if resolution == 0:
         return math.inf
     if resolution >= model.log_states:
@@ -222,7 +226,7 @@ def matching_delta(model: Model, resolution: float) -> float:
     return brentq(excess, low, high, xtol=_FIT_PRECISION * high, rtol=_RELATIVE_FIT_PRECISION)
 
 
-def averages_task(model: Model, deltas: Floats) -> Tabulation:
+def averages_task(model: RandomEnergies, deltas: Floats) -> Tabulation:
     about = {"role": "averages", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
     key, shape = f"{model.n}/{model.gamma!r}", (len(deltas), len(AVERAGES))
     row_of, finish = partial(_average_at, model, deltas), partial(_all_averages, model, deltas)
@@ -231,11 +235,11 @@ def averages_task(model: Model, deltas: Floats) -> Tabulation:
     return task
 
 
-def _average_at(model: Model, deltas: Floats, index: int) -> Floats:
+def _average_at(model: RandomEnergies, deltas: Floats, index: int) -> Floats:
     return np.array(_average(model, deltas[index]))
 
 
-def _all_averages(model: Model, deltas: Floats, quenched_rows: Floats) -> Averaged:
+def _all_averages(model: RandomEnergies, deltas: Floats, quenched_rows: Floats) -> Averaged:
     try:
         peak = specific_heat_peak(*model)
     except InputError:  # it lies past the limit on Δ, which the values of `deltas` keep to
@@ -248,7 +252,7 @@ def _all_averages(model: Model, deltas: Floats, quenched_rows: Floats) -> Averag
     )
 
 
-def _average(model: Model, delta: float) -> tuple[float, float, float, float]:
+def _average(model: RandomEnergies, delta: float) -> tuple[float, float, float, float]:
     """The `AVERAGES`. H[u] is H[s] less the mean of ln W(z), where W = 2^n f is the density of levels."""
     if delta == 0:
         weibull_entropy = 1 + np.euler_gamma * (1 - 1 / model.gamma) - math.log(model.gamma)
@@ -263,3 +267,29 @@ def _average(model: Model, delta: float) -> tuple[float, float, float, float]:
         specific_heat,
         resolution - model.log_states + surprise,
     )
+
+
+def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
+    averages, realisations = work.where(role="averages"), work.where(role="realisation")
+    axes = averages.axes(*_MODEL) | {_RATIO: work.about[_RATIO]}
+    *models, points = map(len, axes.values())
+
+    def curves(tasks: Work, array: str, quantities: tuple[str, ...]) -> xr.Dataset:
+        values = tasks.gather(array, (points, len(quantities)))
+        values = values.reshape(*models, -1, points, len(quantities))
+        columns = zip(quantities, np.moveaxis(values, -1, 0), strict=True)
+        dimensions = (*_MODEL, "realisation", _RATIO)
+        return xr.Dataset({name: (dimensions, column) for name, column in columns}, axes)
+
+    summary = curves(averages, "quenched", AVERAGES).squeeze("realisation")
+    summary.update(
+        averages.grid(
+            {name: averages.gather(name) for name in ("critical_delta", "peak_over_critical")}, *_MODEL
+        )
+    )
+    groups = {"summary": as_summary(summary, "rem", _MODEL, unfinished=summary.critical_delta.isnull())}
+    if work.about["annealed"]:
+        groups["annealed"] = curves(averages, "annealed", AVERAGES).squeeze("realisation")
+    if realisations.records:
+        groups["realisations"] = curves(realisations, "drawn", QUANTITIES)
+    return groups

@@ -5,6 +5,7 @@ q(s) ∝ p(s)^β. "argmax" is the maximisation itself. The two part when both si
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
@@ -15,7 +16,7 @@ from scipy.special import softmax
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.status import as_curve, as_summary
-from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, Model, check_gamma
+from mcrel.rem.model import HIGHEST_GAMMA, LOWEST_GAMMA, RandomEnergies, check_gamma
 
 FORMS = ["gumbel", "argmax"]
 MAX_STATES, MAX_NU = 2**20, 1e12
@@ -26,7 +27,7 @@ _LARGEST_EXPONENT = 700
 
 
 def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
-    """The law of the state s that maximises u_s + v, where v is the best of many random terms from a layer below.
+    """The distribution of the s that maximises u_s + v, with v the best of many random terms from a layer below.
 
     Parameters
     ----------
@@ -53,16 +54,16 @@ def clamped(u: ArrayLike, n_t: int, gamma: float, delta_t: float) -> xr.Dataset:
     --------
     >>> import numpy as np
     >>> from mcrel.rem import clamped
-    >>> law = clamped(-np.log(np.arange(1, 17)), 5, 2, 2 * (5 * np.log(2)) ** 0.5)
-    >>> law.probability.isel(state=0).round(4).values
+    >>> distribution = clamped(-np.log(np.arange(1, 17)), 5, 2, 2 * (5 * np.log(2)) ** 0.5)
+    >>> distribution.probability.isel(state=0).round(4).values
     array([0.2958, 0.3697])
     """
-    model, u = Model.checked(n_t, gamma, "n_t"), checks.axis("u", u)
+    model, u = RandomEnergies.checked(n_t, gamma, "n_t"), checks.axis("u", u)
     checks.integer("the number of states", len(u), high=MAX_STATES)
     delta_t = checks.real("delta_t", delta_t, positive=True)
     beta = model.critical_delta / delta_t
-    laws = [softmax(beta * u), _winning_chances((u.max() - u) / delta_t, model)]
-    variables = {"probability": (("form", "state"), np.array(laws)), "beta": beta}
+    distributions = [softmax(beta * u), _winning_probabilities((u.max() - u) / delta_t, model)]
+    variables = {"probability": (("form", "state"), np.array(distributions)), "beta": beta}
     return as_curve(xr.Dataset(variables, {"form": FORMS, "state": range(len(u))}), "clamped")
 
 
@@ -137,6 +138,13 @@ def clamped_entropy(gamma: float, ratio: float, nu: ArrayLike) -> xr.Dataset:
     )
 
 
+def entropy_cuts(cuts: Sequence[tuple[float, float]], nu: ArrayLike) -> xr.Dataset:
+    """`clamped_entropy` along ν, for each pair of γ and Δ_s/Δ_t."""
+    entropies = xr.concat([clamped_entropy(gamma, ratio, nu) for gamma, ratio in cuts], "cut")
+    gammas, ratios = np.array(cuts, float).T
+    return entropies.assign(gamma=("cut", gammas), ratio=("cut", ratios))
+
+
 def _sizes(nu: ArrayLike) -> Floats:
     nus = checks.axis("nu", nu, high=MAX_NU)
     checks.real("nu", nus.min(), positive=True)
@@ -149,19 +157,18 @@ def _boundary(gamma: Floats, nu: Floats) -> Floats:
     return np.where(gamma < 1, [smooth / gamma, jump], smooth)
 
 
-def _winning_chances(gaps: Floats, model: Model) -> Floats:
+def _winning_probabilities(gaps: Floats, model: RandomEnergies) -> Floats:
     """q(s) = ∫ (F'/F)(y - u_s) Π F(y - u_s') dy, integrated over t = z^γ of the likeliest state."""
     size, gamma = model.log_states, model.gamma
     gaps, position, times = np.unique(gaps, return_inverse=True, return_counts=True)
 
-    def density(leader: float) -> Floats:
-        stretch = 1 + gaps / leader ** (1 / gamma)
-        t = leader * stretch**gamma
+    def density(t_top: float) -> Floats:
+        z_ratio = 1 + gaps / t_top ** (1 / gamma)
+        t = t_top * z_ratio**gamma
         tail = np.exp(-np.minimum(t, _LARGEST_EXPONENT))
         log_all_below = np.exp(size - t) * np.log1p(-tail) / tail @ times
-        return np.exp(size - t + log_all_below) / -np.expm1(-t) * stretch ** (gamma - 1)
+        return np.exp(size - t + log_all_below) / -np.expm1(-t) * z_ratio ** (gamma - 1)
 
     start, stop = max(size - _BELOW, 0), size + math.log(times.sum()) + _ABOVE
-    return quad_vec(density, start, stop, epsrel=_PRECISION, points=np.arange(start, stop, _PANEL)[1:])[0][
-        position
-    ]
+    panels = np.arange(start, stop, _PANEL)[1:]
+    return quad_vec(density, start, stop, epsrel=_PRECISION, points=panels)[0][position]

@@ -6,7 +6,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import digamma, polygamma
 
-from mcrel.rem.model import Model
+from mcrel.rem.model import RandomEnergies
 
 _ROUNDING = 1e-14  # correctness: a Δ this near freezing is on it
 
@@ -36,7 +36,7 @@ def critical_delta(n: int, gamma: float) -> float:
     >>> round(critical_delta(25, 2), 4)
     8.3255
     """
-    return Model.checked(n, gamma).critical_delta
+    return RandomEnergies.checked(n, gamma).critical_delta
 
 
 def limit(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
@@ -68,12 +68,12 @@ def limit(n: int, gamma: float, delta: ArrayLike) -> xr.Dataset:
     >>> limit(100, 1, 2.0).resolution.round(6).item()  # 2 ln 2
     1.386294
     """
-    model = Model.checked(n, gamma)
+    model = RandomEnergies.checked(n, gamma)
     deltas = model.deltas(delta)
     return model.result(deltas, [_leading_terms(model, value) for value in deltas])
 
 
-def _leading_terms(model: Model, delta: float) -> tuple[float, float, float]:
+def _leading_terms(model: RandomEnergies, delta: float) -> tuple[float, float, float]:
     size, gamma = model.log_states, model.gamma
     if math.isclose(delta, model.freezing_delta, rel_tol=_ROUNDING):
         return delta * size ** (1 / gamma), math.nan, math.nan

@@ -22,7 +22,7 @@ _DEEPEST_GROUND_STATE, _DEEPEST_OUTLIER = 1e10, 1e13
 _OUTLIER_NATS = 40  # how much less likely than the ground state an outlier is
 
 
-class Model(NamedTuple):
+class RandomEnergies(NamedTuple):
     n: int
     gamma: float
 

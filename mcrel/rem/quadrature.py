@@ -145,7 +145,7 @@ def disorder_average(
 ) -> tuple[float, float, float, float, float]:
     """E ln Z, E H, E C, E ⟨-ln f(z)⟩, and the integral of the density of y, which should be 1.
 
-    The law of y is known at the ends of each panel, so a panel is halved until its nodes give the right mass.
+    The distribution of y is known at the ends of each panel, so a panel is halved until its nodes give the right mass.
     """
     top = log_states + _energy(log_states + 1, delta, gamma)
     while _level_at(top, log_states, delta, gamma)[1] < -_NEGLIGIBLE_MASS:

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats
+from mcrel.core.quantities import described
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.tasks import Calculation
 from mcrel.jit import kernel
-from mcrel.rem.model import QUANTITIES, Model
+from mcrel.rem.model import QUANTITIES, RandomEnergies
 from mcrel.rem.quadrature import bulk
 
 MAX_REALISATIONS = 10**6
@@ -77,16 +78,17 @@ def sample(
     >>> rem.sample(20, 1, [0.5, 2], realisations=3, rng=0).resolution.shape
     (3, 2)
     """
-    model, seed = Model.checked(n, gamma), seed_of(rng)
+    model, seed = RandomEnergies.checked(n, gamma), seed_of(rng)
     deltas = model.deltas(delta)
     count = checks.integer("realisations", realisations, high=MAX_REALISATIONS)
     levels = checks.integer("levels", levels, high=MAX_LEVELS)
     rows = realisations_recipe(model, deltas, count, seed, levels).run(workers)
-    return model.result(deltas, rows, over=("realisation",)).assign_coords(realisation=range(count))
+    drawn = model.result(deltas, rows, over=("realisation",))
+    return described(drawn.assign_coords(realisation=range(count)))
 
 
 def realisations_recipe(
-    model: Model, deltas: Floats, count: int, seed: int, levels: int = _LEVELS
+    model: RandomEnergies, deltas: Floats, count: int, seed: int, levels: int = _LEVELS
 ) -> Recipe[Floats]:
     """It gives an array over (realisation, delta, quantity)."""
     about = {"role": "realisation", **model._asdict(), "covers": zlib.crc32(deltas.tobytes())}
@@ -108,7 +110,7 @@ def realisations_recipe(
     return Recipe(tasks, lambda work: work.gather("drawn"))
 
 
-def _realise(model: Model, deltas: Floats, seed: int, index: int, levels: int) -> Realised:
+def _realise(model: RandomEnergies, deltas: Floats, seed: int, index: int, levels: int) -> Realised:
     rng, states = generator(seed, f"rem/{model.n}/{index}"), 2 ** min(model.n, _LARGEST_COUNTED_N)
     sums = np.cumsum(rng.standard_exponential(min(levels, states)))
     undrawn = states - len(sums)

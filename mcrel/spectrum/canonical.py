@@ -1,9 +1,9 @@
-"""The Boltzmann law over a list of energy levels: its averages, and the β at which one of them peaks."""
+"""The Boltzmann distribution over a list of energy levels: its averages, and the β at which one of them peaks."""
 
 import heapq
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrel.core.checks import Floats, Integers
-from mcrel.spectrum.peaks import highest_peak
 
 # In the search for a peak, levels this unlikely are left out. That bears only on speed.
 _NEGLIGIBLE = -80.0
@@ -33,6 +32,10 @@ _VERY_MANY_LEVELS = 10**5
 # Rounding moves an energy by up to this share of a bin. It is just under a half, so that two levels never meet.
 _LARGEST_ROUNDING = 0.499
 ERRORS_IN_WORST_CASE = 2  # the error of binning is the largest change that it could make, over this
+# The grid is trusted to show each peak to within this share of its height.
+_RIVAL_SHARE = 0.1
+_MOST_RIVALS = 12
+_PRECISION = 1e-9
 
 
 class Averages(NamedTuple):
@@ -48,8 +51,8 @@ class Averages(NamedTuple):
 QUANTITIES = Averages._fields
 
 
-class Law(NamedTuple):
-    """The levels that have any probability at one β."""
+class Boltzmann(NamedTuple):
+    """The distribution at one β, over the levels that have any probability there."""
 
     levels: Integers
     log_probability: Floats
@@ -76,7 +79,7 @@ def _unexplained(hot: _Node, cold: _Node) -> float:
 
 
 def _most_relevance(hot: _Node, cold: _Node) -> float:
-    """Between two β: the entropy of an even law over all levels that matter there."""
+    """Between two β: the entropy of a uniform distribution over all levels that matter there."""
     return math.log(max(hot.stop, cold.stop) - min(hot.first, cold.first))
 
 
@@ -87,7 +90,7 @@ class Levels:
     energy: Floats
     log_degeneracy: Floats
 
-    def law(self, beta: float) -> Law:
+    def distribution(self, beta: float) -> Boltzmann:
         near = self._within_reach(beta)
         energy, log_degeneracy = self.energy[near], self.log_degeneracy[near]
         # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
@@ -97,7 +100,7 @@ class Levels:
         levels = np.flatnonzero(logs > _UNDERFLOW)
         log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
         log_z = log_degeneracy[top] - beta * energy[top] + log_total
-        return Law(near.start + levels, logs[levels] - log_total, log_z)
+        return Boltzmann(near.start + levels, logs[levels] - log_total, log_z)
 
     def _ground(self, beta: float) -> float:
         return self._extremes[0 if beta >= 0 else 1]
@@ -125,7 +128,7 @@ class Levels:
         return slice(blocks[0] * _BLOCK, (blocks[-1] + 1) * _BLOCK)
 
     def averages(self, beta: float, bin_width: float | None = None) -> Averages:
-        return self._averages(self.law(beta), beta, bin_width)
+        return self._averages(self.distribution(beta), beta, bin_width)
 
     def binning_errors(self, beta: float, bin_width: float | None, energy_bin: float) -> Floats:
         """Of the `Averages`, if the energies were rounded to multiples of `energy_bin`.
@@ -133,18 +136,18 @@ class Levels:
         The roundings need not cancel: all states of a level may share one, and neighbouring levels nearly so. So each
         level is moved to whichever edge of its bin changes an average most, to first order.
         """
-        law, rounding = self.law(beta), _LARGEST_ROUNDING * energy_bin
-        part = Levels(self.energy[law.levels], self.log_degeneracy[law.levels])
-        centre = self._averages(law, beta, bin_width)
-        probability, excess = np.exp(law.log_probability), part.energy - centre.mean_energy
+        distribution, rounding = self.distribution(beta), _LARGEST_ROUNDING * energy_bin
+        part = Levels(self.energy[distribution.levels], self.log_degeneracy[distribution.levels])
+        centre = self._averages(distribution, beta, bin_width)
+        probability, excess = np.exp(distribution.log_probability), part.energy - centre.mean_energy
         gradients = [
             excess * math.copysign(1, beta),  # of the resolution and the mean
             2 * excess - beta * (excess**2 - centre.energy_var),  # of the variance
-            probability @ law.log_probability - law.log_probability,  # of the relevance
+            probability @ distribution.log_probability - distribution.log_probability,  # of the relevance
         ]
         nats, split = abs(beta) * rounding, 0.0
         if bin_width:  # it then changes in jumps, as levels cross the edge of a bin
-            cost = (part.log_degeneracy - law.log_probability) / bin_width
+            cost = (part.log_degeneracy - distribution.log_probability) / bin_width
             gradients += [cost % 1 - 0.5, cost % 2 - 1]
             # An edge may also divide a level. A cost moves with its own energy and with ln Z.
             split = probability[np.abs(cost - np.rint(cost)) * bin_width < 2 * nats].max(initial=0)
@@ -183,9 +186,9 @@ class Levels:
     def beta_of_peak(self, quantity: str, bin_width: float | None) -> float:
         """The β ≥ 0 at which one of the `Averages` is largest.
 
-        A peak can hide only between two β whose laws differ. Δβ Δ⟨E⟩ is their symmetric Kullback-Leibler
-        divergence, and bounds that of all laws between them, so intervals are halved until it is small. Those
-        that cannot hold the peak are spared, as a large model would have tens of thousands.
+        A peak can hide only between two β whose distributions differ. Δβ Δ⟨E⟩ is their symmetric Kullback-Leibler
+        divergence, and bounds that of all distributions between them, so intervals are halved until it is small.
+        Those that cannot hold the peak are spared, as a large model would have tens of thousands.
         """
         step = _STEP
         if bin_width and len(self.energy) <= _FEW_LEVELS:
@@ -221,29 +224,61 @@ class Levels:
             return float(getattr(between(nodes[after - 1], nodes[after], beta).averages, quantity))
 
         heights = [getattr(node.averages, quantity) for node in nodes]
-        return highest_peak(np.array(grid), np.array(heights), height)
+        return _highest_peak(np.array(grid), np.array(heights), height)
 
     def _node(self, beta: float, bin_width: float | None, first: int, stop: int) -> _Node:
         is_whole = stop - first == len(self.energy)
         part = self if is_whole else Levels(self.energy[first:stop], self.log_degeneracy[first:stop])
-        law = part.law(beta)
-        likely = first + law.levels[law.log_probability > _NEGLIGIBLE]
-        return _Node(beta, part._averages(law, beta, bin_width), int(likely[0]), int(likely[-1]) + 1)
+        distribution = part.distribution(beta)
+        likely = first + distribution.levels[distribution.log_probability > _NEGLIGIBLE]
+        return _Node(beta, part._averages(distribution, beta, bin_width), int(likely[0]), int(likely[-1]) + 1)
 
-    def _averages(self, law: Law, beta: float, bin_width: float | None) -> Averages:
-        probability, energy = np.exp(law.log_probability), self.energy[law.levels]
-        cost = self.log_degeneracy[law.levels] - law.log_probability
+    def _averages(self, distribution: Boltzmann, beta: float, bin_width: float | None) -> Averages:
+        probability, energy = np.exp(distribution.log_probability), self.energy[distribution.levels]
+        cost = self.log_degeneracy[distribution.levels] - distribution.log_probability
         resolution = np.sum(probability * cost)
         if bin_width:
             bins = np.floor(cost / bin_width)
             masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
             relevance = max(-np.sum(masses * np.log(masses)), 0.0)
         else:
-            relevance = 0.0 - float(np.sum(probability * law.log_probability))
+            relevance = 0.0 - float(np.sum(probability * distribution.log_probability))
         likeliest = energy[probability.argmax()]
         shift = np.sum(probability * (energy - likeliest))
         variance = np.sum(probability * (energy - likeliest - shift) ** 2)
         heat = beta * (beta * variance)
         return Averages(
-            law.log_z, resolution, relevance, resolution - relevance, heat, likeliest + shift, variance
+            distribution.log_z,
+            resolution,
+            relevance,
+            resolution - relevance,
+            heat,
+            likeliest + shift,
+            variance,
         )
+
+
+def _highest_peak(grid: Floats, heights: Floats, height: Callable[[float], float]) -> float:
+    """Where `height` is largest, given its `heights` on a rising `grid` that resolves every peak.
+
+    The highest point of the grid need not lie on the highest peak, so each peak that could be is climbed.
+
+    >>> def two_peaks(x):
+    ...     return max(1 - (x - 1) ** 2, 1.02 - (x - 3.2) ** 2)
+    >>> grid = np.arange(5.0)
+    >>> round(_highest_peak(grid, np.array([two_peaks(x) for x in grid]), two_peaks), 6)
+    3.2
+    """
+    from scipy.optimize import minimize_scalar
+
+    padded = np.pad(heights, 1, constant_values=-np.inf)
+    is_top = (heights > padded[:-2]) & (heights >= padded[2:])
+    rivals = np.flatnonzero(is_top & (heights >= heights.max() - _RIVAL_SHARE * abs(heights.max())))
+    summits = []
+    for top in rivals[np.argsort(-heights[rivals], kind="stable")][:_MOST_RIVALS]:
+        bounds = grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]
+        climbed = minimize_scalar(
+            lambda x: -height(x), bounds=bounds, options={"xatol": _PRECISION * abs(bounds[1])}
+        )
+        summits += [(heights[top], grid[top]), (-climbed.fun, climbed.x)]
+    return float(max(summits, key=lambda summit: summit[0])[1])

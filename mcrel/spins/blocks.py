@@ -1,21 +1,29 @@
 """Spins that are exchangeable within blocks. A state's energy then depends on each block's magnetisation alone."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from mcrel.core.checks import Floats, Integers
+from mcrel.engine.recipe import Recipe
+from mcrel.engine.tasks import Calculation
 from mcrel.engine.threads import stop_if_abandoned
+from mcrel.engine.work import Work
 from mcrel.jit import kernel
-from mcrel.spectrum import merge_levels
+from mcrel.spectrum import Spectrum, merge_levels
 from mcrel.spins.couplings import Couplings
-from mcrel.spins.levels import Listed
 
 MAX_COMBINATIONS = 3 * 10**8
 _MERGED_AT_ONCE = 2**22  # it bears only on memory and speed
 _BYTES_A_COMBINATION = 64  # while it is merged, as measured
+
+
+class ListedLevels(NamedTuple):
+    energy: Floats
+    log_degeneracy: Floats
 
 
 class Blocks(NamedTuple):
@@ -53,7 +61,7 @@ def find_blocks(couplings: Couplings) -> Blocks | None:
     return Blocks(np.array(list(map(len, members))), np.array(rows)[:, lasts], couplings.fields[lasts])
 
 
-def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = None) -> Listed:
+def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = None) -> ListedLevels:
     """Whole couplings add up exactly in floating point, so equal energies come out equal."""
     log_choices = np.concatenate([_log_binomials(size) for size in blocks.sizes])
     # Without fields, the second half of the combinations is the first with every spin flipped.
@@ -69,7 +77,7 @@ def block_levels(blocks: Blocks, unit: float = 1.0, energy_bin: float | None = N
         if energy_bin:
             new_energy = np.floor(new_energy * (unit / energy_bin) + 0.5)
         energy, logs = merge_levels(np.append(energy, new_energy), np.append(logs, new_logs))
-    return Listed(energy * (energy_bin or unit), logs)
+    return ListedLevels(energy * (energy_bin or unit), logs)
 
 
 def _log_binomials(size: int) -> Floats:
@@ -96,3 +104,19 @@ def _combinations(blocks: Blocks, log_choices: Floats, first: int, count: int) -
             logs[row] += log_choices[offset + ups]
             offset += sizes[a] + 1
     return energy, logs
+
+
+def in_one_step(
+    name: str,
+    levels: Callable[..., ListedLevels],
+    *arguments: object,
+    memory: int,
+    energy_bin: float | None = None,
+) -> Recipe[Spectrum]:
+    """For a method that lists its levels at once, as `block_levels` does."""
+    about = {"role": "levels", "model": name, "energy_bin": energy_bin}
+    return Recipe([Calculation(f"levels/{name}", about, levels, *arguments, memory=memory)], listed_spectrum)
+
+
+def listed_spectrum(work: Work) -> Spectrum:
+    return Spectrum(*ListedLevels(**next(work.states())), generic=False, energy_bin=work.shared("energy_bin"))

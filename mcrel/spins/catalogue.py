@@ -1,18 +1,25 @@
 """The spin models that a card can name. To offer another, add one entry to `MODELS`."""
 
+import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
 
 from mcrel.core import checks
+from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
-from mcrel.spins import disorder, models
+from mcrel.spins import models
 from mcrel.spins.lattices import lattice, square_lattice, triangles
-from mcrel.spins.terms import Listing
+from mcrel.spins.terms import Listing, members_of
 
 MAX_DIMENSION = 20
+MAX_TERMS = 2 * 10**6
+_UNUSED_BITS = 12  # of a 64-bit word, so that a uniform number is exact and is neither 0 nor 1
 
 
 class SpinModel(NamedTuple):
@@ -27,9 +34,8 @@ class SpinModel(NamedTuple):
     takes: dict[str, Any] = {}  # noqa: RUF012
     largest_n: int | None = None
     is_random: bool = False
-    sized: Callable[[int, dict[str, Any]], dict[str, Any]] = lambda n, keys: {
-        "n": n
-    }  # keys that give it n spins
+    # The keys that give it n spins.
+    sized: Callable[[int, dict[str, Any]], dict[str, Any]] = lambda n, keys: {"n": n}
 
 
 def _lattice(
@@ -58,9 +64,30 @@ def _baxter_wu(side: int) -> Listing:
     return Listing(members, np.ones(members.shape[0]))
 
 
-def _edwards_anderson(random: np.random.Generator, **keys: Any) -> Listing:
-    law = keys.pop("disorder")
-    return disorder.edwards_anderson(_lattice(**keys), law, random)
+def _edwards_anderson(disorder: str, random: np.random.Generator, **keys: Any) -> Listing:
+    """A J of variance 1 on each bond of a lattice."""
+    upper = sparse.triu(_lattice(**keys), 1, "coo")
+    ends = np.repeat(np.transpose(upper.coords), upper.data.astype(int), axis=0)  # a side of 2 has two bonds
+    members = members_of(np.full(len(ends), 2), ends.ravel(), upper.shape[0])
+    return Listing(members, _strengths(len(ends), disorder, random))
+
+
+def p_spin(n: int, p: int, disorder: str, random: np.random.Generator) -> Listing:
+    """A J of variance p! / (2 n^(p-1)) on every p spins. At p = 2 this is the model of Sherrington and Kirkpatrick."""
+    n, p = checks.integer("n", n, high=MAX_TERMS), checks.integer("p", p, high=20)
+    if p > n:
+        raise InputError(f"p = {p} is more than the n = {n} spins")
+    count = checks.integer("the number of terms", math.comb(n, p), high=MAX_TERMS)
+    variables = np.fromiter(itertools.chain.from_iterable(itertools.combinations(range(n), p)), np.int64)
+    spread = math.sqrt(math.factorial(p) / (2 * n ** (p - 1)))
+    return Listing(members_of(np.full(count, p), variables), spread * _strengths(count, disorder, random))
+
+
+def _strengths(count: int, disorder: str, random: np.random.Generator) -> Floats:
+    """From raw words, which NumPy promises to keep. So a run that is carried on meets the same realisations."""
+    uniform = ((random.bit_generator.random_raw(count) >> _UNUSED_BITS) + 0.5) / 2 ** (64 - _UNUSED_BITS)
+    is_binary = checks.choice("disorder", disorder, ("binary", "gaussian")) == "binary"
+    return np.sign(uniform - 0.5) if is_binary else ndtri(uniform)
 
 
 _LATTICE = {"side": int, "dimension": int, "shape": list[int], "periodic": bool | list[bool]}
@@ -80,6 +107,6 @@ MODELS = {
     "edwards_anderson": SpinModel(
         _edwards_anderson, {"disorder": str}, _LATTICE, is_random=True, sized=_side_of
     ),
-    "sk": SpinModel(partial(disorder.p_spin, p=2), {"n": int, "disorder": str}, is_random=True),
-    "p_spin": SpinModel(disorder.p_spin, {"n": int, "p": int, "disorder": str}, is_random=True),
+    "sk": SpinModel(partial(p_spin, p=2), {"n": int, "disorder": str}, is_random=True),
+    "p_spin": SpinModel(p_spin, {"n": int, "p": int, "disorder": str}, is_random=True),
 }

@@ -9,10 +9,12 @@ from scipy import sparse
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
-from mcrel.spectrum.lattice import ROUNDING, common_unit
+from mcrel.spectrum import ROUNDING, common_unit
 
 MAX_SPINS = 10**6
 _SINGLE_ROUNDING = 2e-7  # correctness: that of float32
+# These bear on a message: a coupling is said to diverge from this share of the largest on, and so many are named.
+_DIVERGING_SHARE, _MOST_NAMED = 0.3, 5
 
 
 class Couplings(NamedTuple):
@@ -59,3 +61,20 @@ def read_couplings(couplings: Any, fields: ArrayLike | None) -> Couplings:
     if unit:
         upper.data, fields = np.rint(upper.data / unit), np.rint(fields / unit)
     return Couplings(sparse.csr_array(upper + upper.T), fields, unit)
+
+
+def diverging_in_words(couplings: dict[Any, float]) -> str:
+    """`couplings` has those of a fit that the data do not determine, by the name of their term.
+
+    Reports use it too, so it stands apart from the fit, which imports Numba.
+    """
+    least = _DIVERGING_SHARE * max(map(abs, couplings.values()))
+    large = [name for name, coupling in couplings.items() if abs(coupling) >= least]
+    small = [name for name, coupling in couplings.items() if abs(coupling) < least]
+    others = f", and the data do not determine {_listed(small)} either" if small else ""
+    return f"{_listed(large)} diverge{others}"
+
+
+def _listed(names: list[Any]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more

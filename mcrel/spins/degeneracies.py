@@ -6,6 +6,9 @@ that every level sends as many flips as these ratios predict (the model of Bradl
 
 Those equations are linear in the counts. A fit to their logarithms is not: with many levels each count is small,
 and the bias of its logarithm adds up over all pairs while the noise averages out.
+
+The likelihood is logistic, and its Hessian is a banded Laplacian over up to millions of levels. So Newton's method here
+has nothing to share with that of `fitting`, whose Hessian is a dense covariance over all states.
 """
 
 from typing import Any, NamedTuple
@@ -24,7 +27,7 @@ _LONGEST_STEP = 2.0  # in the log odds of any pair; a longer one could overshoot
 _MOST_STEPS = 100
 
 
-class _Pairs(NamedTuple):
+class _LevelPairs(NamedTuple):
     """Pairs of levels with flips between them. Only levels that were visited are numbered."""
 
     lower: Integers
@@ -40,7 +43,9 @@ def fit_degeneracies(flips: Integers, log_states: float, allowed: Any = True) ->
     pairs = _pairs(flips, known)
     # `exposure` is ln(V/W). Pairs that were counted both ways give a first guess by least squares.
     counted = (pairs.forth > 0) & (pairs.back > 0)
-    both_ways = _Pairs(pairs.lower[counted], pairs.upper[counted], pairs.forth[counted], pairs.back[counted])
+    both_ways = _LevelPairs(
+        pairs.lower[counted], pairs.upper[counted], pairs.forth[counted], pairs.back[counted]
+    )
     stiffness = 1 / (1 / both_ways.forth + 1 / both_ways.back)
     exposure = _relax(both_ways, stiffness, stiffness * np.log(both_ways.forth / both_ways.back), len(known))
     total = pairs.forth + pairs.back
@@ -58,14 +63,14 @@ def fit_degeneracies(flips: Integers, log_states: float, allowed: Any = True) ->
     return logs + (log_states - logsumexp(logs))
 
 
-def _pairs(flips: Integers, levels: Integers) -> _Pairs:
+def _pairs(flips: Integers, levels: Integers) -> _LevelPairs:
     reach = flips.shape[1] // 2
     number = np.full(len(flips) + reach, -1)
     number[levels] = np.arange(len(levels))
     lower, step = np.nonzero(number[levels[:, None] + np.arange(1, reach + 1)] >= 0)
     start, step = levels[lower], step + 1
     forth, back = flips[start, reach + step].astype(float), flips[start + step, reach - step].astype(float)
-    return _Pairs(*(values[forth + back > 0] for values in (lower, number[start + step], forth, back)))
+    return _LevelPairs(*(values[forth + back > 0] for values in (lower, number[start + step], forth, back)))
 
 
 def _linked_levels(flips: Integers, visits: Integers) -> Integers:
@@ -80,7 +85,7 @@ def _linked_levels(flips: Integers, visits: Integers) -> Integers:
     return visited[part == np.bincount(part, visits[visited]).argmax()]
 
 
-def _relax(pairs: _Pairs, stiffness: Floats, push: Floats, size: int) -> Floats:
+def _relax(pairs: _LevelPairs, stiffness: Floats, push: Floats, size: int) -> Floats:
     """Where the levels come to rest if each pair is a spring that is pushed apart. The first level stays at 0."""
     if size == 1:
         return np.zeros(1)

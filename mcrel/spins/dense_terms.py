@@ -23,8 +23,7 @@ from mcrel.spins.enumeration import (
     counted_spectrum,
     ranges_of_tasks,
 )
-from mcrel.spins.levels import Ladder
-from mcrel.spins.terms import Terms
+from mcrel.spins.terms import Ladder, Terms
 
 # The lower spins have about as many states as there are terms, within these bits. It bears on the keys of stored tasks.
 _LOWER_BITS = (11, 18)

@@ -17,15 +17,13 @@ from mcrel.engine.tasks import SMALL_MEMORY, Task
 from mcrel.engine.threads import Pool, stop_if_abandoned
 from mcrel.engine.work import Work
 from mcrel.spectrum import Spectrum, merge_levels
-from mcrel.spins.elimination_cost import MOST_BITS, Route, needs_logs, odd_terms, steps_of
-from mcrel.spins.frontier import Removal, completions_for, sum_out
-from mcrel.spins.levels import Ladder
-from mcrel.spins.terms import Terms
+from mcrel.spins.boundary import Removal, completions_for, sum_out
+from mcrel.spins.elimination_cost import MOST_BITS, EliminationOrder, needs_logs, odd_terms, steps_of
+from mcrel.spins.terms import Ladder, Terms
 
-_FIRST_EXPONENT = (
-    -MOST_BITS // 2
-)  # counts are kept times 2 to this power, so that they use a float's whole range
-_LARGEST_COMPLETION = 2.0**62  # larger ones belong to frontiers that are refused
+# Counts are kept times 2 to this power, so that they use a float's whole range.
+_FIRST_EXPONENT = -MOST_BITS // 2
+_LARGEST_COMPLETION = 2.0**62  # larger ones belong to boundaries that are refused
 _SECONDS_AN_ITERATION = 0.01  # as forecast; it bears on the keys of stored tasks
 _CELLS_A_CHUNK = 2**20  # that one thread takes; it bears only on speed
 _DIGITS_OF_KEY = 12
@@ -44,17 +42,24 @@ class Elimination(Task[Summed]):
     Odd terms get one more spin, which is summed out last. All terms then keep their sign if every spin is flipped.
     """
 
-    def __init__(self, terms: Terms, route: Route, name: str, energy_bin: float | None, threads: int) -> None:
-        self.route, self._terms, self._name = route, terms, name
-        self._energy_bin, self._threads = energy_bin, threads
-        added, enters = steps_of(terms, route.order)
+    def __init__(
+        self, terms: Terms, order: EliminationOrder, name: str, energy_bin: float | None, threads: int
+    ) -> None:
+        self.order = order
+        self._terms = terms
+        self._name = name
+        self._energy_bin = energy_bin
+        self._threads = threads
+        added, enters = steps_of(terms, order.variables)
         odd, by_step = odd_terms(terms), np.argsort(added, kind="stable")
         extra = sparse.csr_array((np.ones(len(odd)), (odd, 0 * odd)), (len(added), 1))
-        self._members = sparse.hstack([terms.members[:, route.order], extra], "csr")[by_step].sorted_indices()
+        self._members = sparse.hstack([terms.members[:, order.variables], extra], "csr")[
+            by_step
+        ].sorted_indices()
         self._strengths = terms.strengths[by_step].astype(np.int64)
         self._first_terms = np.searchsorted(added[by_step], np.arange(terms.n + 2))
         self._enters = np.append(enters, added[odd].min(initial=terms.n))
-        ticks = np.cumsum(route.seconds) // _SECONDS_AN_ITERATION
+        ticks = np.cumsum(order.seconds) // _SECONDS_AN_ITERATION
         self._first_steps = [*np.unique(ticks, return_index=True)[1].tolist(), terms.n + 1]
         parts = self._members.indptr, self._members.indices, self._strengths, self._first_steps
         self._digest = hashlib.sha256(np.concatenate(parts).astype("<i8").tobytes()).hexdigest()
@@ -68,16 +73,14 @@ class Elimination(Task[Summed]):
     def about(self) -> dict[str, Any]:
         terms = self._terms
         ladder = Ladder(float(terms.unit or 1), -float(terms.strengths.sum()), terms.spacing)
-        scale = {
-            "in_logs": needs_logs(terms),
-            "copies": terms.colours,
-        }  # one for each colour of the extra spin
         return {
             "role": "sums",
             "model": self._name,
             "ladder": list(ladder),
             "energy_bin": self._energy_bin,
-        } | scale
+            "in_logs": needs_logs(terms),
+            "copies": terms.colours,  # one for each colour of the extra spin
+        }
 
     @property
     def length(self) -> int:
@@ -85,11 +88,11 @@ class Elimination(Task[Summed]):
 
     @property
     def kept_memory(self) -> int:
-        return int(self.route.table_bytes)
+        return int(self.order.table_bytes)
 
     @property
     def memory(self) -> int:
-        return SMALL_MEMORY + int(self.route.memory)
+        return SMALL_MEMORY + int(self.order.memory)
 
     def start(self) -> Summed:
         one = 0.0 if needs_logs(self._terms) else 2.0**_FIRST_EXPONENT
@@ -106,26 +109,25 @@ class Elimination(Task[Summed]):
                 lowest += removal.least_shift + window[0]
         return Summed(np.array(goal), table, np.array(window), np.array(lowest)), {}
 
-    def _frontier_after(self, step: int) -> Integers:
+    def _boundary_after(self, step: int) -> Integers:
         return step + 1 + np.flatnonzero(self._enters[step + 1 :] <= step)
 
     def _removal(self, variable: int) -> Removal:
-        frontier, (first, stop) = self._frontier_after(variable), self._first_terms[variable : variable + 2]
-        starts, strengths = (
-            self._members.indptr[first : stop + 1].astype(np.int64),
-            self._strengths[first:stop],
-        )
+        boundary = self._boundary_after(variable)
+        first, stop = self._first_terms[variable : variable + 2]
+        starts = self._members.indptr[first : stop + 1].astype(np.int64)
+        strengths = self._strengths[first:stop]
 
         def places(variables: Integers) -> Integers:
-            return np.where(variables == variable, len(frontier), np.searchsorted(frontier, variables))
+            return np.where(variables == variable, len(boundary), np.searchsorted(boundary, variables))
 
         return Removal(
             self._terms.colours,
             self._terms.q is None,
             needs_logs(self._terms),
             np.minimum(completions_for(self._terms.colours), _LARGEST_COMPLETION).astype(np.int64),
-            len(frontier),
-            places(self._frontier_after(variable - 1)),
+            len(boundary),
+            places(self._boundary_after(variable - 1)),
             starts - starts[0],
             places(self._members.indices[starts[0] : starts[-1]]),
             strengths,
@@ -145,9 +147,9 @@ def _next_table(
 
 
 def elimination_recipe(
-    terms: Terms, route: Route, energy_bin: float | None, name: str, threads: int
+    terms: Terms, order: EliminationOrder, energy_bin: float | None, name: str, threads: int
 ) -> Recipe[Spectrum]:
-    return Recipe([Elimination(terms, route, name, energy_bin, threads)], summed_spectrum)
+    return Recipe([Elimination(terms, order, name, energy_bin, threads)], summed_spectrum)
 
 
 def summed_spectrum(work: Work) -> Spectrum:
@@ -157,10 +159,8 @@ def summed_spectrum(work: Work) -> Spectrum:
     if work.shared("in_logs"):
         energy, logs = energy[values > -np.inf], values[values > -np.inf] - math.log(work.shared("copies"))
     else:
-        energy, (fraction, exponent) = (
-            energy[values > 0],
-            np.frexp(values[values > 0] / work.shared("copies")),
-        )
+        energy = energy[values > 0]
+        fraction, exponent = np.frexp(values[values > 0] / work.shared("copies"))
         logs = np.log(2 * fraction) + (exponent - 1 - _FIRST_EXPONENT) * math.log(2)
     if energy_bin:
         energy, logs = merge_levels(np.floor(energy / energy_bin + 0.5) * energy_bin, logs)

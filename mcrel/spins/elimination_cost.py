@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcrel.core.checks import Floats, Integers
-from mcrel.spins.frontier import completions_for
+from mcrel.spins.boundary import completions_for
 from mcrel.spins.ordering import PLAIN_ORDERS, WIDEST, orders_for
 from mcrel.spins.terms import Terms, members_of
 
@@ -23,10 +23,10 @@ _REMEMBERED_SEARCHES = 4
 _TABLES_AT_ONCE, _BYTES_A_CELL = 3, 8
 
 
-class Route(NamedTuple):
-    order: Integers  # of the variables
+class EliminationOrder(NamedTuple):
+    variables: Integers  # the first to be summed out comes first
     seconds: Floats  # of each step
-    width: int  # of the widest frontier
+    width: int  # of the widest boundary
     memory: float  # in bytes; an upper bound
 
     @property
@@ -48,7 +48,7 @@ def odd_terms(terms: Terms) -> Integers:
 
 
 def steps_of(terms: Terms, order: Integers) -> tuple[Integers, Integers]:
-    """The step that adds each term, and by a variable's own step, the one at which it enters the frontier."""
+    """The step that adds each term, and by a variable's own step, the one at which it enters the boundary."""
     steps, is_proper = np.argsort(order)[terms.members.indices], terms.orders > 0
     added, enters = np.zeros(len(terms.strengths), np.int64), np.arange(terms.n)
     added[is_proper] = np.minimum.reduceat(steps, terms.members.indptr[:-1][is_proper])
@@ -56,25 +56,31 @@ def steps_of(terms: Terms, order: Integers) -> tuple[Integers, Integers]:
     return added, enters
 
 
-def cheapest_route(terms: Terms) -> Route | None:
-    """None if every order that was tried has too wide a frontier."""
+def cheapest_order(terms: Terms) -> EliminationOrder | None:
+    """None if every order that was tried has too wide a boundary."""
     if terms.n > MAX_SUMMED or terms.orders.max(initial=0) > WIDEST:
         return None
     # The search sees one round strength in place of all, so that the realisations of a random model can share it.
     strength = 2.0 ** math.ceil(math.log2(1 + np.abs(terms.strengths).sum() / (1 + len(terms.strengths)))) / 2
     shape = (part.astype(np.int64).tobytes() for part in (terms.orders, terms.members.indices))
     found = _search(*shape, terms.n, terms.q, strength)
-    return _route(terms, found.order) if found else None
+    return _with_cost(terms, found.variables) if found else None
 
 
 @lru_cache(_REMEMBERED_SEARCHES)
-def _search(orders: bytes, variables: bytes, n: int, q: int | None, strength: float) -> Route | None:
+def _search(
+    orders: bytes, variables: bytes, n: int, q: int | None, strength: float
+) -> EliminationOrder | None:
     members = members_of(np.frombuffer(orders, np.int64), np.frombuffer(variables, np.int64), n)
-    terms, best, spent = Terms(members, np.full(members.shape[0], strength), 1.0, q), None, 0.0
-    for tried, order in zip(itertools.count(1), orders_for(terms.members)):
-        for route in (_route(terms, order), _route(terms, order[::-1])) if len(order) else ():
-            if route and (not best or route.total_seconds < best.total_seconds):
-                best = route
+    terms = Terms(members, np.full(members.shape[0], strength), 1.0, q)
+    best = None
+    spent = 0.0
+    for tried, sequence in zip(itertools.count(1), orders_for(terms.members)):
+        for order in (
+            (_with_cost(terms, sequence), _with_cost(terms, sequence[::-1])) if len(sequence) else ()
+        ):
+            if order and (not best or order.total_seconds < best.total_seconds):
+                best = order
         spent += _SECONDS_A_TRY + _SECONDS_A_LINK * terms.members.nnz
         allowed = min(_SEARCHING_SHARE * best.total_seconds, _LONGEST_SEARCH) if best else 0.0
         if spent > allowed and tried >= PLAIN_ORDERS + _FEWEST_GREEDY:
@@ -82,7 +88,7 @@ def _search(orders: bytes, variables: bytes, n: int, q: int | None, strength: fl
     return best
 
 
-def _route(terms: Terms, order: Integers) -> Route | None:
+def _with_cost(terms: Terms, order: Integers) -> EliminationOrder | None:
     added, enters = steps_of(terms, order)
     steps = np.arange(terms.n)
     has_extra_spin = steps >= added[odd_terms(terms)].min(initial=terms.n)
@@ -93,4 +99,6 @@ def _route(terms: Terms, order: Integers) -> Route | None:
     cells = rows * (1 + np.cumsum(np.bincount(added, np.abs(terms.strengths), terms.n)))
     work = SECONDS_A_ROW * rows + (_SECONDS_A_LOG_CELL if needs_logs(terms) else _SECONDS_A_CELL) * cells
     seconds = _SECONDS_A_STEP + work * np.minimum(terms.colours, widths + 2) / 2
-    return Route(order, seconds, int(widths.max()), _TABLES_AT_ONCE * _BYTES_A_CELL * float(cells.max()))
+    return EliminationOrder(
+        order, seconds, int(widths.max()), _TABLES_AT_ONCE * _BYTES_A_CELL * float(cells.max())
+    )

@@ -1,8 +1,8 @@
 """Counting all states of a general matrix.
 
 With x = 1 for a spin that is down, E = E_up + 2d, where d sums the couplings of the pairs whose x differ. A few
-spins are left out: the others are counted by d and by their pull on each of those, which is put back afterwards.
-The cell of that histogram is a quadratic form in x, tabulated for ten spins and Gray-walked over the rest.
+spins are left out: the others are counted by d and by their local field at each of those, which is put back
+afterwards. The cell of that histogram is a quadratic form in x, tabulated for ten spins and Gray-walked over the rest.
 """
 
 import itertools
@@ -22,7 +22,7 @@ from mcrel.engine.work import Work
 from mcrel.jit import hot_kernel, kernel
 from mcrel.spectrum import Spectrum
 from mcrel.spins.couplings import Couplings
-from mcrel.spins.levels import Ladder
+from mcrel.spins.terms import Ladder
 
 MAX_ENUMERATED = 42
 MAX_LEVELS = 2**23
@@ -166,7 +166,7 @@ def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Ladder]:
     matrix = matrix[np.ix_(order, order)]
 
     def ranges(out: int) -> list[tuple[int, int]]:
-        """Of d among the others, and of their pull on each spin that is left out."""
+        """Of d among the others, and of their local field at each spin that is left out."""
         return [_extremes(np.triu(matrix[out:, out:])), *(_extremes(row[out:-1]) for row in matrix[:out])]
 
     def affordable(out: int) -> bool:
@@ -183,24 +183,24 @@ def _whole(matrix: Integers, unit: float) -> tuple[_Form, _Fold, Ladder]:
     least, most = _extremes(np.triu(matrix))
     down = np.arange(2**out)[:, None] >> np.arange(out) & 1
     own = down @ matrix[:out].sum(axis=1) - ((down @ matrix[:out, :out]) * down).sum(axis=1)
-    pulls = np.arange(math.prod(sizes[1:]))[:, None] * sizes[0] // strides[1:] % sizes[1:] + lows[1:]
-    fold = _Fold(int(sizes[0]), lows[0] - least + own + pulls @ (1 - 2 * down.T), most - least + 1)
+    local_fields = np.arange(math.prod(sizes[1:]))[:, None] * sizes[0] // strides[1:] % sizes[1:] + lows[1:]
+    fold = _Fold(int(sizes[0]), lows[0] - least + own + local_fields @ (1 - 2 * down.T), most - least + 1)
     return form, fold, Ladder(float(unit), float(2 * least - matrix.sum() // 2), 2)
 
 
 @kernel
 def _walk(form: _Form, first: int, stop: int, cells: NDArray[np.uint32]) -> None:
     spins, low = len(form.linear), min(len(form.linear), _TABULATED)
-    # Row i of `pulls` is what spin i adds to the form when it goes down, for each state of the tabulated spins.
-    values, pulls = np.empty(1 << low, np.int64), np.empty((spins, 1 << low), np.int64)
+    # Row i of `local_fields` is what spin i adds to the form when it goes down, by the state of the tabulated spins.
+    values, local_fields = np.empty(1 << low, np.int64), np.empty((spins, 1 << low), np.int64)
     values[0] = form.constant
     for i in range(spins):
-        pulls[i, 0] = form.linear[i]
+        local_fields[i, 0] = form.linear[i]
         for j in range(low):
             for x in range(1 << j):
-                pulls[i, x + (1 << j)] = pulls[i, x] + form.pairs[i, j]
+                local_fields[i, x + (1 << j)] = local_fields[i, x] + form.pairs[i, j]
         for x in range(1 << i if i < low else 0):
-            values[x + (1 << i)] = values[x] + pulls[i, x]
+            values[x + (1 << i)] = values[x] + local_fields[i, x]
     code = 0
     for turn in range(first, stop):
         gray = turn ^ turn >> 1  # it differs from the last in one spin, except at the start
@@ -210,14 +210,14 @@ def _walk(form: _Form, first: int, stop: int, cells: NDArray[np.uint32]) -> None
                 mutual = 0
                 for j in range(low, spins):
                     mutual += form.pairs[i, j] * ((code >> j - low) & 1)
-                _shift(values, pulls[i], mutual, (code >> i - low) & 1)
+                _shift(values, local_fields[i], mutual, (code >> i - low) & 1)
         _count(values, form.shift, cells)
 
 
 @hot_kernel
-def _shift(values: Integers, pulls: Integers, mutual: int, goes_down: int) -> None:
+def _shift(values: Integers, local_fields: Integers, mutual: int, goes_down: int) -> None:
     for x in range(len(values)):
-        values[x] += pulls[x] + mutual if goes_down else -pulls[x] - mutual
+        values[x] += local_fields[x] + mutual if goes_down else -local_fields[x] - mutual
 
 
 @hot_kernel

@@ -11,11 +11,10 @@ from mcrel.core import checks
 from mcrel.core.errors import warn
 from mcrel.core.status import as_summary, warned
 from mcrel.engine.threads import worker_count
-from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum
-from mcrel.spectrum.lattice import common_unit
+from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum, common_unit
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.methods import exact_recipe, forecast
-from mcrel.spins.terms import Model, read_terms
+from mcrel.spins.terms import Hamiltonian, read_terms
 
 # These decide a warning: a level below this degeneracy is single or double, and levels are on a lattice to this share.
 _BARE_BELOW, _LATTICE_TOLERANCE = 2.5, 1e-10
@@ -124,7 +123,7 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
     return _spectrum_of(read_terms(terms, checks.integer("q", q, low=2)), energy_bin, workers)
 
 
-def _spectrum_of(model: Model, energy_bin: float | None, workers: int | None) -> Spectrum:
+def _spectrum_of(model: Hamiltonian, energy_bin: float | None, workers: int | None) -> Spectrum:
     recipe = exact_recipe(model, energy_bin, threads=worker_count(workers))
     if cost := forecast(recipe.tasks, _LONG_CALL_SECONDS):
         warn(f"{cost} A run card would keep checkpoints.", stacklevel=3)

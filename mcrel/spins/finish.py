@@ -1,4 +1,4 @@
-"""The spectra of a spins run, and their curves."""
+"""The spectra of a spins run, their curves, and the means of those over realisations of the disorder."""
 
 import math
 import warnings
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from scipy.interpolate import CubicSpline
 
 from mcrel.core.checks import Floats
 from mcrel.core.errors import ReliabilityWarning
@@ -16,27 +17,20 @@ from mcrel.core.quantities import stacked
 from mcrel.core.status import as_summary
 from mcrel.engine.states import Arrays, join_rows
 from mcrel.engine.work import Work
-from mcrel.spectrum import Spectrum
+from mcrel.spectrum import Spectrum, jackknife_error
 from mcrel.spectrum.canonical import QUANTITIES
-from mcrel.spins.averages import mean_curve, peak_of_mean
+from mcrel.spins.blocks import listed_spectrum
 from mcrel.spins.elimination import summed_spectrum
 from mcrel.spins.enumeration import counted_spectrum
 from mcrel.spins.exact import is_trusted
 from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
-from mcrel.spins.levels import listed_spectrum
 
 _PEAKS = ("relevance", "specific_heat")
 # Summed over the β of one piece of a curve. It bears on how finely the work can be cut.
 _LEVELS_AT_ONCE = 10**8
-# By the role of an exact method's tasks, the `finish` of its recipe.
-_FINISH = {
-    "levels": listed_spectrum,
-    "states": counted_spectrum,
-    "sums": summed_spectrum,
-}
 
 
-class _Model(NamedTuple):
+class _RememberedSpectrum(NamedTuple):
     """A spectrum, whose costly answers are remembered with the work that it came from."""
 
     spectrum: Spectrum
@@ -74,7 +68,9 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
         spectra = list(map(_spectrum, models))
         found = [spectrum for spectrum in spectra if spectrum]
         with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):  # the status says it
-            solved = [_Model(one, model) for one, model in zip(spectra, models, strict=True) if one]
+            solved = [
+                _RememberedSpectrum(one, model) for one, model in zip(spectra, models, strict=True) if one
+            ]
             summaries[label] = _summary(solved, work.about["beta"], work.about["bin_width"])
         levels[label] = _levels(spectra[0])
         if label in families:
@@ -90,16 +86,25 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     if any(record.target for record in work.records.values()):
         summary["reached_target"] = ~summary.model.isin(short) & (summary.levels > 0)
     groups = {"summary": as_summary(summary, "spins", ["model"]), "spectra": stacked(levels, "model")}
-    return groups | ({"realisations": stacked(realisations, "model")} if realisations else {})
+    if realisations:
+        groups["realisations"] = stacked(realisations, "model")
+    for group in groups.values():
+        for name in group.coords.keys() & {"node", "level", "replica"}:
+            group[name].attrs["long_name"] = f"number of the {name}"
+    return groups
 
 
 def _spectrum(model: Work) -> Spectrum | None:
     """Walkers give an estimate once all have begun. An exact method gives nothing until it has ended."""
-    role, begun = model.shared("role"), all(record.done for record in model.records.values())
-    if role != "walker":
-        return _FINISH[role](model) if model.is_finished else None
-    if not begun:
-        return None
+    role = model.shared("role")
+    if role == "walker":
+        return _estimate(model) if all(record.done for record in model.records.values()) else None
+    exact = {"levels": listed_spectrum, "states": counted_spectrum, "sums": summed_spectrum}
+    return exact[role](model) if model.is_finished else None
+
+
+def _estimate(model: Work) -> Spectrum:
+    """The fit to the walkers' flips is costly, so it is remembered."""
 
     def fitted() -> Arrays:
         return {str(name): values.values for name, values in estimated_spectrum(model).to_dataset().items()}
@@ -114,7 +119,9 @@ def _levels(spectrum: Spectrum | None) -> xr.Dataset:
     return spectrum.to_dataset() if spectrum else blank
 
 
-def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float | None) -> xr.Dataset:
+def _summary(
+    models: list[_RememberedSpectrum], tilts: list[float] | None, bin_width: float | None
+) -> xr.Dataset:
     """Of one model, or the average over its realisations."""
     if not models:
         blank = dict.fromkeys(("tilt", *QUANTITIES), ("node", [math.nan]))
@@ -126,8 +133,8 @@ def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float |
     else:
         grid, is_binned = models[0].grid(), bool(first.energy_bin)
         curves = [model.curve(np.union1d(beta, grid), bin_width) for model in models]
-        curve = mean_curve(curves, is_binned).sel(beta=beta)
-        peaks = [peak_of_mean(curves, quantity, grid, is_binned) for quantity in _PEAKS]
+        curve = _mean_curve(curves, is_binned).sel(beta=beta)
+        peaks = [_peak_of_mean(curves, quantity, grid, is_binned) for quantity in _PEAKS]
     tilt = "node", curve.beta.values, {"long_name": "β"}
     summary = curve.rename(beta="node").drop_vars("node").assign(tilt=tilt)
     for quantity, peak in zip(_PEAKS, peaks, strict=True):
@@ -141,3 +148,41 @@ def _summary(models: list[_Model], tilts: list[float] | None, bin_width: float |
         method="estimated" if first.replicas else "binned" if first.energy_bin else "exact",
         trusted=all(is_trusted(model.spectrum) for model in models),
     )
+
+
+def _mean_curve(curves: list[xr.Dataset], is_binned: bool) -> xr.Dataset:
+    """Over realisations, which must have the same values of β.
+
+    Their scatter holds the Monte Carlo error too, but not a bias from binning, which all may share.
+    """
+    mean = curves[0].copy()
+    for name in QUANTITIES:
+        values = np.array([curve[name].values for curve in curves])
+        mean[name] = "beta", values.mean(axis=0)
+        shared = np.mean([curve[f"{name}_error"].values for curve in curves], axis=0) if is_binned else 0.0
+        mean[f"{name}_error"] = "beta", np.hypot(values.std(axis=0, ddof=1) / math.sqrt(len(curves)), shared)
+    return mean
+
+
+def _peak_of_mean(curves: list[xr.Dataset], quantity: str, grid: Floats, is_binned: bool) -> xr.Dataset:
+    """As `Spectrum.peak` gives it, from a spline through the mean at those of the curves' β that are in `grid`."""
+    kept = np.isin(curves[0].beta, grid)
+    values = np.array([curve[quantity].values[kept] for curve in curves])
+
+    def summit(heights: Floats) -> tuple[float, float]:
+        spline = CubicSpline(grid, heights)
+        candidates = np.append(grid, spline.derivative().roots(extrapolate=False))
+        top = np.nanargmax(spline(candidates))
+        return float(candidates[top]), float(spline(candidates[top]))
+
+    beta, height = summit(values.mean(axis=0))
+    errors = jackknife_error(np.array(list(map(summit, (values.sum(axis=0) - values) / (len(values) - 1)))))
+    if is_binned:
+        shared = np.mean([curve[f"{quantity}_error"].values[kept] for curve in curves], axis=0)
+        errors[1] = math.hypot(errors[1], np.interp(beta, grid, shared))
+    peak = xr.Dataset(
+        {"beta": beta, "beta_error": errors[0], quantity: height, f"{quantity}_error": errors[1]}
+    )
+    if "too_coarse" in curves[0]:
+        peak["too_coarse"] = bool(curves[0].too_coarse.sel(beta=beta, method="nearest"))
+    return peak

@@ -1,4 +1,9 @@
-"""The maximum-likelihood Ising model of binary data, and what the data say about it (Eqs. 16-20)."""
+"""The maximum-likelihood Ising model of binary data, and what the data say about it (Eqs. 16-20).
+
+This is the one Newton fit of couplings outside a kernel. It takes a prior, uses LAPACK for thousands of terms, and goes
+on until it can tell which couplings diverge. `tilted.spin_code.likelihood` needs only the height of the peak, within a
+Monte Carlo move that may allocate nothing.
+"""
 
 import itertools
 import math
@@ -6,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from scipy.special import log_softmax
@@ -13,12 +19,14 @@ from scipy.special import log_softmax
 from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import InputError, warn
+from mcrel.core.status import as_summary
 from mcrel.jit.walsh import walsh_transform
 from mcrel.profile import Profile
 from mcrel.spectrum import Spectrum
+from mcrel.spins.couplings import diverging_in_words
 
 MAX_FITTED, MAX_PARAMETERS = 20, 4096
-DIVERGES = (
+_DIVERGES = (
     "the data lie on the boundary of the model, as when some pattern never occurs, so the couplings {}; "
     "the likelihood is its supremum, and there is no information or evidence; give a prior, such as 1"
 )
@@ -26,15 +34,23 @@ DIVERGES = (
 # On the boundary they never do, but what is left to gain falls below the second.
 _SETTLED, _NOTHING_TO_GAIN, _IDLE_STEPS = 1e-6, 1e-11, 3
 _VANISHED = 1e-9  # the states that the limit excludes are by then less likely than this
-_FREE_SHARE = (
-    1e-10  # of a coupling's axis that must lie in the free directions, for it to be more than rounding
-)
+# So much of a coupling's axis must lie in the free directions, for it to be more than rounding.
+_FREE_SHARE = 1e-10
 _RIDGE_GROWTH = 10
 _RIDGE, _ROUNDING = 1e-13, 1e-13  # of the covariance, and of the cost
 _MOST_STEPS, _LONGEST_STEP = 500, 2.0
-# These bear on a message: a coupling is said to diverge from this share of the largest on, and so many are named.
-_DIVERGING_SHARE, _MOST_NAMED = 0.3, 5
 _DEFAULT_PRIOR = 1.0
+# What is stored of a fit: these figures by their long names, and its curve at these β.
+_FIGURES = {
+    "n_spins": "number of spins",
+    "n_parameters": "number of terms",
+    "log_likelihood": "logarithm of the likelihood of all rows, in nats",
+    "information": "information that the data hold about the couplings (Eq. 16), in nats",
+    "log_evidence": "logarithm of the evidence (Eq. 18), in nats",
+    "information_bound": "n H[k] of the data (Eq. 19), in nats",
+    "log_det_hessian": "ln det of the covariance of the terms",
+}
+_BETA = np.arange(151) / 50
 
 
 @dataclass(frozen=True)
@@ -139,7 +155,11 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     stiffness = 1 / prior**2 if prior else 0.0
     masks = _masks_of(groups)
     peak = _climb(counts / n, masks, stiffness / n)
-    free = np.zeros((r, 0)) if prior else _free_directions((peak.chances > _VANISHED) | (counts > 0), masks)
+    free = (
+        np.zeros((r, 0))
+        if prior
+        else _free_directions((peak.probabilities > _VANISHED) | (counts > 0), masks)
+    )
     is_free = np.sum(free**2, axis=1) > _FREE_SHARE
     diverging = [groups[term] for term in np.argsort(-np.abs(peak.couplings), kind="stable") if is_free[term]]
     # Holding the free directions still leaves the errors of the other couplings as they are.
@@ -148,7 +168,7 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     terms = list(zip(groups, peak.couplings.tolist(), strict=True))
     information = log_evidence = log_det = math.nan
     if diverging:
-        warn(_divergence_of(dict(itertools.compress(terms, is_free))))
+        warn(_DIVERGES.format(diverging_in_words(dict(itertools.compress(terms, is_free)))))
     else:
         spread, log_det = prior or _DEFAULT_PRIOR, float(np.linalg.slogdet(peak.covariance)[1])
         # ln of the posterior's peak over the prior there. Only a prior that shapes the fit varies across the posterior.
@@ -166,20 +186,6 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
         profile.max_parameters,
     )
     return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging)
-
-
-def _divergence_of(couplings: dict[Any, float]) -> str:
-    """`couplings` has those that the data do not determine, by the name of their term."""
-    least = _DIVERGING_SHARE * max(map(abs, couplings.values()))
-    large = [name for name, coupling in couplings.items() if abs(coupling) >= least]
-    small = [name for name, coupling in couplings.items() if abs(coupling) < least]
-    others = f", and the data do not determine {_listed(small)} either" if small else ""
-    return DIVERGES.format(f"{_listed(large)} diverge{others}")
-
-
-def _listed(names: list[Any]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(str, names[:_MOST_NAMED])) + more
 
 
 def _state_counts(data: ArrayLike) -> tuple[Integers, int]:
@@ -218,7 +224,7 @@ class _Peak(NamedTuple):
     couplings: Floats
     log_likelihood: float  # of one row
     covariance: Floats
-    chances: Floats  # of the states
+    probabilities: Floats  # of the states
 
 
 def _free_directions(is_possible: NDArray[np.bool_], masks: Integers) -> Floats:
@@ -250,24 +256,51 @@ def _climb(shares: Floats, masks: Integers, stiffness: float) -> _Peak:
     walsh_transform(observed)
 
     def evaluate(couplings: Floats) -> tuple[float, Floats]:
-        sums = _sums(masks, couplings, n_spins)
-        log_chances = log_softmax(sums)
-        return float(shares @ log_chances - stiffness * couplings @ couplings / 2), log_chances
+        log_p = log_softmax(_sums(masks, couplings, n_spins))
+        return float(shares @ log_p - stiffness * couplings @ couplings / 2), log_p
 
     couplings, idle, movement = np.zeros(len(masks)), 0, math.inf
-    height, log_chances = evaluate(couplings)
+    height, log_p = evaluate(couplings)
     for _ in range(_MOST_STEPS):
-        means = np.exp(log_chances)
+        means = np.exp(log_p)
         walsh_transform(means)
         covariance = means[masks[:, None] ^ masks] - np.outer(means[masks], means[masks])
         gradient = observed[masks] - means[masks] - stiffness * couplings
         step = _newton_step(covariance, gradient, stiffness)
         idle = idle + 1 if gradient @ step < _NOTHING_TO_GAIN else 0
         if movement < _SETTLED or (idle > _IDLE_STEPS and not stiffness):
-            return _Peak(couplings, float(shares @ log_chances), covariance, np.exp(log_chances))
+            return _Peak(couplings, float(shares @ log_p), covariance, np.exp(log_p))
         movement = float(np.ptp(_sums(masks, step, n_spins)))
         step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
         while (tried := evaluate(couplings + step))[0] < height - _ROUNDING:
             step /= 2
-        couplings, (height, log_chances) = couplings + step, tried
+        couplings, (height, log_p) = couplings + step, tried
     raise InputError(f"the fit has not settled after {_MOST_STEPS} steps; give a narrower prior")
+
+
+def groups_of(model: Fit, bin_width: float) -> dict[str, xr.Dataset]:
+    """What `mcrel fit` stores."""
+    groups, couplings = zip(*model.terms, strict=True)
+    curve = model.spectrum().curve(_BETA, bin_width=bin_width)
+    summary = (
+        curve.drop_vars("status")
+        .sel(beta=1, drop=True)
+        .assign({name: ((), getattr(model, name), {"long_name": title}) for name, title in _FIGURES.items()})
+    )
+    summary = summary.assign(
+        n=model.n,
+        max_parameters=model.max_parameters,
+        prior=model.prior or math.nan,
+        bin_width=bin_width,
+    )
+    terms = {
+        "coupling": ("term", list(couplings)),
+        "coupling_error": ("term", model.errors),
+        "diverges": ("term", [group in model.diverging for group in groups]),
+    }
+    names = [" ".join(map(str, group)) for group in groups]
+    return {
+        "summary": as_summary(summary, "fit", diverges=bool(model.diverging)),
+        "terms": xr.Dataset(terms, {"term": names}),
+        "curve": curve,
+    }

@@ -24,10 +24,9 @@ from mcrel.spins.couplings import Couplings
 from mcrel.spins.degeneracies import fit_degeneracies
 from mcrel.spins.exact import is_trusted, verdict_on
 from mcrel.spins.extremes import known_range
-from mcrel.spins.levels import Ladder
 from mcrel.spins.methods import checked_bin
 from mcrel.spins.term_walker import TermWalker, guided_graph, term_graph
-from mcrel.spins.terms import Model, read_model, terms_of
+from mcrel.spins.terms import Hamiltonian, Ladder, read_model, terms_of
 from mcrel.spins.walker import MAX_CELLS, TRIALS_AN_ITERATION, Graph, Walker, has_crossed, marks_of
 
 DEFAULT_REPLICAS = 16
@@ -133,7 +132,7 @@ class GuidedReplica(TermReplica):
 
 
 def estimate_recipe(
-    model: Model,
+    model: Hamiltonian,
     sweeps: int | None,
     replicas: int,
     seed: int,
@@ -151,7 +150,7 @@ def estimate_recipe(
     return Recipe([walker(name, index, *settings) for index in range(replicas)], estimated_spectrum)
 
 
-def _walker_of(model: Model, energy_bin: float | None) -> tuple[Callable[..., Replica], float]:
+def _walker_of(model: Hamiltonian, energy_bin: float | None) -> tuple[Callable[..., Replica], float]:
     """What makes a replica, and the cost of one of its trials."""
     terms = terms_of(model)
     pairs = _graph(model) if isinstance(model, Couplings) and not energy_bin else None

@@ -13,16 +13,14 @@ from mcrel.engine.recipe import Recipe
 from mcrel.engine.resources import machine_memory
 from mcrel.engine.tasks import Task
 from mcrel.spectrum import Spectrum
-from mcrel.spins.blocks import Blocks, block_levels, find_blocks
+from mcrel.spins.blocks import Blocks, block_levels, find_blocks, in_one_step
 from mcrel.spins.couplings import Couplings
 from mcrel.spins.dense_terms import dense_recipe
 from mcrel.spins.elimination import Elimination, elimination_recipe
-from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, Route, cheapest_route
+from mcrel.spins.elimination_cost import MAX_SUMMED, SECONDS_A_ROW, EliminationOrder, cheapest_order
 from mcrel.spins.enumeration import MAX_ENUMERATED, MAX_LEVELS, enumeration_recipe
-from mcrel.spins.grid import on_grid
-from mcrel.spins.levels import in_one_step
 from mcrel.spins.ordering import WIDEST
-from mcrel.spins.terms import Model, Terms, terms_of
+from mcrel.spins.terms import Hamiltonian, Terms, on_grid, terms_of
 
 # These choose a method, and so bear on speed, on memory and on the keys of stored tasks.
 # So many states take as long as one combination of blocks, and so many of those can be listed.
@@ -38,7 +36,7 @@ _ADVICE = 'use spins.estimate, or method = "estimate" in a card'
 
 
 def exact_recipe(
-    model: Model, energy_bin: float | None, name: str = "", threads: int = 1, stored: str | None = None
+    model: Hamiltonian, energy_bin: float | None, name: str = "", threads: int = 1, stored: str | None = None
 ) -> Recipe[Spectrum]:
     """`threads` are those that one task may use. A run that has `stored` tasks of some role goes on with those."""
     energy_bin = checked_bin(model, energy_bin)
@@ -53,13 +51,13 @@ def exact_recipe(
     # Summing out must round real couplings, so it takes those only where nothing else can.
     may_gain = stored in (None, "sums") and model.unit and _QUICK_SECONDS < seconds < math.inf
     if seconds == math.inf or (may_gain and _least_seconds(model) < seconds):
-        terms, route = _whole_terms(terms_of(model), energy_bin if seconds == math.inf else None)
+        terms, order = _whole_terms(terms_of(model), energy_bin if seconds == math.inf else None)
         if seconds == math.inf:
             return elimination_recipe(
-                terms, _checked_route(route, terms, energy_bin), energy_bin, name, threads
+                terms, _checked_order(order, terms, energy_bin), energy_bin, name, threads
             )
-        if route and route.total_seconds < seconds and route.memory < _MEMORY_IF_AVOIDABLE:
-            return elimination_recipe(terms, route, energy_bin, name, threads)
+        if order and order.total_seconds < seconds and order.memory < _MEMORY_IF_AVOIDABLE:
+            return elimination_recipe(terms, order, energy_bin, name, threads)
     if blocks:
         unit = model.unit or 1.0
         memory = blocks.memory(_span(model) * (unit / energy_bin if energy_bin else 0.5))
@@ -69,7 +67,7 @@ def exact_recipe(
     return dense_recipe(model, energy_bin, name)
 
 
-def checked_bin(model: Model, energy_bin: float | None) -> float | None:
+def checked_bin(model: Hamiltonian, energy_bin: float | None) -> float | None:
     if not model.unit and energy_bin is None:
         raise InputError(
             "the couplings and fields are not multiples of one unit, so nearly every state is a level of its own; "
@@ -82,16 +80,16 @@ def checked_bin(model: Model, energy_bin: float | None) -> float | None:
 
 def forecast(tasks: Iterable[Task[Any]], long_seconds: float = _LONG_SECONDS) -> str | None:
     """What the tasks that sum out variables will cost, if that is much."""
-    routes = [task.route for task in tasks if isinstance(task, Elimination)]
-    if (seconds := sum(route.total_seconds for route in routes)) < long_seconds:
+    orders = [task.order for task in tasks if isinstance(task, Elimination)]
+    if (seconds := sum(order.total_seconds for order in orders)) < long_seconds:
         return None
     return (
         f"Summing out the variables will take roughly {timedelta(seconds=round(seconds))} of CPU time, "
-        f"and up to {max(route.memory for route in routes) / 1e9:.2g} GB for each model under way."
+        f"and up to {max(order.memory for order in orders) / 1e9:.2g} GB for each model under way."
     )
 
 
-def _span(model: Model) -> float:
+def _span(model: Hamiltonian) -> float:
     """A bound on the range of the energy."""
     if isinstance(model, Terms):
         return float(model.spacing * np.abs(model.strengths).sum())
@@ -110,46 +108,48 @@ def _blocks_if_cheaper(couplings: Couplings, energy_bin: float | None) -> Blocks
     return blocks if is_cheaper else None
 
 
-def _least_seconds(model: Model) -> float:
-    """Of summing out: some frontier is at least as wide as half the mean number of neighbours."""
+def _least_seconds(model: Hamiltonian) -> float:
+    """Of summing out: some boundary is at least as wide as half the mean number of neighbours."""
     graph = model.matrix if isinstance(model, Couplings) else model.members.T @ model.members
     return float(SECONDS_A_ROW * 2 ** min(graph.nnz / model.n / 2 - 1, WIDEST))
 
 
-def _whole_terms(terms: Terms, energy_bin: float | None) -> tuple[Terms, Route | None]:
+def _whole_terms(terms: Terms, energy_bin: float | None) -> tuple[Terms, EliminationOrder | None]:
     """With a bin, on the finest grid that is cheap, or else on one that is just fine enough."""
     if energy_bin is None:
-        return terms, cheapest_route(terms)
+        return terms, cheapest_order(terms)
     chosen = on_grid(terms, _LARGEST_SHIFT * energy_bin)
-    route = cheapest_route(chosen)
+    order = cheapest_order(chosen)
     for shift, seconds in _SECONDS_BY_SHIFT.items():
-        if not route or route.total_seconds > seconds:
+        if not order or order.total_seconds > seconds:
             break
         finer = on_grid(terms, shift * energy_bin)
-        finer_route = cheapest_route(finer)
+        finer_order = cheapest_order(finer)
         if (
-            not finer_route
-            or finer_route.total_seconds > seconds
-            or finer_route.memory > _MEMORY_IF_AVOIDABLE
+            not finer_order
+            or finer_order.total_seconds > seconds
+            or finer_order.memory > _MEMORY_IF_AVOIDABLE
         ):
             break
-        chosen, route = finer, finer_route
-    return chosen, route
+        chosen, order = finer, finer_order
+    return chosen, order
 
 
-def _checked_route(route: Route | None, terms: Terms, energy_bin: float | None) -> Route:
+def _checked_order(
+    order: EliminationOrder | None, terms: Terms, energy_bin: float | None
+) -> EliminationOrder:
     if terms.n > MAX_SUMMED:
         raise InputError(
             f"{terms.n:,} spins are past the limit of {MAX_SUMMED:,} for an exact spectrum; {_ADVICE}"
         )
-    if route is None:
+    if order is None:
         raise InputError(
             f"these {terms.n:,} spins are too many to enumerate, and too densely coupled to be summed out; {_ADVICE}"
         )
-    if route.memory > machine_memory():
+    if order.memory > machine_memory():
         advice = f"give a coarser energy_bin, or {_ADVICE}" if energy_bin else _ADVICE
         raise InputError(
-            f"summing out these {terms.n:,} spins keeps {route.width} at once, in up to {route.memory / 1e9:.3g} GB, "
+            f"summing out these {terms.n:,} spins keeps {order.width} at once, in up to {order.memory / 1e9:.3g} GB, "
             f"past the limit of this machine's {machine_memory() / 1e9:.3g} GB; {advice}"
         )
-    return route
+    return order

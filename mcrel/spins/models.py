@@ -9,8 +9,7 @@ from mcrel.engine.recipe import Recipe
 from mcrel.engine.tasks import FLOAT_BYTES
 from mcrel.jit import hot_kernel
 from mcrel.spectrum import Spectrum
-from mcrel.spins.blocks import Blocks, block_levels
-from mcrel.spins.levels import Listed, in_one_step
+from mcrel.spins.blocks import Blocks, ListedLevels, block_levels, in_one_step
 
 MAX_FERROMAGNET = 3 * 10**7
 MAX_STAR = 20_000
@@ -121,7 +120,7 @@ def nested_recipe(n: int, threshold: float | None = None, name: str = "") -> Rec
     return in_one_step(name, _nested_levels, n, threshold, memory=FLOAT_BYTES * n**3 // 2)
 
 
-def _nested_levels(n: int, threshold: float) -> Listed:
+def _nested_levels(n: int, threshold: float) -> ListedLevels:
     """One of the two outermost spins always couples to all the others with one sign. So peel the spins off,
     and add them back while counting states by their number of ups and their signed sum d of broken bonds.
     """
@@ -129,15 +128,15 @@ def _nested_levels(n: int, threshold: float) -> Listed:
     while low < high:
         signs.append(-1 if low + high <= threshold else 1)
         low, high = low + (signs[-1] < 0), high - (signs[-1] > 0)
-    pulls = np.array([0, *reversed(signs)])
-    bonds = pulls * np.arange(n)
+    local_fields = np.array([0, *reversed(signs)])
+    bonds = local_fields * np.arange(n)
     origin = min(int(-bonds[bonds < 0].sum()), n * n // 4)
     counts = np.zeros((n + 1, origin + min(int(bonds[bonds > 0].sum()), n * n // 4) + 1))
     counts[0, origin] = 1
-    _add_spins(pulls, counts, np.full((n + 1, 2), origin), np.zeros(counts.shape[1]))
+    _add_spins(local_fields, counts, np.full((n + 1, 2), origin), np.zeros(counts.shape[1]))
     degeneracy = counts.sum(axis=0)
     d = np.flatnonzero(degeneracy)
-    return Listed(2.0 * (d - origin) - bonds.sum(), np.log(degeneracy[d]))
+    return ListedLevels(2.0 * (d - origin) - bonds.sum(), np.log(degeneracy[d]))
 
 
 @hot_kernel

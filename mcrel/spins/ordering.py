@@ -1,6 +1,6 @@
 """Orders in which to sum out variables. Any order gives the same result, so all here bears only on speed and memory.
 
-The *frontier* is the variables that are left and share a term with one that is gone. A good order keeps it narrow.
+The *boundary* is the variables that are left and share a term with one that is gone. A good order keeps it narrow.
 """
 
 import heapq
@@ -14,10 +14,10 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream, stream
 from mcrel.jit import kernel, variates
 
-WIDEST = 40  # no wider frontier could be held
+WIDEST = 40  # no wider boundary could be held
 PLAIN_ORDERS = 3  # that come first
 _TREELIKE = 6  # the widest cut of a graph that is ordered as a tree
-_UNSEEN, _BESIDE_FRONTIER, _IN_FRONTIER, _GONE = range(4)
+_UNSEEN, _BESIDE_BOUNDARY, _IN_BOUNDARY, _GONE = range(4)
 
 
 def orders_for(members: sparse.csr_array) -> Iterator[Integers]:
@@ -75,12 +75,12 @@ def _branch_by_branch(graph: sparse.csr_array) -> Integers:
 
 @kernel
 def _greedy(starts: Integers, neighbours: Integers, is_oldest_first: bool, words: Stream) -> Integers:
-    """Always take the variable that widens the frontier least. It gives no order if that passes `WIDEST`.
+    """Always take the variable that widens the boundary least. It gives no order if that passes `WIDEST`.
 
-    Ties go to the frontier's oldest variable, which sweeps a lattice along its diagonals, or else to a random one.
+    Ties go to the boundary's oldest variable, which sweeps a lattice along its diagonals, or else to a random one.
     """
     n = len(starts) - 1
-    outside = starts[1:] - starts[:-1]  # neighbours that are neither gone nor in the frontier
+    outside = starts[1:] - starts[:-1]  # neighbours that are neither gone nor in the boundary
     status, priority, order = np.full(n, _UNSEEN), np.empty(n), np.empty(n, np.int64)
     for variable in range(n):
         priority[variable] = variates.uniform(words)
@@ -94,24 +94,24 @@ def _greedy(starts: Integers, neighbours: Integers, is_oldest_first: bool, words
         best, least = 0, np.inf
         for place in range(listed):
             variable = candidates[place]
-            growth = outside[variable] - (status[variable] == _IN_FRONTIER) + priority[variable]
+            growth = outside[variable] - (status[variable] == _IN_BOUNDARY) + priority[variable]
             if growth < least:
                 best, least = place, growth
         chosen = order[step] = candidates[best]
         listed -= 1
         candidates[best] = candidates[listed]
         for variable in np.append(chosen, neighbours[starts[chosen] : starts[chosen + 1]]):
-            if status[variable] >= _IN_FRONTIER:
+            if status[variable] >= _IN_BOUNDARY:
                 continue
             if status[variable] == _UNSEEN and variable != chosen:
                 candidates[listed], listed = variable, listed + 1
-            status[variable], width = _IN_FRONTIER, width + 1
+            status[variable], width = _IN_BOUNDARY, width + 1
             if is_oldest_first:
                 priority[variable] = (step + priority[variable]) / (2 * n)
             for other in neighbours[starts[variable] : starts[variable + 1]]:
                 outside[other] -= 1
                 if status[other] == _UNSEEN:
-                    candidates[listed], listed, status[other] = other, listed + 1, _BESIDE_FRONTIER
+                    candidates[listed], listed, status[other] = other, listed + 1, _BESIDE_BOUNDARY
         status[chosen], width = _GONE, width - 1
         if width > WIDEST:
             return order[:0]

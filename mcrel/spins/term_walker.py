@@ -19,8 +19,7 @@ from mcrel.core.sweep import without_numbers
 from mcrel.engine.states import Arrays, copied
 from mcrel.jit import hot_kernel, inline, kernel, variates
 from mcrel.spins.enumeration import FRACTION_BITS
-from mcrel.spins.levels import Ladder
-from mcrel.spins.terms import Terms, members_of
+from mcrel.spins.terms import Ladder, Terms, members_of
 from mcrel.spins.walker import (
     MARKS,
     MAX_CELLS,

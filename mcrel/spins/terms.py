@@ -14,10 +14,13 @@ from scipy import sparse
 from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import InputError, naming, warn
-from mcrel.spectrum.lattice import common_unit
+from mcrel.spectrum import common_unit
 from mcrel.spins.couplings import MAX_SPINS, Couplings, read_couplings, tolerance_of
 
 MAX_COLOURS = 10**6
+# These bear on speed, and on the keys of stored tasks: the residuals that `on_grid` works out, and its fewest units.
+_RESIDUALS_TRIED = 200_000
+_FEWEST_UNITS = 64
 
 
 class Terms(NamedTuple):
@@ -52,11 +55,22 @@ class Listing(NamedTuple):
     strengths: Floats
 
 
-Model: TypeAlias = Couplings | Terms
+class Ladder(NamedTuple):
+    """Evenly spaced energies: level i has unit · (lowest + spacing · i)."""
+
+    unit: float
+    lowest: float
+    spacing: int
+
+    def energies(self, levels: int) -> Floats:
+        return self.unit * (self.lowest + self.spacing * np.arange(levels, dtype=np.float64))
+
+
+Hamiltonian: TypeAlias = Couplings | Terms
 """Ising models of pairs and fields are `Couplings`, as they have faster methods."""
 
 
-def read_model(given: Any, fields: ArrayLike | None = None, q: int | None = None) -> Model:
+def read_model(given: Any, fields: ArrayLike | None = None, q: int | None = None) -> Hamiltonian:
     """From a matrix of couplings, or from terms (variables, J). Terms on the same variables add up."""
     q = None if q is None else checks.integer("q", q, low=2, high=MAX_COLOURS)
     if q and fields is not None:
@@ -73,7 +87,7 @@ def read_model(given: Any, fields: ArrayLike | None = None, q: int | None = None
     return terms_of(couplings)._replace(q=q) if q else couplings
 
 
-def read_terms(given: Any, q: int | None = None) -> Model:
+def read_terms(given: Any, q: int | None = None) -> Hamiltonian:
     """As `read_model`, but a plain list is never taken for a matrix: three edges (i, j, J) would look like one."""
     if not isinstance(given, Iterable) or isinstance(given, str):
         raise InputError(f"terms must be a list of pairs (variables, J), got {given!r}")
@@ -116,7 +130,7 @@ def members_of(orders: Integers, variables: Integers, n: int | None = None) -> s
     return sparse.csr_array(parts, shape).sorted_indices()
 
 
-def _model_of(listing: Listing, fields: ArrayLike | None, q: int | None) -> Model:
+def _model_of(listing: Listing, fields: ArrayLike | None, q: int | None) -> Hamiltonian:
     members, strengths = listing
     tolerance, n = tolerance_of(strengths, fields), members.shape[1]
     if fields is not None:
@@ -143,7 +157,7 @@ def _couplings_of(terms: Terms) -> Couplings:
     return Couplings(sparse.csr_array(upper + upper.T), fields, terms.unit)
 
 
-def terms_of(model: Model) -> Terms:
+def terms_of(model: Hamiltonian) -> Terms:
     if isinstance(model, Terms):
         return model
     upper, held = sparse.triu(model.matrix, 1, "coo"), np.flatnonzero(model.fields)
@@ -151,3 +165,26 @@ def terms_of(model: Model) -> Terms:
     orders = np.repeat([2, 1], [upper.nnz, len(held)])
     members = members_of(orders, np.append(np.transpose(upper.coords), held), model.n)
     return Terms(members, np.append(upper.data, model.fields[held]), model.unit, None)
+
+
+def on_grid(terms: Terms, largest_shift: float) -> Terms:
+    """On the coarsest grid found that moves no state's energy by more than `largest_shift`.
+
+    Summing out needs whole couplings. A state's energy moves by at most the sum of the sizes of the residuals. Equal
+    couplings have equal residuals, which do add up in an ordered state, so the unit is chosen by that sum and not by a
+    typical error.
+    """
+    strengths = terms.strengths * (terms.unit or 1)
+    sizes, counts = np.unique(np.abs(strengths), return_counts=True)
+    if not sizes.any():
+        return terms
+    # Every unit divides the size that carries the most energy. A residual is at most half a unit, so the last serves.
+    main = sizes[np.argmax(sizes * counts)]
+    most_parts = main * len(strengths) / (2 * largest_shift) + 1
+    tries = max(_RESIDUALS_TRIED // len(sizes), _FEWEST_UNITS)
+    units = main / np.unique(np.rint(np.geomspace(1, most_parts, tries)))[:, None]
+    shifts = np.abs(sizes - units * np.rint(sizes / units)) @ counts
+    unit = float(units[:, 0][shifts <= largest_shift].max(initial=units.min()))
+    if terms.unit and terms.unit >= unit:
+        return terms
+    return terms._replace(strengths=np.rint(strengths / unit), unit=unit)

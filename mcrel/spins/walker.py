@@ -17,15 +17,15 @@ from mcrel.core.sweep import without_numbers
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import FLOAT_BYTES, Sampling
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.spins.levels import Ladder
+from mcrel.spins.terms import Ladder
 
 MAX_CELLS = 2**23  # of the counted flips
-TRIALS_AN_ITERATION = 2**14  # between two looks at the increment; it bears only on speed
+TRIALS_AN_ITERATION = 2**14  # between two checks of the increment; it bears only on speed
 # The first increment is kept until it could have filled the whole range of ln W so many times. With less, a walker may
 # settle before it has found the rarest levels.
 _FILLINGS = 30
-_FIRST_LOOK = 32  # iterations
-# One random word gives both the site, from its upper half, and the chance, from its lower half.
+_FIRST_CHECK = 32  # iterations
+# One random word gives both the site, from its upper half, and a uniform number, from its lower half.
 _HALF_WORD = 32
 _LOWER_HALF = 2**_HALF_WORD - 1
 
@@ -107,7 +107,7 @@ class Walker(Sampling[WalkerState]):
         return FLOAT_BYTES * (self.graph.levels * (flips + 2) + len(self.graph.starts))
 
     def check_at(self, number: int) -> int:
-        return _FIRST_LOOK * 2**number
+        return _FIRST_CHECK * 2**number
 
     def start(self) -> WalkerState:
         graph, width = self.graph, 2 * self.graph.reach + 1
@@ -220,9 +220,9 @@ def _walk(graph: Graph, state: WalkerState, records: Any, iterations: int) -> No
             step = state.steps[np.uint64(site)]
             rise = log_weights[np.uint64(level + step)] - here if step else 0.0
             if rise > 0:
-                chance = (np.int64(word & np.uint64(_LOWER_HALF)) + 0.5) * 2.0**-_HALF_WORD
+                uniform = (np.int64(word & np.uint64(_LOWER_HALF)) + 0.5) * 2.0**-_HALF_WORD
                 # e^rise is more than the start of its series, which settles most rejections without an exponential.
-                if chance * (1 + rise * (1 + rise / 2)) > 1 or chance > math.exp(-rise):
+                if uniform * (1 + rise * (1 + rise / 2)) > 1 or uniform > math.exp(-rise):
                     continue
             _leave(state, level, stay)
             _flip(graph, state, int(site))

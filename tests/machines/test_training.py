@@ -19,26 +19,26 @@ DATA = np.random.default_rng(0).random((130, 12)) < 0.3
 @pytest.mark.parametrize("steps", [1, 3])
 def test_an_update_equals_the_textbook_one(steps):
     layer = contrastive.initial_layer(12, 5, 7, np.random.default_rng(1))
-    contrastive.update(layer, DATA, 0.5, 1, contrastive.Scratch.of(layer, len(DATA)))
+    contrastive.update(layer, DATA, 0.5, 1, contrastive.UpdateBuffers.of(layer, len(DATA)))
     words = layer.stream.copy()
 
-    def draw(chances):
-        states = np.empty(chances.shape, np.float32)
-        units.draw(chances.astype(np.float32), states, words)
+    def draw(probabilities):
+        states = np.empty(probabilities.shape, np.float32)
+        units.draw(probabilities.astype(np.float32), states, words)
         return states.astype(float)
 
     expected = naive.update(*(array.astype(float) for array in layer[:4]), DATA[:20], 0.1, steps, draw)
-    contrastive.update(layer, DATA[:20], 0.1, steps, contrastive.Scratch.of(layer, 100))
+    contrastive.update(layer, DATA[:20], 0.1, steps, contrastive.UpdateBuffers.of(layer, 100))
     for found, value in zip(layer, expected, strict=False):
         assert found == within(value, 1e-6)
 
 
-def test_units_are_on_with_their_chance():
-    chances = np.tile(np.float32([0.001, 0.3, 0.9]), (10**5, 1))
-    states = np.empty_like(chances)
-    units.draw(chances, states, stream(0, ""))
-    errors = np.sqrt(chances[0] * (1 - chances[0]) / len(states))
-    assert np.abs((states.mean(axis=0, dtype=float) - chances[0]) / errors).max() < 4
+def test_units_are_on_with_their_probability():
+    probabilities = np.tile(np.float32([0.001, 0.3, 0.9]), (10**5, 1))
+    states = np.empty_like(probabilities)
+    units.draw(probabilities, states, stream(0, ""))
+    errors = np.sqrt(probabilities[0] * (1 - probabilities[0]) / len(states))
+    assert np.abs((states.mean(axis=0, dtype=float) - probabilities[0]) / errors).max() < 4
 
 
 def test_units_that_share_a_random_word_are_independent():
@@ -59,10 +59,10 @@ def test_training_comes_near_the_best_likelihood(seed):
     """No model can beat the entropy of the sample, and here a machine can nearly reach it."""
     rng = np.random.default_rng(seed)
     weights = rng.normal(0, 3, (6, 2))
-    law = np.exp(
+    distribution = np.exp(
         logsumexp(naive.log_joint(weights, -weights.sum(axis=1) / 2, -weights.sum(axis=0) / 2), axis=1)
     )
-    data = rng.choice(naive.states(6), 4000, p=law)
+    data = rng.choice(naive.states(6), 4000, p=distribution)
     best = -Profile.from_labels(data).resolution
     before, after = (
         train_rbm(data, 4, rng=seed, **schedule).log_likelihood(data).mean()
@@ -89,9 +89,11 @@ def test_what_an_upper_layer_learns_from(monkeypatch, draw_inputs):
     batches = []
     monkeypatch.setattr(training, "update", lambda layer, batch, *_: batches.append(batch))
     network = train_dbn(DATA[[0] * 100], [5, 2], epochs=20, draw_inputs=draw_inputs, rng=0)
-    seen, chances = np.concatenate(batches[20:]), expit(network.layers[0].hidden_fields(DATA[:1]))[0]
+    seen, probabilities = np.concatenate(batches[20:]), expit(network.layers[0].hidden_fields(DATA[:1]))[0]
     assert np.isin(seen, (0, 1)).all() == draw_inputs
-    assert (np.abs(seen.mean(axis=0) - chances) / np.sqrt(chances * (1 - chances) / len(seen))).max() < 4
+    assert (
+        np.abs(seen.mean(axis=0) - probabilities) / np.sqrt(probabilities * (1 - probabilities) / len(seen))
+    ).max() < 4
 
 
 def test_blas_gets_its_threads_back():

@@ -18,7 +18,7 @@ def log_joint(weights, visible_bias, hidden_bias):
 
 
 def update(weights, visible_bias, hidden_bias, chains, batch, rate, steps, draw):
-    """The new weights, biases and chains. `draw` turns chances into states."""
+    """The new weights, biases and chains. `draw` turns probabilities into states."""
     for _ in range(steps):
         fantasies = draw(expit(chains @ weights.T + visible_bias))
         negative = expit(fantasies @ weights + hidden_bias)

@@ -23,10 +23,15 @@ def star(n, l):
 def curve(energy, beta, bin_width=None):
     """ln Z, resolution, relevance and specific heat of a list of states."""
     log_z = logsumexp(-beta * energy)
-    chance = np.exp(-beta * energy - log_z)
+    probability = np.exp(-beta * energy - log_z)
     labels = np.floor((beta * energy + log_z) / bin_width) if bin_width else energy
-    masses = np.bincount(np.unique(labels, return_inverse=True)[1], chance)
-    return log_z, entr(chance).sum(), entr(masses).sum(), beta**2 * chance @ (energy - chance @ energy) ** 2
+    masses = np.bincount(np.unique(labels, return_inverse=True)[1], probability)
+    return (
+        log_z,
+        entr(probability).sum(),
+        entr(masses).sum(),
+        beta**2 * probability @ (energy - probability @ energy) ** 2,
+    )
 
 
 def term_energies(terms, q=None):

@@ -7,22 +7,24 @@ from tests.common import assert_follows, reference, within
 ZIPF = -np.log(np.arange(1, 17))
 
 
-def test_reference_laws():
+def test_reference_distributions():
     for row in reference("rem")["clamped"]:
         delta = rem.critical_delta(row["n_t"], row["gamma"]) / row["beta"]
-        law = rem.clamped(ZIPF, row["n_t"], row["gamma"], delta).probability
-        assert law.sel(form="argmax").values[[0, -1]] == within([row["q_first"], row["q_last"]], 1e-9)
+        distribution = rem.clamped(ZIPF, row["n_t"], row["gamma"], delta).probability
+        assert distribution.sel(form="argmax").values[[0, -1]] == within(
+            [row["q_first"], row["q_last"]], 1e-9
+        )
         powers = np.exp(row["beta"] * ZIPF)
-        assert law.sel(form="gumbel").values == within(powers / powers.sum(), 1e-12)
+        assert distribution.sel(form="gumbel").values == within(powers / powers.sum(), 1e-12)
 
 
 @pytest.mark.parametrize(("n_t", "gamma"), [(1, 0.4), (2, 1), (4, 3)])
-def test_law_matches_explicit_maximisation(n_t, gamma):
+def test_distribution_matches_explicit_maximisation(n_t, gamma):
     u = np.array([0, -0.3, 0, -0.9, -0.1])
     v = 1.5 * np.random.default_rng(n_t).weibull(gamma, (100_000, len(u), 2**n_t))
-    law = rem.clamped(u, n_t, gamma, 1.5).probability.sel(form="argmax").values
-    assert law.sum() == within(1, 1e-9)
-    assert_follows((u + v.max(axis=2)).argmax(axis=1).tolist(), dict(enumerate(law)))
+    distribution = rem.clamped(u, n_t, gamma, 1.5).probability.sel(form="argmax").values
+    assert distribution.sum() == within(1, 1e-9)
+    assert_follows((u + v.max(axis=2)).argmax(axis=1).tolist(), dict(enumerate(distribution)))
 
 
 @pytest.mark.parametrize("gamma", [0.4, 0.8, 1, 1.5, 3])

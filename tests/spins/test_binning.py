@@ -12,8 +12,7 @@ from scipy.special import entr, softmax
 import mcrel
 from mcrel import InputError, Spectrum, spins
 from mcrel.spectrum.canonical import QUANTITIES
-from mcrel.spins.grid import on_grid
-from mcrel.spins.terms import read_model, terms_of
+from mcrel.spins.terms import on_grid, read_model, terms_of
 from tests.naive import spins as naive
 from tests.spins.test_exact import symmetric
 

@@ -10,7 +10,7 @@ import tomli_w
 import mcrel
 from mcrel import spins, studies
 from mcrel.core.streams import generator
-from mcrel.spins import disorder
+from mcrel.spins import catalogue
 from tests.jobs.runs import assert_same_result, carry_on
 from tests.naive import spins as naive
 from tests.spins.test_exact import assert_counts
@@ -145,7 +145,7 @@ def test_a_disorder_average_meets_its_exact_value(shell):
 
 @pytest.mark.parametrize("p", [2, 3])
 def test_a_p_spin_glass_has_the_usual_variance(p):
-    strengths = disorder.p_spin(60, p, "gaussian", generator(0, "")).strengths
+    strengths = catalogue.p_spin(60, p, "gaussian", generator(0, "")).strengths
     assert abs(strengths.var() * 2 * 60 ** (p - 1) / math.factorial(p) - 1) < 4 * math.sqrt(
         2 / len(strengths)
     )

@@ -38,6 +38,7 @@ def test_models_equal_a_sum_over_states(n, number):
 
 
 @pytest.mark.filterwarnings("ignore:nearly every state")
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 @given(
     sizes,
     seeds,

@@ -43,7 +43,7 @@ def test_the_likelihood_is_the_supremum_and_the_boundary_is_told(seed, n, order,
     model = spins.fit(np.repeat(all_states(n), counts, axis=0), order)
     masks = np.array([sum(1 << spin for spin in group) for group, _ in model.terms])
     assert -model.log_likelihood / rows == within(naive.least_cost(counts, masks), 1e-6)
-    # The data are inside the model if a law with no zeros has their means. Maximise its least probability.
+    # The data are inside the model if a positive distribution has their means. Maximise its least probability.
     signs = 1 - 2.0 * (np.bitwise_count(np.append(0, masks)[:, None] & np.arange(2**n)) % 2)
     least = -linprog([0] * 2**n + [-1], A_eq=np.c_[signs, signs.sum(axis=1)], b_eq=signs @ counts).fun
     assert bool(model.diverging) == (least < 1e-9) == math.isnan(model.log_evidence)

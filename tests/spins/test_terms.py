@@ -37,8 +37,10 @@ def shuffled(matrix, seed=0):
 
 
 def summing(terms, order=None, energy_bin=None):
-    route = elimination_cost.cheapest_route(terms) if order is None else elimination_cost._route(terms, order)
-    return elimination.elimination_recipe(terms, route, energy_bin, "", 2)
+    chosen = (
+        elimination_cost.cheapest_order(terms) if order is None else elimination_cost._with_cost(terms, order)
+    )
+    return elimination.elimination_recipe(terms, chosen, energy_bin, "", 2)
 
 
 @given(seeds, st.sampled_from([None, None, 2, 3, 7]), st.booleans())
@@ -89,7 +91,7 @@ def test_a_ring_has_binomial_degeneracies_however_large(n):
 
 def test_the_order_is_as_narrow_as_the_best_by_hand():
     def width(matrix):
-        return elimination_cost.cheapest_route(terms_of(read_model(shuffled(matrix)))).width
+        return elimination_cost.cheapest_order(terms_of(read_model(shuffled(matrix)))).width
 
     children = np.arange(1, 1023)
     tree = sparse.coo_array((np.ones(1022), (children, (children - 1) // 2)), (1023, 1023))

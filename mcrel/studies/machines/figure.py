@@ -19,7 +19,7 @@ _HIGHEST_FIT = 5.0  # of Δ/Δ* on an axis; those of collapsed layers would sque
 _PALEST = 0.65  # share of white in the colour of a network's first stage
 
 
-class _Series(NamedTuple):
+class _TrainedNetwork(NamedTuple):
     look: dict[str, Any]  # a network has one hue, which darkens as it trains
     label: str
     place: dict[str, Any]
@@ -40,7 +40,7 @@ def machines(tree: xr.DataTree, canvas: Canvas) -> None:
     draw(canvas, tree, series)
 
 
-def _series(canvas: Canvas, summary: xr.Dataset) -> Iterator[_Series]:
+def _series(canvas: Canvas, summary: xr.Dataset) -> Iterator[_TrainedNetwork]:
     for index, name in enumerate(summary.network.values):
         stages = summary.epochs.values[summary.repeats.sel(network=name) > 0]
         for epochs, white in zip(stages, np.linspace(0, _PALEST, len(stages))[::-1], strict=True):
@@ -50,10 +50,10 @@ def _series(canvas: Canvas, summary: xr.Dataset) -> Iterator[_Series]:
             look = canvas.points(
                 index, color=tuple((1 - white) * np.array(to_rgb(canvas.colour(index))) + white)
             )
-            yield _Series(look, label, place, layers, epochs == stages[-1])
+            yield _TrainedNetwork(look, label, place, layers, epochs == stages[-1])
 
 
-def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
+def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> None:
     summary = tree["summary"].to_dataset()
     gammas = summary.gamma.values[:_MOST_GAMMAS]
     numbers = range(1, len(gammas) + 1)
@@ -136,7 +136,7 @@ def _draw_fits(canvas: Canvas, panel: Axes, x: xr.DataArray, fits: xr.Dataset, l
         canvas.key(Line2D([], [], color="black", **beyond), "above the axis", panel)
 
 
-def _draw_plane(canvas: Canvas, panel: Axes, summary: xr.Dataset, series: list[_Series]) -> None:
+def _draw_plane(canvas: Canvas, panel: Axes, summary: xr.Dataset, series: list[_TrainedNetwork]) -> None:
     for one in (one for one in series if one.is_last):
         layers, look = one.summary, one.looking(markersize=3.5)
         panel.errorbar(
@@ -147,7 +147,7 @@ def _draw_plane(canvas: Canvas, panel: Axes, summary: xr.Dataset, series: list[_
         draw_backdrop(canvas, panel, [int(summary.n_images)])
 
 
-def _shallow(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
+def _shallow(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> None:
     summary = tree["summary"].to_dataset()
     counts, plane = canvas.panels("m_k", "plane")
     edges = np.unique(np.round(1.6 ** np.arange(np.log(float(summary.n_images)) / np.log(1.6) + 2)))
@@ -171,17 +171,17 @@ def _shallow(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
     _draw_plane(canvas, plane, summary, series)
 
 
-def _heat(canvas: Canvas, tree: xr.DataTree, series: list[_Series]) -> None:
+def _heat(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> None:
     heat, relevance, costs = canvas.panels("specific_heat", "relevance", "costs")
     for one in series:
-        curves, laws = (tree[name].to_dataset().sel(one.place) for name in ("curves", "costs"))
+        curves, distributions = (tree[name].to_dataset().sel(one.place) for name in ("curves", "costs"))
         for panel, name in ((heat, "specific_heat"), (relevance, "relevance")):
             marker = "o" if curves.beta.size == 1 else ""
             panel.plot(curves.beta, curves[name].T, color=one.look["color"], linewidth=0.6, marker=marker)
         if one is series[0]:
-            for index, law in enumerate(laws.probability.isel(repeat=0)):
-                look = canvas.line(index, color=one.look["color"], label=rf"$\beta$ = {float(law.beta):g}")
-                costs.plot(law.cost[law > 1e-4], 2 * law[law > 1e-4], **look)
+            for index, p in enumerate(distributions.probability.isel(repeat=0)):
+                look = canvas.line(index, color=one.look["color"], label=rf"$\beta$ = {float(p.beta):g}")
+                costs.plot(p.cost[p > 1e-4], 2 * p[p > 1e-4], **look)
             costs.legend(frameon=False, title="first repeat")
     for panel, label in ((heat, style.HEAT), (relevance, style.RELEVANCE_OF_ENERGY)):
         panel.axvline(1, color=style.GREY, linewidth=0.6)

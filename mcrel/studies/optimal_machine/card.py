@@ -1,16 +1,18 @@
 """Cards of the kinds "optimal_machine" and "machine_samples"."""
 
-import xarray as xr
-
-from mcrel import machines
 from mcrel.cards.axes import Axis, WholeAxis, axis_values, size_values
 from mcrel.cards.job import Job
 from mcrel.cards.sections import Card
 from mcrel.core import checks
 from mcrel.core.errors import InputError
-from mcrel.core.status import as_summary
 from mcrel.core.sweep import sweep
-from mcrel.machines.samples import differential_entropy, finish, sampling_task
+from mcrel.machines.optimal_machine import (
+    differential_entropy,
+    finish,
+    machine_groups,
+    optimal,
+    sampling_task,
+)
 from mcrel.spectrum import MAX_SAMPLED
 
 MAX_MACHINES, MAX_DRAWS = 1000, 10**4
@@ -32,18 +34,7 @@ class MachineJob(Job[MachineCard]):
     def prepare(self) -> None:
         beta, mu = axis_values("beta", self.card.beta), axis_values("mu", self.card.mu)
         checks.integer("the number of values of mu", len(mu), high=MAX_MACHINES)
-        spectra = [machines.optimal(self.card.class_sizes, value) for value in mu]
-
-        def over_mu(rows: list[xr.Dataset]) -> xr.Dataset:
-            return xr.concat(rows, "mu").assign_coords(mu=mu)
-
-        summary = over_mu([spectrum.curve(1).isel(beta=0, drop=True) for spectrum in spectra])
-        for quantity in ("specific_heat", "energy_var"):
-            summary[f"beta_of_peak_{quantity}"] = "mu", [float(s.peak(quantity).beta) for s in spectra]
-        self.groups = {
-            "summary": as_summary(summary, "optimal_machine", ["mu"]),
-            "curves": over_mu([spectrum.curve(beta) for spectrum in spectra]),
-        }
+        self.groups = machine_groups(self.card.class_sizes, mu, beta)
 
 
 class SamplesCard(Card, kw_only=True):
@@ -73,7 +64,7 @@ class SamplesJob(Job[SamplesCard]):
             checks.integer("draws", card.draws, low=2, high=MAX_DRAWS),
             checks.integer("seed", card.seed, low=0),
         )
-        spectra = {mu: machines.optimal(sizes, mu) for mu in axes["mu"]}
+        spectra = {mu: optimal(sizes, mu) for mu in axes["mu"]}
         self.about = {"level_entropy": list(map(differential_entropy, spectra.values()))}
         for point in sweep(**axes):
             key, about = f"samples/{point['mu']!r}/{point['n']}", {"role": "samples"} | point

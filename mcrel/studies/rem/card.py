@@ -2,9 +2,6 @@
 
 from typing import Any
 
-import xarray as xr
-
-from mcrel import rem
 from mcrel.cards.axes import Axis, WholeAxis, axis_values, size_values
 from mcrel.cards.job import Job
 from mcrel.cards.sections import Card, Section
@@ -12,9 +9,9 @@ from mcrel.core import checks
 from mcrel.core.errors import naming
 from mcrel.core.sweep import sweep
 from mcrel.engine.tasks import Task
-from mcrel.rem.averages import averages_task
-from mcrel.rem.finish import finish
-from mcrel.rem.model import MAX_N, Model
+from mcrel.rem.averages import averages_task, finish
+from mcrel.rem.clamping import entropy_cuts, phase_boundary
+from mcrel.rem.model import MAX_N, RandomEnergies
 from mcrel.rem.realisations import realisations_recipe
 
 MAX_POINTS_A_CURVE = 2000
@@ -48,7 +45,7 @@ class RemJob(Job[RemCard]):
         checks.integer("the number of curves", len(points) * (count + 1), high=MAX_CURVES)
         realisations: list[Task[Any]] = []
         for point in points:
-            model = Model.checked(**point)
+            model = RandomEnergies.checked(**point)
             deltas = model.deltas(ratios * model.critical_delta)
             self.tasks.append(averages_task(model, deltas))
             realisations += realisations_recipe(model, deltas, count, seed).tasks
@@ -82,11 +79,9 @@ class PhaseJob(Job[PhaseCard]):
         nus, along = axis_values("nu", card.nu), axis_values("cut_nu", card.cut_nu)
         checks.integer("the number of values of nu", len(nus), high=MAX_BOUNDARIES)
         checks.integer("the number of cuts", len(card.cuts), high=MAX_BOUNDARIES)
-        self.groups["summary"] = rem.phase_boundary(axis_values("gamma", card.gamma), nus)
+        self.groups["summary"] = phase_boundary(axis_values("gamma", card.gamma), nus)
         with naming("cuts"):
-            entropies = [rem.clamped_entropy(cut.gamma, cut.ratio, along) for cut in card.cuts]
-        places = {key: ("cut", [float(getattr(cut, key)) for cut in card.cuts]) for key in ("gamma", "ratio")}
-        self.groups["cuts"] = xr.concat(entropies, "cut").assign(places)
+            self.groups["cuts"] = entropy_cuts([(cut.gamma, cut.ratio) for cut in card.cuts], along)
 
 
 JOBS = {"rem": RemJob, "phase_diagram": PhaseJob}

@@ -20,8 +20,8 @@ from mcrel.spins.finish import finish
 from mcrel.spins.walker import Walker
 from mcrel.studies.spins.inputs import couplings_in, inputs_of, read_inputs
 from mcrel.studies.spins.models import (
-    Effort,
     ModelSection,
+    SolverSettings,
     check_model,
     count_realisations,
     couplings_of,
@@ -79,7 +79,7 @@ class SpinsJob(Job[SpinsCard]):
         }
         if families:
             self.about |= {"models": [entry.label for entry in entries], "realisations": families}
-        effort = Effort.of(
+        settings = SolverSettings.of(
             card.sweeps, target_error, checks.integer("seed", card.seed, low=0), self.stored_keys
         )
         for entry in entries:
@@ -87,8 +87,8 @@ class SpinsJob(Job[SpinsCard]):
                 for index, name in enumerate(families.get(entry.label, [entry.name])):
                     couplings = self._couplings[entry.name]
                     if entry.label in families:
-                        couplings = couplings_of(entry.section, effort.seed, index)
-                    self.tasks += recipe_of(entry.section, name, couplings, effort).tasks
+                        couplings = couplings_of(entry.section, settings.seed, index)
+                    self.tasks += recipe_of(entry.section, name, couplings, settings).tasks
         self._walkers = [task for task in self.tasks if isinstance(task, Walker)]
         for key in ("sweeps", "target_error"):
             if getattr(card, key) is not None and not self._walkers:
@@ -102,7 +102,7 @@ class SpinsJob(Job[SpinsCard]):
         return fits + _SECONDS_A_REALISATION * sum(map(len, self.about.get("realisations", {}).values()))
 
 
-class _Series(Section, kw_only=True):
+class _SeriesKeys(Section, kw_only=True):
     """Without `n_beta` or `beta`, H[E] is taken at its peak."""
 
     model: str
@@ -116,7 +116,7 @@ class _Series(Section, kw_only=True):
 
 
 SeriesSection: Any = with_axes(
-    _Series, n_beta=float, beta=float, dimension=int, q=int, p=int, fields=float, energy_bin=float
+    _SeriesKeys, n_beta=float, beta=float, dimension=int, q=int, p=int, fields=float, energy_bin=float
 )
 
 
@@ -136,7 +136,7 @@ class ScalingJob(Job[ScalingCard]):
     def prepare(self) -> None:
         card, self.tables = self.card, [Tables("series", "series", self.card.series)]
         self._realisations = count_realisations(card.realisations, list(card.series.values()))
-        self._effort = Effort.of(
+        self._settings = SolverSettings.of(
             card.sweeps, None, checks.integer("seed", card.seed or 0, low=0), self.stored_keys
         )
         for entry in self.tables[0].entries:
@@ -158,15 +158,15 @@ class ScalingJob(Job[ScalingCard]):
         check_model(section)
         key, about = f"{entry.name}/{n}", {"role": "relevance", "series": entry.name, "n": n}
         if has_own_method(section):  # its spectrum is quick, and too large to store
-            recipe = recipe_of(section, "", None, self._effort)
+            recipe = recipe_of(section, "", None, self._settings)
             return [
                 Calculation(key, about, scaling.measure_at_once, recipe, beta, memory=recipe.tasks[0].memory)
             ]
         about |= {"is_random": is_random(section), "is_binned": bool(section.energy_bin)}
         tasks: list[Task[Any]] = []
         for index in range(self._realisations if is_random(section) else 1):
-            couplings = couplings_of(section, self._effort.seed, index)
-            recipe = recipe_of(section, f"{key}/{index}", couplings, self._effort)
+            couplings = couplings_of(section, self._settings.seed, index)
+            recipe = recipe_of(section, f"{key}/{index}", couplings, self._settings)
             tasks.append(scaling.Measurement(f"{key}/{index}", about, recipe, beta))
         return tasks
 

@@ -29,7 +29,7 @@ _SHARED_KEYS = ("fields", "q", "method", "energy_bin", "replicas")  # of all tha
 _NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
 
 
-class _Model(FileSection, kw_only=True):
+class _ModelKeys(FileSection, kw_only=True):
     model: str
     method: str | None = None
     replicas: int | None = None
@@ -49,11 +49,11 @@ class _Model(FileSection, kw_only=True):
 
 
 _OTHER_KEYS: list[Any] = [(key, kind | None, None) for key, kind in MODEL_KEYS.items() if key not in _NUMBERS]
-_Unswept: Any = msgspec.defstruct("ModelSection", _OTHER_KEYS, bases=(_Model,), kw_only=True)
+_Unswept: Any = msgspec.defstruct("ModelSection", _OTHER_KEYS, bases=(_ModelKeys,), kw_only=True)
 ModelSection: Any = with_axes(_Unswept, **_NUMBERS, fields=float, energy_bin=float)
 
 
-class Effort(NamedTuple):
+class SolverSettings(NamedTuple):
     """What a card says for all of its models."""
 
     sweeps: int | None
@@ -109,7 +109,7 @@ def couplings_of(section: ModelSection, seed: int, realisation: int = 0) -> Any:
     return MODELS[section.model].make(**keys)
 
 
-def recipe_of(section: ModelSection, name: str, couplings: Any, effort: Effort) -> Recipe[Spectrum]:
+def recipe_of(section: ModelSection, name: str, couplings: Any, settings: SolverSettings) -> Recipe[Spectrum]:
     """`couplings` is a matrix or a `Listing`, unless the model has a method of its own."""
     if has_own_method(section):
         return MODELS[section.model].make(name=name, **own_keys(section))
@@ -117,14 +117,14 @@ def recipe_of(section: ModelSection, name: str, couplings: Any, effort: Effort) 
     if checks.choice("method", section.method or "exact", ("exact", "estimate")) == "estimate":
         replicas = DEFAULT_REPLICAS if section.replicas is None else section.replicas
         return estimate_recipe(
-            model, effort.sweeps, replicas, effort.seed, name, effort.target_error, section.energy_bin
+            model, settings.sweeps, replicas, settings.seed, name, settings.target_error, section.energy_bin
         )
     if section.replicas is not None:
         raise InputError('method "exact" does not take the key replicas')
-    recipe = exact_recipe(model, section.energy_bin, name, stored=effort.stored_roles.get(name))
-    if isinstance(task := recipe.tasks[0], Elimination) and task.route.table_bytes > MAX_ARRAY_BYTES:
+    recipe = exact_recipe(model, section.energy_bin, name, stored=settings.stored_roles.get(name))
+    if isinstance(task := recipe.tasks[0], Elimination) and task.order.table_bytes > MAX_ARRAY_BYTES:
         raise InputError(
-            f"a checkpoint of this model could take {task.route.table_bytes / 1e9:.2g} GB, past the limit of "
+            f"a checkpoint of this model could take {task.order.table_bytes / 1e9:.2g} GB, past the limit of "
             f'{MAX_ARRAY_BYTES / 1e9:.2g}; solve it from Python, or use method = "estimate"'
         )
     return recipe

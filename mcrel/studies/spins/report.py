@@ -7,6 +7,7 @@ import xarray as xr
 
 from mcrel.core.status import mark_of
 from mcrel.spectrum import Spectrum
+from mcrel.spins.couplings import diverging_in_words
 from mcrel.studies.reporting import Report, fixed, number, with_error
 
 _COLUMNS = {
@@ -101,10 +102,8 @@ def fit(tree: xr.DataTree, brief: bool) -> Report:
     coldest, peak = float(heat.beta[-1]), float(heat.idxmax())
     findings = [f"The data are at β = 1. Up to β = {coldest:g}, the specific heat is largest at {peak:g}."]
     if terms.diverges.any():
-        free = ", ".join(
-            f"({name.replace(' ', ', ')})" for name in shown.index[shown.diverges][:_MOST_IN_BRIEF]
-        )
-        findings.append(f"The couplings {free} diverge, or are left undetermined; give --prior, such as 1.")
+        free = {tuple(map(int, name.split())): J for name, J in terms.coupling[terms.diverges].items()}
+        findings.append(f"The couplings {diverging_in_words(free)}.")
     elif math.isnan(found["prior"]):
         findings.append("The information and the evidence are for a standard normal prior on each J.")
     else:

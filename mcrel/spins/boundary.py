@@ -1,6 +1,6 @@
-"""The table of a frontier, and summing one variable out of it. docs/derivations/elimination.md has the method.
+"""The table of a boundary, and summing one variable out of it. docs/derivations/elimination.md has the method.
 
-The table counts the colourings of the variables that are gone, by the frontier's colouring (row) and their level
+The table counts the colourings of the variables that are gone, by the boundary's colouring (row) and their level
 (column). Renaming the colours changes no count, so one row stands for all colourings with the same *pattern*. In a
 pattern, colours are numbered by their first appearance. Rows list the patterns in dictionary order.
 """
@@ -20,14 +20,14 @@ _UNNAMED = -1
 
 
 class Removal(NamedTuple):
-    """A *place* is a variable of the new frontier, or else the last one, which is summed out."""
+    """A *place* is a variable of the new boundary, or else the last one, which is summed out."""
 
     colours: int
     is_ising: bool
     in_logs: bool  # whether the table holds logarithms of counts
     completions: Integers
-    width: int  # of the new frontier
-    old_places: Integers  # of each variable of the old frontier
+    width: int  # of the new boundary
+    old_places: Integers  # of each variable of the old boundary
     term_starts: Integers  # of the terms that are added now, in `term_places`
     term_places: Integers
     strengths: Integers

@@ -1,4 +1,4 @@
-"""Whether a layer's clamped states follow a power of its own law, q(s) ∝ p(s)^β (Xie and Marsili, Eq. 18)."""
+"""Whether a layer's clamped states follow a power of its own distribution, q ∝ p^β (Xie and Marsili, Eq. 18)."""
 
 import math
 from collections.abc import Iterator
@@ -20,10 +20,10 @@ from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 from mcrel.machines.generating import as_network, bits_of
 
-LAWS = ("network", "layer")
+_DISTRIBUTIONS = ("network", "layer")
 MAX_PAIRED_UNITS = 36  # of two neighbouring layers, whose pairs of states are summed
 _NULL_DRAWS = 199
-_LARGEST_EXPONENT, _FLAT = 1e4, 1e-9  # a law whose ln p varies by less than the second has no exponent
+_LARGEST_EXPONENT, _FLAT = 1e4, 1e-9  # if ln p varies by less than the second, there is no exponent
 _STATES_AT_ONCE = 2**10  # it bears on memory and speed
 
 
@@ -38,7 +38,7 @@ class Tested(NamedTuple):
 def fit_clamped(
     machine: RBM | DBN, visible: ArrayLike, *, law: str = "network", rng: Seed = 0, workers: int | None = None
 ) -> xr.Dataset:
-    """Fit β in q(s) ∝ p(s)^β for each layer, and test whether its clamped states follow that law.
+    """Fit β in q(s) ∝ p(s)^β for each layer, and test whether its clamped states follow that form.
 
     Here p(s) is how often the machine itself would be in the state s, and q(s) is how often the data clamp it there.
     Xie and Marsili (Eq. 18) expect this form, and β = 1 in a network that generates what it was trained on.
@@ -62,12 +62,12 @@ def fit_clamped(
     xarray.Dataset
         Over `layer`, counted from 1: its `units`; the `exponent` β of largest likelihood, and its `exponent_error`; the
         `divergence` of the clamped states from p(s)^β, in nats; the `null_divergence` that a sample of this size from
-        that law has on average; and the `p_value` of the difference, which is at least 0.005. Where the
-        p-value is small the law is wrong, and β only describes the states.
+        that distribution has on average; and the `p_value` of the difference, which is at least 0.005. Where the
+        p-value is small the form is wrong, and β only describes the states.
 
     Notes
     -----
-    p(s) is summed exactly, so a layer can have at most 26 units. For the network's law, it and each layer above
+    p(s) is summed exactly, so a layer can have at most 26 units. With `law="network"`, it and each layer above
     must also have at most 36 units together with the next. Other layers get NaN, with a warning if all do.
 
     Examples
@@ -80,9 +80,9 @@ def fit_clamped(
     6.76
     """
     network, seed = as_network(machine), seed_of(rng)
-    checks.choice("law", law, LAWS)
+    checks.choice("law", law, _DISTRIBUTIONS)
     activations, found = network.activations(visible), [Tested()] * len(network.layers)
-    for depth, log_p in _log_laws(network, law, workers):
+    for depth, log_p in _log_distributions(network, law, workers):
         numbers = activations[depth] @ (1 << np.arange(network.layers[depth].n_hidden))
         found[depth] = tested(log_p, numbers, generator(seed, f"clamped law/{depth}"))
     if all(math.isnan(one.p_value) for one in found):
@@ -92,12 +92,12 @@ def fit_clamped(
     columns = dict(zip(Tested._fields, np.array(found).T, strict=True))
     columns["units"] = np.array([layer.n_hidden for layer in network.layers])
     variables = {name: ("layer", values) for name, values in columns.items()}
-    return as_curve(
-        xr.Dataset(variables, {"layer": np.arange(1, len(found) + 1)}, {"law": law}), "clamped_fit", ["layer"]
-    )
+    fits = xr.Dataset(variables, {"layer": np.arange(1, len(found) + 1)}, {"law": law})
+    fits.p_value.attrs = {"long_name": "p-value of the divergence", "units": "1"}
+    return as_curve(fits, "clamped_fit", ["layer"])
 
 
-def _log_laws(network: DBN, law: str, workers: int | None) -> Iterator[tuple[int, Floats]]:
+def _log_distributions(network: DBN, law: str, workers: int | None) -> Iterator[tuple[int, Floats]]:
     """From the top down: the position of each layer that can be enumerated, and ln p of its states."""
     above: tuple[RBM, Floats] | None = None
     for depth, rbm in reversed(list(enumerate(network.layers))):
@@ -122,21 +122,24 @@ def _passed_down(rbm: RBM, log_p: Floats) -> Floats:
     total = np.zeros((2 ** (rbm.n_visible - half), 2**half))
     for numbers in np.array_split(np.arange(len(log_p)), -(-len(log_p) // _STATES_AT_ONCE)):
         fields = bits_of(numbers, rbm.n_hidden) @ rbm.weights.T + rbm.visible_bias
-        total += (_joint_chances(fields[:, half:]).T * np.exp(log_p[numbers])) @ _joint_chances(
-            fields[:, :half]
-        )
+        high = _joint_probabilities(fields[:, half:])
+        low = _joint_probabilities(fields[:, :half])
+        total += (high.T * np.exp(log_p[numbers])) @ low
     return np.log(total.ravel() + TINY)
 
 
-def _joint_chances(fields: Floats) -> Floats:
-    chances = np.ones((len(fields), 1))
+def _joint_probabilities(fields: Floats) -> Floats:
+    probabilities = np.ones((len(fields), 1))
     for field in fields.T[:, :, None]:
-        chances = np.hstack([chances * expit(-field), chances * expit(field)])
-    return chances
+        probabilities = np.hstack([probabilities * expit(-field), probabilities * expit(field)])
+    return probabilities
 
 
 def tested(log_p: Floats, states: Integers, random: np.random.Generator) -> Tested:
-    """`states` are positions in `log_p`. The null samples are drawn from the fitted law, and fitted again."""
+    """`states` are positions in `log_p`. The null samples are drawn from the fitted distribution, and fitted again.
+
+    With one parameter, the peak of the likelihood is the root of ⟨ln p⟩_β = its mean over the states.
+    """
     if np.ptp(log_p) < _FLAT:
         return Tested()
     observed = log_p[states].mean()
