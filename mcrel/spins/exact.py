@@ -134,12 +134,9 @@ def _spectrum_of(model: Hamiltonian, energy_bin: float | None, workers: int | No
 
 def verdict_on(spectrum: Spectrum, **flags: bool) -> xr.Dataset:
     """Its `status` alone."""
-    flags |= (
-        {"converged": spectrum.replicas.converged}
-        if spectrum.replicas
-        else {"unresolved": is_unresolved(spectrum)}
-    )
-    return as_summary(xr.Dataset(), "spectrum", (), **flags)
+    if spectrum.replicas:
+        return as_summary(xr.Dataset(), "spectrum", (), converged=spectrum.replicas.converged, **flags)
+    return as_summary(xr.Dataset(), "spectrum", (), unresolved=is_unresolved(spectrum), **flags)
 
 
 def is_trusted(spectrum: Spectrum) -> bool:

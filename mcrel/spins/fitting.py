@@ -282,16 +282,10 @@ def groups_of(model: Fit, bin_width: float) -> dict[str, xr.Dataset]:
     """What `mcrel fit` stores."""
     groups, couplings = zip(*model.terms, strict=True)
     curve = model.spectrum().curve(_BETA, bin_width=bin_width)
-    summary = (
-        curve.drop_vars("status")
-        .sel(beta=1, drop=True)
-        .assign({name: ((), getattr(model, name), {"long_name": title}) for name, title in _FIGURES.items()})
-    )
-    summary = summary.assign(
-        n=model.n,
-        max_parameters=model.max_parameters,
-        prior=model.prior or math.nan,
-        bin_width=bin_width,
+    figures = {name: ((), getattr(model, name), {"long_name": title}) for name, title in _FIGURES.items()}
+    at_data = curve.drop_vars("status").sel(beta=1, drop=True)
+    summary = at_data.assign(figures).assign(
+        n=model.n, max_parameters=model.max_parameters, prior=model.prior or math.nan, bin_width=bin_width
     )
     terms = {
         "coupling": ("term", list(couplings)),

@@ -60,15 +60,13 @@ class SamplesJob(Job[SamplesCard]):
         checks.integer("the number of values of mu", len(axes["mu"]), high=MAX_MACHINES)
         if len(sizes) < 2:
             raise InputError("class_sizes needs at least two sizes")
-        settings = (
-            checks.integer("draws", card.draws, low=2, high=MAX_DRAWS),
-            checks.integer("seed", card.seed, low=0),
-        )
+        draws = checks.integer("draws", card.draws, low=2, high=MAX_DRAWS)
+        seed = checks.integer("seed", card.seed, low=0)
         spectra = {mu: optimal(sizes, mu) for mu in axes["mu"]}
         self.about = {"level_entropy": list(map(differential_entropy, spectra.values()))}
         for point in sweep(**axes):
             key, about = f"samples/{point['mu']!r}/{point['n']}", {"role": "samples"} | point
-            self.tasks.append(sampling_task(key, about, spectra[point["mu"]], point["n"], *settings))
+            self.tasks.append(sampling_task(key, about, spectra[point["mu"]], point["n"], draws, seed))
 
 
 JOBS = {"optimal_machine": MachineJob, "machine_samples": SamplesJob}

@@ -36,10 +36,8 @@ def read_inputs(entries: list[Entry], sources: Sources) -> xr.Dataset:
         section = entry.section
         with naming(entry.place):
             check_model(section)
-            which = (
-                entry.table,
-                *(() if section.model in FROM_FILES else map(str, own_keys(section).values())),
-            )
+            keys = {} if section.model in FROM_FILES else own_keys(section)
+            which = entry.table, *map(str, keys.values())
             if which not in made:
                 made[which] = _read(section, sources) if section.model in FROM_FILES else _made(section)
         couplings[entry.name] = made[which]
@@ -75,11 +73,9 @@ def _read(section: ModelSection, sources: Sources) -> Any:
 
 def _listing_of(by_line: Mapping[int, Any], first_index: int | None) -> Listing:
     """Counting from 1 unawares would add a free spin, and listing each edge both ways would double it."""
-    first, lines, terms = (
-        checks.integer("first_index", first_index or 0, low=0, high=1),
-        dict[frozenset[int], int](),
-        [],
-    )
+    first = checks.integer("first_index", first_index or 0, low=0, high=1)
+    lines: dict[frozenset[int], int] = {}
+    terms = []
     for line, (variables, strength) in by_line.items():
         with naming(f"line {line}"):
             group = checked_variables(variables, first)
@@ -129,10 +125,8 @@ def couplings_in(entries: list[Entry], inputs: xr.Dataset) -> dict[str, Any]:
         ends = np.searchsorted(owners, later_models)
         return list(zip(*(np.split(inputs[name].values, ends) for name in names), strict=True))
 
-    sizes, elements = (
-        inputs.n_spins.values.tolist(),
-        by_model(inputs.owner.values, "coupling", "row", "column"),
-    )
+    sizes = inputs.n_spins.values.tolist()
+    elements = by_model(inputs.owner.values, "coupling", "row", "column")
     stored: list[Any] = [
         sparse.coo_array((values, (rows, columns)), (n, n))
         for n, (values, rows, columns) in zip(sizes, elements, strict=True)
