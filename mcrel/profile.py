@@ -16,7 +16,7 @@ from mcrel.core.streams import Seed, generator, seed_of
 MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
 # Speed: so many states are drawn one by one. Poisson counts aim so many standard deviations short of n.
 _MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
-# Correctness: a count passes its mean by so many standard deviations, and so many more, with a chance below rounding.
+# Correctness: a count passes its mean by so many standard deviations, and so many more, too seldom to matter.
 _REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
 _MOST_SHOWN, _SHOWN_AT_AN_END = 12, 3
 # Correctness: fewer blocks would make errors noisy, and shorter ones would miss how long a topic lasts.
@@ -354,9 +354,10 @@ def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[
         return np.unique(rng.multinomial(n, np.full(n_states, 1 / n_states)), return_counts=True)
     mean = max(n - _SHORTFALL * math.sqrt(n), 0) / n_states
     k = np.arange(int(mean + _REACH_IN_SPREADS * math.sqrt(mean) + _FURTHER_REACH))
-    chances = _normalised(np.exp(xlogy(k, mean) - gammaln(k + 1) - mean)[::-1])
+    weights = np.exp(xlogy(k, mean) - gammaln(k + 1) - mean)[::-1]
+    probabilities = weights / weights.sum()
     # From the top down: what is left over at the end is the commonest count when states are many.
-    while (m := rng.multinomial(n_states, chances)[::-1]) @ k > n:
+    while (m := rng.multinomial(n_states, probabilities)[::-1]) @ k > n:
         pass
     m = np.append(m, np.zeros(_FURTHER_REACH, np.int64))
     missing = n - m[: len(k)] @ k
@@ -366,10 +367,6 @@ def uniform_occupancy(n: int, n_states: int, rng: np.random.Generator) -> tuple[
     np.subtract.at(m, before, 1)
     np.add.at(m, before + extra, 1)
     return np.arange(1, len(m)), m[1:]
-
-
-def _normalised(weights: NDArray[Any]) -> NDArray[Any]:
-    return weights / weights.sum()
 
 
 def _count_labels(labels: Iterable[Any]) -> ArrayLike:

@@ -1,4 +1,4 @@
-"""The binomial law outside kernels."""
+"""The binomial distribution outside kernels."""
 
 import math
 

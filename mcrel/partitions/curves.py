@@ -102,12 +102,13 @@ def _poisson_splines() -> tuple[Any, Any]:
     mean = np.expm1(np.linspace(0, math.sqrt(_LARGEST_LOG_MEAN), _KNOTS) ** 2)
     small, large = mean[mean < _ASYMPTOTIC_MEAN, None], mean[mean >= _ASYMPTOTIC_MEAN]
     m = np.arange(2 * _ASYMPTOTIC_MEAN)
-    chances = np.exp(xlogy(m, small) - small - gammaln(m + 1))
+    probabilities = np.exp(xlogy(m, small) - small - gammaln(m + 1))
     slope = np.append(
-        chances @ (xlogy(m + 1, m + 1) - xlogy(m, m)), 1 + np.log(large) - (1 + 2 / large) / (12 * large**2)
+        probabilities @ (xlogy(m + 1, m + 1) - xlogy(m, m)),
+        1 + np.log(large) - (1 + 2 / large) / (12 * large**2),
     )
     log_m = np.append(
-        chances @ np.log1p(m), np.log(large) + 1 / (2 * large) + (1 + 1 / large) / (12 * large**2)
+        probabilities @ np.log1p(m), np.log(large) + 1 / (2 * large) + (1 + 1 / large) / (12 * large**2)
     )
     return CubicSpline(slope, np.log1p(mean)), CubicSpline(slope, log_m)
 

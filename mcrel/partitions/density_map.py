@@ -19,7 +19,7 @@ from mcrel.engine.tasks import FLOAT_BYTES
 from mcrel.engine.threads import worker_count
 from mcrel.engine.work import Work
 from mcrel.partitions.counting import check_enumerable, number_of_partitions
-from mcrel.partitions.ranks import RankRange, split_ranks
+from mcrel.partitions.listing import RankRange, split_ranks
 from mcrel.partitions.walk import tables_for, walk
 
 MAX_BINS = 2000

@@ -18,7 +18,7 @@ from mcrel.engine.recipe import Recipe
 from mcrel.engine.states import Arrays
 from mcrel.engine.tasks import Loop
 from mcrel.engine.work import Work
-from mcrel.partitions.density_map import PLANE, plane_of
+from mcrel.partitions.density_map import PLANE, plane_of, summed_map
 from mcrel.partitions.strata import Enumeration, enumeration_bytes
 
 MAX_ESTIMATED = 2000  # correctness: Σ W_m is 2^(n-1), and must fit the range of floats
@@ -80,9 +80,11 @@ def estimate_density(
 
     Examples
     --------
+    >>> import warnings
     >>> import numpy as np
     >>> from mcrel.partitions import estimate_density
-    >>> cells = estimate_density(200, bins=20, rng=1)
+    >>> with warnings.catch_warnings(action="ignore"):  # `status` marks the cells whose errors are uncertain
+    ...     cells = estimate_density(200, bins=20, rng=1)
     >>> round(float(np.log10(np.exp(cells.log_n_partitions).sum())), 1)  # p(200) is 4·10^12
     12.6
     """
@@ -93,10 +95,29 @@ def estimate_recipe(n: int, bins: int, replicas: int, seed: int) -> Recipe[xr.Da
     n = checks.integer("n", n, high=MAX_ESTIMATED, advice="frontier and most_relevant go much further")
     bins = checks.integer("bins", bins, high=MAX_BINS)
     replicas = checks.integer("replicas", replicas, low=REPLICAS_RANGE[0], high=REPLICAS_RANGE[1])
-    return Recipe([_Replica(n, bins, seed, index) for index in range(replicas)], pooled_map)
+    return Recipe([_MapReplica(n, bins, seed, index) for index in range(replicas)], pooled_map)
 
 
-class _Replica(Loop):
+def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
+    """The map of a partitions run, summed or estimated, and how far its table is."""
+    blocks, table = work.where(role="map"), work.where(role="table")
+    groups = {
+        "summary": summed_map(blocks)
+        if blocks.records
+        else as_summary(xr.Dataset(), "partitions", unfinished=not work.is_finished)
+    }
+    if (replicas := work.where(role="replica")).records:
+        groups["summary"] = pooled_map(replicas)
+    if table.records:
+        progress = {
+            "first_row": ("block", table.axes("first")["first"]),
+            "rows_done": ("block", table.row_counts()),
+        }
+        groups |= {"table": xr.Dataset(), "progress": xr.Dataset(progress)}
+    return groups
+
+
+class _MapReplica(Loop):
     """One enumeration for each of the `QUANTITIES`."""
 
     version = 2
@@ -172,20 +193,22 @@ def pooled_map(replicas: Work) -> xr.Dataset:
     return as_summary(found, "partitions", PLANE, unfinished=not replicas.is_finished)
 
 
-class _Pooled(NamedTuple):
+class _PooledCells(NamedTuple):
     log_mean: Floats
     error: Floats
     is_even: NDArray[np.bool_]  # many replicas carry the mean
 
 
-def _pooled(own: Floats, spare: Floats) -> _Pooled:
+def _pooled(own: Floats, spare: Floats) -> _PooledCells:
     """Of one quantity, by (replica, cell). Where only the other quantity's enumerations found a cell, they stand in."""
     has_own = np.isfinite(own).any(axis=0)
     logs = np.where(has_own, own, spare)
     total = logsumexp(logs, axis=0)
     shares = np.exp(logs - total)  # NaN where no replica found the cell
     is_even = has_own & (1 / (shares**2).sum(axis=0) >= _LEAST_EFFECTIVE_SHARE * len(logs))
-    return _Pooled(total - np.log(len(logs)), _moderated(_jackknife_error(shares), len(logs) - 1), is_even)
+    return _PooledCells(
+        total - np.log(len(logs)), _moderated(_jackknife_error(shares), len(logs) - 1), is_even
+    )
 
 
 def _moderated(errors: Floats, degrees: int) -> Floats:

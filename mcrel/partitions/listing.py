@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,12 +13,12 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.quantities import described
 from mcrel.engine.recipe import Recipe
-from mcrel.engine.states import Arrays
+from mcrel.engine.states import Arrays, State
+from mcrel.engine.tasks import Task
 from mcrel.engine.work import Work
 from mcrel.jit import hot_kernel, kernel
 from mcrel.jit.entropy import x_log_x
 from mcrel.partitions.counting import bounded_partitions, check_enumerable, number_of_partitions
-from mcrel.partitions.ranks import RankRange, split_ranks
 from mcrel.profile import Profile, unchecked_profile
 
 MAX_TABLE_IN_MEMORY = 80
@@ -96,6 +97,37 @@ def table(n: int, *, workers: int | None = None) -> xr.Dataset:
     advice = 'a card of kind "partitions" with table_n writes larger tables to disk'
     n = checks.integer("n", n, high=MAX_TABLE_IN_MEMORY, advice=advice)
     return table_recipe(n).run(workers)
+
+
+@dataclass(frozen=True)
+class RankRange(Task[State]):
+    """A task that takes a range of the partitions of n. One iteration is one partition."""
+
+    n: int
+    first: int
+    stop: int
+
+    first_budget = 2**16
+    prefix: ClassVar[str]  # of the key
+    role: ClassVar[str]
+
+    @property
+    def key(self) -> str:
+        return f"{self.prefix}/{self.n}/{self.first}-{self.stop}"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"role": self.role, "n": self.n, "first": self.first}
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.first
+
+
+def split_ranks(n: int, *, most: int, least_length: int) -> list[tuple[int, int]]:
+    total = number_of_partitions(n)
+    count = max(1, min(most, total // least_length))
+    return list(pairwise(total * index // count for index in range(count + 1)))
 
 
 class TableState(NamedTuple):

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mcrel.core import checks
-from mcrel.core.checks import Floats, Integers
+from mcrel.core.checks import Floats
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.partitions.curves import uniform_resolution
 from mcrel.partitions.envelope import frontier_at
 from mcrel.partitions.knapsack import MAX_SOLVED
-from mcrel.profile import MAX_GENERATED_SIZE, Profile, check_profile, uniform_occupancy
+from mcrel.profile import MAX_GENERATED_SIZE, Profile, check_profile, unchecked_profile, uniform_occupancy
 
 # Past so many states for each pair of points, or so many in all, every point has a state of its own.
 _STATES_A_PAIR, _MOST_STATES = 100.0, 1e15
@@ -96,9 +96,5 @@ def _structureless_relevances(n: int, resolution: float, seed: int) -> Floats:
     states = 1.0 if excess(0) >= 0 else math.exp(brentq(excess, 0, most) if excess(most) > 0 else most)
     draws, random = min(max(_POINTS_DRAWN // n, _FEWEST_DRAWS), _MOST_DRAWS), generator(seed, "structureless")
     sizes = int(states) + ((np.arange(draws) + 0.5) / draws < states % 1)
-    return np.array([_relevance(n, *uniform_occupancy(n, size, random)) for size in sizes.tolist()])
-
-
-def _relevance(n: int, k: Integers, m: Integers) -> float:
-    points = (k * m)[k * m > 0]
-    return float(points @ np.log(n / points) / n)
+    tables = (uniform_occupancy(n, size, random) for size in sizes.tolist())
+    return np.array([unchecked_profile(k[k * m > 0], m[k * m > 0]).relevance for k, m in tables])

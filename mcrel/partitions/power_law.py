@@ -1,8 +1,8 @@
 """The exponent of a profile's tail, and whether that tail is a power law at all."""
 
 import math
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import brentq
@@ -13,19 +13,19 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.core.status import CANNOT_TELL, NO_POWER_LAW, POWER_LAW
 from mcrel.core.streams import Seed, seed_of, stream
 from mcrel.partitions.curves import count_groups
-from mcrel.partitions.rival_laws import (
+from mcrel.partitions.rivals import (
     LIGHT_TAILED,
     Comparison,
     comparisons,
     mixture_reaches,
     shifted_power_law,
 )
-from mcrel.partitions.tail_search import FEWEST_STATES, Tail, best_tail, bootstrap_p_value
+from mcrel.partitions.tail_search import FEWEST_STATES, TailFit, best_tail, bootstrap_p_value
 from mcrel.profile import Profile, check_profile
 
 # These bear on correctness. A verdict needs a tail whose counts span this ratio, with so many states. The bootstrap
-# rejects at this level, and one law beats another by so many nats. Vuong's p-value would not do for that: one very
-# large count inflates its variance as much as its ratio.
+# rejects at this level, and one distribution beats another by so many nats. Vuong's p-value would not do for that: one
+# very large count inflates its variance as much as its ratio.
 _LEAST_RANGE, _LEAST_STATES, _SIGNIFICANCE, _DECISIVE = 10, 20, 0.05, 5.0
 # Sampling bends a power law below this count, so a misfit there says nothing about the tail.
 _BENT_BELOW = 10
@@ -36,32 +36,35 @@ _ALIKE = 1e-8  # counts whose logarithms differ by less than this on average hav
 _NEARBY, _HOPELESS = 1e-3, 1e-4
 
 
-class _Fit(NamedTuple):
-    mu: float
-    error: float
-    is_power_law: bool  # only on positive evidence
+@dataclass(frozen=True)
+class Exponent:
+    """What `exponent` gives.
 
-
-class Exponent(_Fit):
-    """What `exponent` gives. It unpacks as (mu, error, is_power_law).
-
-    It also has the `k_min` at which the tail starts, the `n_tail` states in it, the `p_value` of the power law, the
-    `verdict`, and the comparisons with `rivals`.
+    Attributes
+    ----------
+    mu, error
+        The exponent and its standard error.
+    k_min, n_tail
+        The count at which the tail starts, and the number of states in it.
+    p_value
+        Of the power law, from a bootstrap.
+    verdict, is_power_law
+        "power law", "not a power law" or "cannot tell", and whether it is the first.
+    rivals
+        The comparison with each rival distribution.
     """
 
-    k_min: int = 1
-    n_tail: int = 0  # states with at least that count
-    p_value: float = math.nan  # of the power law, from a bootstrap
+    mu: float
+    error: float
+    k_min: int
+    n_tail: int = 0
+    p_value: float = math.nan
     verdict: str = CANNOT_TELL
-    rivals: dict[str, Comparison] = {}  # noqa: RUF012
+    rivals: dict[str, Comparison] = field(default_factory=dict, repr=False, hash=False)
 
-    def with_evidence(self, **attributes: Any) -> Self:
-        vars(self).update(attributes)
-        return self
-
-    def __repr__(self) -> str:
-        fields = ("mu", "error", "is_power_law", "k_min", "p_value", "verdict")
-        return f"Exponent({', '.join(f'{name}={getattr(self, name)!r}' for name in fields)})"
+    @property
+    def is_power_law(self) -> bool:
+        return self.verdict == POWER_LAW
 
 
 def exponent(
@@ -73,7 +76,7 @@ def exponent(
     (k + c)^(-1-μ), joined with the difference between the two exponents.
 
     The `verdict` is "power law" only if the tail spans a factor of ten in k and has 20 states, the bootstrap's
-    `p_value` is above 0.05, and the law is at least e^5 times as likely as an exponential and a Poisson tail. A
+    `p_value` is above 0.05, and the fit is at least e^5 times as likely as an exponential and a Poisson tail. A
     shorter tail gives "cannot tell", and so do counts that a mixture of two or three exponentials explains as well.
     `rivals` has a `log_ratio` and a `p_value` for the exponential, the Poisson tail and a lognormal. The last can
     seldom be told from a power law, and so takes no part in the verdict.
@@ -84,8 +87,8 @@ def exponent(
         The sample.
     k_min
         The least count of the tail. "auto" takes the one whose fit is closest to the counts; if that is below 10 and
-        is rejected, the search goes on from twice that count. A number states that the law is pure from there on, and
-        the error is then that of the likelihood alone.
+        is rejected, the search goes on from twice that count. A number states that the power law is pure from there
+        on, and the error is then that of the likelihood alone.
     method
         "likelihood" fits a discrete power law on k_min..n. "line" is the paper's straight line through ln(k m_k)
         against ln k, which the tail of m_k = 1 biases; it takes all counts unless `k_min` is a number.
@@ -112,7 +115,7 @@ def exponent(
     n, seed = check_profile(profile).n, seed_of(rng)
     found = _chosen_tail(profile, seed) if low == 0 else _tested_tail(profile.k, profile.m, n, low, seed)
     if found is None:
-        return Exponent(math.nan, math.nan, False).with_evidence(k_min=low or int(profile.k[0]))
+        return Exponent(math.nan, math.nan, low or int(profile.k[0]))
     tail, p_value = found
     is_in_tail = profile.k >= tail.low
     k, m = profile.k[is_in_tail], profile.m[is_in_tail]
@@ -122,15 +125,13 @@ def exponent(
     if verdict == POWER_LAW and _may_be_a_mixture(profile, len(k), float(m @ logs)):
         verdict = CANNOT_TELL
     if method == "line":
-        mu, error = line_through(k, m)
+        mu, error = line_exponent(profile, tail.low)
     elif low == 0:
         error = max(error, _error_with_a_shift(k, m, n, mu))
-    return Exponent(float(mu), float(error), verdict == POWER_LAW).with_evidence(
-        k_min=tail.low, n_tail=int(m.sum()), p_value=p_value, verdict=verdict, rivals=rivals
-    )
+    return Exponent(float(mu), float(error), tail.low, int(m.sum()), p_value, verdict, rivals)
 
 
-def _chosen_tail(profile: Profile, seed: int) -> tuple[Tail, float] | None:
+def _chosen_tail(profile: Profile, seed: int) -> tuple[TailFit, float] | None:
     """The least distance favours a tail of many states, even one that is plainly bent at its first counts."""
     found = _tested_tail(profile.k, profile.m, profile.n, 0, seed)
     while found and found[1] <= _SIGNIFICANCE and found[0].low < _BENT_BELOW:
@@ -142,12 +143,12 @@ def _chosen_tail(profile: Profile, seed: int) -> tuple[Tail, float] | None:
     return found
 
 
-def _tested_tail(k: Integers, m: Integers, n: int, low: int, seed: int) -> tuple[Tail, float] | None:
+def _tested_tail(k: Integers, m: Integers, n: int, low: int, seed: int) -> tuple[TailFit, float] | None:
     """The tail from `low`, or if that is 0 the closest, and its p-value. None if its counts are all alike."""
     tail = best_tail(k.astype(float), m.astype(float), float(n), low, math.inf)
-    if tail.first < 0 or np.average(np.log(k[tail.first :] / tail.low), weights=m[tail.first :]) < _ALIKE:
+    if tail.first < 0 or _are_alike(k[tail.first :], m[tail.first :], tail.low):
         return None
-    # The bound of Dvoretzky, Kiefer and Wolfowitz holds for the true law, and fitting only brings a law closer.
+    # The bound of Dvoretzky, Kiefer and Wolfowitz holds for the true distribution, and a fit is only closer.
     bound = 2 * math.exp(-2 * m[tail.first :].sum() * tail.distance**2)
     if bound < _HOPELESS:
         return tail, bound
@@ -161,33 +162,41 @@ def _error_with_a_shift(k: Integers, m: Integers, n: int, mu: float) -> float:
     return math.hypot(error, shifted - mu)
 
 
-def line_through(k: Integers, m: Integers) -> tuple[float, float]:
-    """μ and its error from the paper's straight line, for two counts or more."""
+def _are_alike(k: Integers, m: Integers, low: int) -> bool:
+    return len(k) < 2 or bool(np.average(np.log(k / low), weights=m) < _ALIKE)
+
+
+def line_exponent(profile: Profile, low: int) -> tuple[float, float]:
+    """μ and its error from the paper's straight line through the counts from `low` on. NaN if they are all alike."""
+    is_in_tail = profile.k >= low
+    k, m = profile.k[is_in_tail], profile.m[is_in_tail]
+    if _are_alike(k, m, low):
+        return math.nan, math.nan
     x, y = np.log(k) - np.log(k).mean(), np.log(k * m) - np.log(k * m).mean()
     slope = x @ y / (x @ x)
     scatter = np.sum((y - slope * x) ** 2) / (len(k) - 2) if len(k) > 2 else math.nan
     return -slope, math.sqrt(scatter / (x @ x))
 
 
-def _likeliest(k: Integers, m: Integers, tail: Tail, n: int) -> tuple[float, float, Floats]:
-    """μ, its error, and ln of its chance of each count."""
+def _likeliest(k: Integers, m: Integers, tail: TailFit, n: int) -> tuple[float, float, Floats]:
+    """μ, its error, and ln of its probability of each count."""
     edges, middles = count_groups(tail.low, n)
     log_k, log_width, mean_log = np.log(middles), np.log(np.diff(edges)), m @ np.log(k) / m.sum()
 
     @cache  # the root finder asks again for its two ends, and for its result
-    def law_of(mu: float) -> Floats:
+    def probabilities_at(mu: float) -> Floats:
         return softmax(log_width - (1 + mu) * log_k)
 
     def excess(mu: float) -> float:
-        return float(law_of(mu) @ log_k - mean_log)
+        return float(probabilities_at(mu) @ log_k - mean_log)
 
     ends = tail.alpha - 1 - _NEARBY, tail.alpha - 1 + _NEARBY
     ends = ends if excess(ends[0]) > 0 > excess(ends[1]) else (-_LARGEST_MU, _LARGEST_MU)
     mu = brentq(excess, *ends, maxiter=_MOST_STEPS)
-    law = law_of(mu)
-    top = law.argmax()
-    logs = math.log(law[top]) - log_width[top] - (1 + mu) * (np.log(k) - log_k[top])
-    return mu, 1 / math.sqrt(m.sum() * law @ (log_k - mean_log) ** 2), logs
+    probabilities = probabilities_at(mu)
+    top = probabilities.argmax()
+    logs = math.log(probabilities[top]) - log_width[top] - (1 + mu) * (np.log(k) - log_k[top])
+    return mu, 1 / math.sqrt(m.sum() * probabilities @ (log_k - mean_log) ** 2), logs
 
 
 def _may_be_a_mixture(profile: Profile, levels: int, log_likelihood: float) -> bool:

@@ -2,7 +2,7 @@
 
 Parts are chosen from the largest size down, and singletons take what is left. Partial partitions that have used the
 same points, and nearly the same Σ m k ln k and Σ km ln km, form a stratum. One of them is kept, and its weights are
-divided by the chance that it had. It keeps its own exact sums, so it ends in its true cell.
+divided by the probability that it had. It keeps its own exact sums, so it ends in its true cell.
 
 Each enumeration shifts the grid of strata. On a fixed grid a partition would meet the same rivals every time, so that
 all replicas could lose it alike, and agree on a wrong value.
@@ -45,7 +45,7 @@ class _Strata(NamedTuple):
     n: int
     side: int  # strata on each of the two axes
     shifts: Floats  # of the grid on each axis, as a share of one stratum
-    by_number: float  # the chance that a stratum keeps its candidate by number
+    by_number: float  # the probability that a stratum keeps its candidate by number
     log_unit: float  # W_m runs from 1 to 2^n, which floats hold only about its middle
     log_factorials: Floats
     kept: np.ndarray  # (points used, place)
@@ -133,10 +133,10 @@ def _add_parts(strata: _Strata, k: int, stream: Stream) -> None:
                 filling = strata.filling[np.uint64(places[stratum])]
                 filling[_TOTAL].number += number
                 filling[_TOTAL].w_m += w_m
-                words, chance = variates.next_uniform(words)
-                if chance * filling[_TOTAL].number <= number:
+                words, uniform = variates.next_uniform(words)
+                if uniform * filling[_TOTAL].number <= number:
                     _set(filling[_BY_NUMBER], by_state, by_count, parts, number, w_m)
-                if follows_w_m and chance * filling[_TOTAL].w_m <= w_m:
+                if follows_w_m and uniform * filling[_TOTAL].w_m <= w_m:
                     _set(filling[_BY_W_M], by_state, by_count, parts, number, w_m)
         variates.store(stream, words)
         _keep_one_of_each(strata, used, size, stream)
@@ -154,11 +154,11 @@ def _keep_one_of_each(strata: _Strata, used: int, size: int, stream: Stream) -> 
         filling = strata.filling[place]
         total = filling[_TOTAL]
         one = filling[_BY_NUMBER if variates.uniform(stream) < strata.by_number else _BY_W_M]
-        chance, w_m = strata.by_number * one.number / total.number, one.w_m
+        probability, w_m = strata.by_number * one.number / total.number, one.w_m
         if strata.by_number < 1:
-            chance += (1 - strata.by_number) * one.w_m / total.w_m
-            w_m /= chance
-        _set(strata.kept[used, place], one.by_state, one.by_count, one.parts, one.number / chance, w_m)
+            probability += (1 - strata.by_number) * one.w_m / total.w_m
+            w_m /= probability
+        _set(strata.kept[used, place], one.by_state, one.by_count, one.parts, one.number / probability, w_m)
         strata.places[total.stratum] = _VACANT
     strata.sizes[used] = size
 

@@ -1,6 +1,6 @@
 """The search for the tail that a power law fits best, and its bootstrap (Clauset, Shalizi and Newman 2009).
 
-The law is P(k) ∝ k^(-α) on low..n, with α = 1 + μ. A fit's *distance* is that of Kolmogorov and Smirnov.
+The power law is P(k) ∝ k^(-α) on low..n, with α = 1 + μ. A fit's *distance* is that of Kolmogorov and Smirnov.
 """
 
 import math
@@ -16,18 +16,15 @@ from mcrel.jit import hot_kernel, inline, kernel, variates
 FEWEST_STATES = 10
 # From the count _SMOOTH_FROM + _SMOOTH_A_POWER · α on, a sum is an integral with two corrections, to about 10^-7.
 _SMOOTH_FROM, _SMOOTH_A_POWER, _NEGLIGIBLE = 4, 3, 1e-14
-_NEWTON_STEPS, _NUDGE, _SETTLED = (
-    60,
-    1e-3,
-    1e-2,
-)  # the last two are shares of α; a step leaves about its square
+_NEWTON_STEPS = 60
+_NUDGE, _SETTLED = 1e-3, 1e-2  # shares of α; a step leaves about its square
 _CONTINUOUS_A_POWER = 30  # from so many times α on, a count is drawn as a rounded real number
-_FIRST_LOOKS = 2  # at levels in the middle of a tail, where a bad fit shows soonest; it bears only on speed
+_FIRST_PROBES = 2  # at levels in the middle of a tail, where a bad fit shows soonest; it bears only on speed
 # The bootstrap stops once so many samples have fitted as badly as the data (Besag and Clifford 1991).
 _ENOUGH_WORSE, _MOST_SAMPLES = 20, 999
 
 
-class Tail(NamedTuple):
+class TailFit(NamedTuple):
     first: int  # level of the profile
     low: int  # count
     alpha: float
@@ -74,7 +71,7 @@ def _fitted_alpha(low: float, n: float, mean_log: float) -> float:
 def _distance(k: Floats, at_least: Floats, low: float, n: float, alpha: float, enough: float) -> float:
     """`at_least` has the states from each level on, and then 0. It gives up once the distance is `enough`."""
     whole, distance = _mass_from(low, n, low, alpha), 0.0
-    for turn in range(-_FIRST_LOOKS, len(k)):
+    for turn in range(-_FIRST_PROBES, len(k)):
         level = turn if turn >= 0 else len(k) >> -turn
         beyond = _mass_from(k[level] + 1, n, low, alpha) / whole
         distance = max(distance, abs(beyond - at_least[level + 1] / at_least[0]))
@@ -88,12 +85,12 @@ def _distance(k: Floats, at_least: Floats, low: float, n: float, alpha: float, e
 
 
 @kernel
-def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> Tail:
+def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> TailFit:
     """Of the rising counts `k`, from `low` on, or if that is 0 from the count with the least distance.
 
     With a finite `to_beat` it gives the first tail that beats it. `first` is -1 if there is none.
     """
-    best, at_least, logs = Tail(-1, 0, math.nan, to_beat), np.zeros(len(k) + 1), np.zeros(len(k) + 1)
+    best, at_least, logs = TailFit(-1, 0, math.nan, to_beat), np.zeros(len(k) + 1), np.zeros(len(k) + 1)
     for level in range(len(k) - 1, -1, -1):
         at_least[level], logs[level] = (
             at_least[level + 1] + m[level],
@@ -108,21 +105,21 @@ def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> Tail:
             alpha = _fitted_alpha(start, n, logs[first] / states - math.log(start))
             distance = _distance(k[first:], at_least[first:], start, n, alpha, best.distance)
             if distance < best.distance:
-                best = Tail(first, int(start), alpha, distance)
+                best = TailFit(first, int(start), alpha, distance)
             if low or (best.first >= 0 and to_beat < math.inf):
                 break
     return best
 
 
 @inline
-def _binomial(stream: Stream, trials: int, chance: float) -> int:
-    rarer = variates.binomial(stream, trials, max(min(chance, 1 - chance), 0.0))
-    return rarer if chance < 1 - chance else trials - rarer
+def _binomial(stream: Stream, trials: int, probability: float) -> int:
+    rarer = variates.binomial(stream, trials, max(min(probability, 1 - probability), 0.0))
+    return rarer if probability < 1 - probability else trials - rarer
 
 
 @kernel
-def synthetic(k: Floats, m: Integers, n: float, tail: Tail, stream: Stream) -> tuple[Floats, Floats]:
-    """As many states again. Each takes a count that was seen below the tail, or else one from the fitted law."""
+def synthetic(k: Floats, m: Integers, n: float, tail: TailFit, stream: Stream) -> tuple[Floats, Floats]:
+    """As many states again. Each takes a count that was seen below the tail, or else one from the fitted power law."""
     counts, states = [0.0][:0], [0.0][:0]
     left = unplaced = m.sum()
     for level in range(tail.first):
@@ -133,10 +130,10 @@ def synthetic(k: Floats, m: Integers, n: float, tail: Tail, stream: Stream) -> t
             states.append(float(drawn))
     count, alpha = float(tail.low), tail.alpha
     while left:  # count by count, while that is quicker than state by state
-        chance = 1 / _mass_from(count, n, count, alpha)
-        if left * chance < 1 and count > _CONTINUOUS_A_POWER * max(alpha, 1):
+        probability = 1 / _mass_from(count, n, count, alpha)
+        if left * probability < 1 and count > _CONTINUOUS_A_POWER * max(alpha, 1):
             break
-        drawn = _binomial(stream, left, chance)
+        drawn = _binomial(stream, left, probability)
         if drawn:
             counts.append(count)
             states.append(float(drawn))
@@ -158,8 +155,8 @@ def synthetic(k: Floats, m: Integers, n: float, tail: Tail, stream: Stream) -> t
 
 
 @kernel
-def bootstrap_p_value(k: Floats, m: Integers, n: float, tail: Tail, low: int, stream: Stream) -> float:
-    """The chance that a sample of the fitted law, fitted in the same way, has at least the data's distance."""
+def bootstrap_p_value(k: Floats, m: Integers, n: float, tail: TailFit, low: int, stream: Stream) -> float:
+    """The probability that a sample of the fit, fitted in the same way, has at least the data's distance."""
     worse = 0
     for samples in range(1, _MOST_SAMPLES + 1):
         counts, states = synthetic(k, m, n, tail, stream)

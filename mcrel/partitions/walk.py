@@ -42,7 +42,7 @@ class Tails(NamedTuple):
     parts: NDArray[np.uint16]
 
 
-class Tables(NamedTuple):
+class WalkTables(NamedTuple):
     n: int
     bins: int
     per_nat: float  # cells for each unit of n H
@@ -54,7 +54,7 @@ class Tables(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def tables_for(n: int, bins: int) -> Tables:
+def tables_for(n: int, bins: int) -> WalkTables:
     bounded = bounded_partitions(n)
     largest = np.count_nonzero(bounded <= _MOST_TAILS, axis=1) - 1
     starts = np.append(0, np.cumsum(bounded[np.arange(n + 1), largest]))
@@ -62,13 +62,13 @@ def tables_for(n: int, bins: int) -> Tables:
     per_nat = bins / x_log_x(n) if n > 1 else 0.0
     count = starts[-1]
     tails = Tails(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint16))
-    tables = Tables(n, bins, per_nat, bounded, factorial, largest, starts, tails)
+    tables = WalkTables(n, bins, per_nat, bounded, factorial, largest, starts, tails)
     _tabulate(tables)
     return tables
 
 
 @hot_kernel
-def _tabulate(tables: Tables) -> None:
+def _tabulate(tables: WalkTables) -> None:
     resolution_drop, relevance_drop, weight, parts = tables.tails
     resolution_drop[0], relevance_drop[0], weight[0], parts[0] = 0.0, 0.0, 1.0, 0
     for left in range(1, tables.n + 1):
@@ -87,7 +87,7 @@ def _tabulate(tables: Tables) -> None:
 
 @hot_kernel
 def _add_tails(
-    tables: Tables, head: Any, span: tuple[int, int], places: NDArray[np.uint32], cells: Floats
+    tables: WalkTables, head: Any, span: tuple[int, int], places: NDArray[np.uint32], cells: Floats
 ) -> None:
     """The cells are found in a loop of their own, which compiles to vector instructions."""
     first, count = np.uint64(span[0]), np.uint64(span[1])
@@ -102,7 +102,7 @@ def _add_tails(
 
 
 @kernel
-def walk(tables: Tables, skip: int, count: int, cells: Floats) -> None:
+def walk(tables: WalkTables, skip: int, count: int, cells: Floats) -> None:
     """Add `count` partitions to the cells, after the first `skip`. A cell is its number and its Σ W_m."""
     places, heads, depth = np.empty(_MOST_TAILS, np.uint32), np.zeros(tables.n + 2, _HEAD), 0
     head = heads[0]

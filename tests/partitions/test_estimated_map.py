@@ -15,6 +15,7 @@ from tests.jobs.runs import assert_same_result
 
 
 @pytest.mark.parametrize(("n", "bins"), [(1, 3), (2, 3), (9, 4), (60, 30), (100, 20)])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_it_finds_every_cell_within_its_error(n, bins):
     exact, found = partitions.density(n, bins=bins), partitions.estimate_density(n, bins=bins, rng=0)
     for name in ("n_partitions", "w_m"):
@@ -26,6 +27,7 @@ def test_it_finds_every_cell_within_its_error(n, bins):
 
 
 @pytest.mark.parametrize(("n", "bins", "replicas"), [(75, 30, 16), (100, 40, 16), (90, 20, 16), (75, 30, 4)])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_trusted_cells_are_within_their_errors(n, bins, replicas):
     """On a fixed grid of strata, cells of the first two were 12 and 52 errors off."""
     exact = partitions.density(n, bins=bins, workers=1)
@@ -50,6 +52,7 @@ def test_either_enumeration_gives_both_maps(by_number):
     assert heaviest.max() == pytest.approx(max(partitions.counts(one).w_m for one in partitions.profiles(12)))
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_a_cell_that_one_enumeration_found_has_both_values():
     for seed in range(3):
         found = partitions.estimate_density(150, bins=20, replicas=4, rng=seed, workers=1)
@@ -57,6 +60,7 @@ def test_a_cell_that_one_enumeration_found_has_both_values():
             xr.testing.assert_equal(found[name].notnull(), found.log_n_partitions.notnull())
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_both_sum_rules_hold_past_enumeration():
     found = partitions.estimate_density(250, bins=20, replicas=8, rng=0)
     for name, exact in (("log_n_partitions", partitions.number_of_partitions(250)), ("log_w_m", 2**249)):

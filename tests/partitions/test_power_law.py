@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 
 from mcrel import InputError, Profile, partitions, readers
 from mcrel.core.streams import stream
-from mcrel.partitions import rival_laws, tail_search
+from mcrel.partitions import rivals, tail_search
 from tests.common import assert_follows, real_data
 
 
@@ -36,7 +36,9 @@ def test_the_search_equals_a_plain_one(seed, alpha, offset):
 
 def test_synthetic_counts_follow_the_body_and_the_law():
     k, m, words = np.array([1.0, 2, 3, 9]), np.array([30, 10, 50, 10]), stream(0, "")
-    drawn = [tail_search.synthetic(k, m, 400.0, tail_search.Tail(2, 3, 1.4, 0.0), words) for _ in range(400)]
+    drawn = [
+        tail_search.synthetic(k, m, 400.0, tail_search.TailFit(2, 3, 1.4, 0.0), words) for _ in range(400)
+    ]
     law = dict(zip(range(3, 401), 0.6 * softmax(-1.4 * np.log(np.arange(3, 401))), strict=True))
     assert_follows(np.concatenate([np.repeat(k, m.astype(int)) for k, m in drawn]), law | {1: 0.3, 2: 0.1})
 
@@ -69,7 +71,7 @@ def test_the_shifted_law_is_at_its_best():
     def cost(x):
         return x[1] ** 2 / 2 - log_softmax(-x[0] * np.log(k - 2 + 2 * np.exp(x[1])))[seen - 2].sum()
 
-    mu, error = rival_laws.shifted_power_law(*np.unique(seen, return_counts=True), 2, counts.sum(), 2.0)
+    mu, error = rivals.shifted_power_law(*np.unique(seen, return_counts=True), 2, counts.sum(), 2.0)
     assert abs(1 + mu - optimize.minimize(cost, [2, 0], method="Nelder-Mead").x[0]) < 0.05 * error
 
 
@@ -110,8 +112,8 @@ def test_the_error_covers_and_the_law_is_recognised(draw, mu):
     "parts", [{0.3: 500, 0.03: 30}, {0.5: 1000, 0.05: 50}, {0.5: 2000, 0.1: 200, 0.02: 20}]
 )
 def test_mixed_light_tails_are_seldom_called_power_laws(parts):
-    rng, chances = np.random.default_rng(0), np.repeat(list(parts), list(parts.values()))
-    fits = [partitions.exponent(Profile.from_counts(rng.geometric(chances))) for _ in range(60)]
+    rng, probabilities = np.random.default_rng(0), np.repeat(list(parts), list(parts.values()))
+    fits = [partitions.exponent(Profile.from_counts(rng.geometric(probabilities))) for _ in range(60)]
     assert np.mean([fit.is_power_law for fit in fits]) <= 0.2
 
 
@@ -160,8 +162,9 @@ def test_a_short_range_cannot_tell(counts):
         assert not partitions.exponent(Profile.from_counts(counts), k_min=k_min).is_power_law
 
 
-def test_an_exponent_is_still_three_numbers():
+def test_an_exponent_survives_pickling():
     found = pickle.loads(pickle.dumps(partitions.exponent(Profile.zipf(10**5), k_min="auto")))
-    assert (*found, found.k_min) == (found.mu, found.error, True, 17)
+    assert found == partitions.exponent(Profile.zipf(10**5))
+    assert (found.is_power_law, found.k_min) == (True, 17)
     with pytest.raises(InputError, match="auto"):
         partitions.exponent(Profile.zipf(9), k_min="best")

@@ -14,7 +14,7 @@ from mcrel.core.errors import InputError, naming
 from mcrel.core.quantities import described, description
 from mcrel.partitions import density_map, estimated_map, listing
 from mcrel.partitions.counting import check_enumerable
-from mcrel.partitions.finish import finish
+from mcrel.partitions.estimated_map import finish
 from mcrel.store.manifest import Slot
 from mcrel.store.rows import RowLayout
 

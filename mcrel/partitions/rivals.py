@@ -1,4 +1,4 @@
-"""Laws that could explain a tail of counts as well as a power law, and Vuong's test between them."""
+"""Distributions that could explain a tail of counts as well as a power law, and Vuong's test between them."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from scipy.special import gammainc, gammaln, hyp1f1, ndtr, softmax
 from mcrel.core.checks import Floats, Integers
 
 LIGHT_TAILED = ("exponential", "poisson")
-# These bear on correctness. A law is summed over so many single counts, and then over groups of this width.
+# These bear on correctness. A sum runs over so many single counts, and then over groups of this width.
 _SINGLE_COUNTS, _GROUP_WIDTH, _MOST_STEPS, _SETTLED = 150, 0.02, 60, 1e-9
 # The fit of a mixture begins with each part this share of the size of the one before, for each of these shares.
 _FIRST_SHARES = (0.3, 0.05)
@@ -22,13 +22,13 @@ _SHIFT_SETTLED = 1e-4  # twice the nats that another step would gain
 
 class Comparison(NamedTuple):
     log_ratio: float  # of the likelihoods; above 0 if the power law is the better
-    p_value: float  # the chance of so large a ratio, of either sign, if the two are equally good
+    p_value: float  # the probability of so large a ratio, of either sign, if the two are equally good
 
 
 def comparisons(
     k: Integers, m: Integers, low: int, n: int, alpha: float, logs: Floats
 ) -> dict[str, Comparison]:
-    """`logs` is ln of the power law's chance of each count `k` of the tail."""
+    """`logs` is ln of the power law's probability of each count `k` of the tail."""
     rivals = {
         "exponential": _exponential(k, m, low),
         "poisson": _poisson(k, m, low),
@@ -79,9 +79,9 @@ def _lognormal(k: Integers, m: Integers, low: int, n: int, alpha: float) -> Floa
     shape = np.array([-alpha, 0.0])
     for _ in range(_MOST_STEPS):
         here = log_total(shape)
-        law = np.exp(log_widths + shape @ grid - here)
-        gradient = wanted - grid @ law
-        step = np.linalg.lstsq(np.cov(grid, aweights=law, ddof=0), gradient)[0]
+        probabilities = np.exp(log_widths + shape @ grid - here)
+        gradient = wanted - grid @ probabilities
+        step = np.linalg.lstsq(np.cov(grid, aweights=probabilities, ddof=0), gradient)[0]
         if gradient @ step < _SETTLED or (shape[1] == 0 and step[1] >= 0):
             break
         while log_total(shape + step) - step @ wanted > here + _SETTLED:
@@ -98,7 +98,7 @@ def _coarse_groups(low: int, n: int, alpha: float) -> tuple[Floats, Floats]:
 
 
 def mixture_reaches(k: Integers, m: Integers, n_parts: int, log_likelihood: float) -> bool:
-    """Whether a mixture of geometric laws from k[0] on is that likely. It is fitted by expectation-maximisation."""
+    """Whether a mixture of geometric distributions from k[0] on is that likely, by expectation-maximisation."""
     excess, beyond = (k - k[0]).astype(float), np.cumsum(m[::-1])[::-1] - m
     in_later_parts = m.sum() * np.array(_FIRST_SHARES) ** np.arange(n_parts)[:, None]
     states = -np.diff(
@@ -136,11 +136,13 @@ def shifted_power_law(k: Integers, m: Integers, low: int, n: int, alpha: float) 
     shape = np.array([alpha, 0.0])
     for _ in range(_MOST_STEPS):
         features = slopes(grid, *shape)
-        law = softmax(log_widths + shape[0] * features[0])
-        means = features @ law
+        probabilities = softmax(log_widths + shape[0] * features[0])
+        means = features @ probabilities
         centred = features - means[:, None]
         gradient = slopes(seen, *shape) @ m - m.sum() * means - prior @ shape
-        covariance = np.linalg.pinv(m.sum() * (centred * law) @ centred.T + prior, 0, hermitian=True)
+        covariance = np.linalg.pinv(
+            m.sum() * (centred * probabilities) @ centred.T + prior, 0, hermitian=True
+        )
         step = covariance @ gradient
         step /= max(abs(step[1]), 1)
         here = log_posterior(*shape)
