@@ -36,7 +36,7 @@ def figures() -> Iterator[Figure]:
     if folder:
         warnings.filterwarnings("ignore", ".*spikes outside")
         trains = list(readers.read_spikes(Path(folder, "mec_spikes.npz")).trains.values())
-        table = readers.read_variables(Path(folder, "PF00072_test.fasta"))[0].to_numpy(np.uint8)
+        table = readers.read_variables(Path(folder, "PF00072_test.fasta"))[0].map(ord).to_numpy(np.uint8)
     data = "real data" if folder else "random data"
 
     def msr(trains: list[np.ndarray], stop: float, workers: int = 1) -> float:

@@ -51,9 +51,9 @@ def plot(
     labels
         A name in the legend for each result. By default, overlaid files are called by their names.
     point
-        Look at the chains of one point of a tilted run, such as ``{"ensemble": "words", "beta": -0.3}``. The figure has
-        their traces and histograms, the mean m_k, and the law of the largest count. Draws at a single point are shown
-        in this way unasked.
+        Show the chains of one point of a tilted run, such as ``{"ensemble": "words", "beta": -0.3}``. The figure has
+        their traces and histograms, the mean m_k, and the distribution of the largest count. Draws at a single point
+        are shown in this way unasked.
 
     Returns
     -------

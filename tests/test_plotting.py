@@ -127,6 +127,7 @@ RETURNED = {
 
 
 @pytest.mark.parametrize("name", RETURNED)
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_what_functions_return_can_be_drawn(name):
     figure = mcrel.plot(RETURNED[name]())
     assert all(panel.has_data() and panel.get_xlabel() and panel.get_ylabel() for panel in figure.axes)

@@ -74,8 +74,8 @@ def draw(curves, agreement, at_best):
             *at_best.loc[name, ["peak", "adjusted Rand index"]], "o", color=line.get_color(), markersize=4
         )
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
-    for name, look in (("INFOMAX", "ks--"), ("RELEMAX", "ko-")):
-        ranks.plot(agreement[name], look, markersize=3, linewidth=0.8, label=name)
+    for name, style in (("INFOMAX", "ks--"), ("RELEMAX", "ko-")):
+        ranks.plot(agreement[name], style, markersize=3, linewidth=0.8, label=name)
     ranks.legend(frameon=False)
     sums.set(xlabel="number of clusters $K$", ylabel="$H[s] + H[k]$ (nats)")
     ranks.set(xlabel="number of clusters $K$", ylabel=r"Kendall's $\tau$ with the truth", xscale="log")

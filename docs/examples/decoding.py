@@ -2,7 +2,7 @@
 
 Usage: python decoding.py SPIKES POSITIONS [FIGURE], with files that `mcrel msr` reads. It needs pynapple.
 
-Blocks of half a minute are dealt to five folds. The neurons are chosen, and their tuning curves measured,
+Blocks of half a minute are assigned to five folds. The neurons are chosen, and their tuning curves measured,
 on four folds, and the position is decoded on the fifth.
 """
 
@@ -49,7 +49,7 @@ def tuning_curves(group, position, training):
     return raw.copy(data=np.maximum(spikes / gaussian_filter(visits, 1).clip(1e-9), LEAST_RATE))
 
 
-@np.errstate(divide="ignore")  # places that were never visited have no prior chance
+@np.errstate(divide="ignore")  # places that were never visited have no prior probability
 def decoding_errors(trains, track):
     """By choice of neurons, a list with the errors of each fold. `track` has rows of (time, x, y)."""
     position = nap.TsdFrame(t=track[:, 0], d=track[:, 1:3], columns=["x", "y"])
@@ -73,7 +73,7 @@ def decoding_errors(trains, track):
 def draw(errors):
     pyplot.rcParams.update({"font.size": 8, "legend.fontsize": 7, "pdf.fonttype": 42})
     figure, panel = pyplot.subplots(figsize=(3.4, 2.8), layout="constrained")
-    looks = (
+    styles = (
         ("-", "#D55E00"),
         ("-", "#0072B2"),
         (":", "#D55E00"),
@@ -81,7 +81,7 @@ def draw(errors):
         ("--", "grey"),
         ("-", "black"),
     )
-    for (name, folds), (dashes, colour) in zip(errors.items(), looks, strict=True):
+    for (name, folds), (dashes, colour) in zip(errors.items(), styles, strict=True):
         pooled = np.concatenate(folds)
         panel.ecdf(pooled[np.isfinite(pooled)], label=name, linestyle=dashes, color=colour, linewidth=1)
     panel.set(xlabel="decoding error (units of the positions)", ylabel="share of the time with less")

@@ -16,7 +16,8 @@ from mcrel.analysis.representations import TIED_DIGITS, entropies_of, family_of
 from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import InputError, warn
-from mcrel.core.quantities import described, stacked
+from mcrel.core.quantities import stacked
+from mcrel.core.status import as_curve, as_summary
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.engine.resources import machine_memory
 from mcrel.jit import kernel
@@ -63,11 +64,15 @@ def clustering_curve(linkage: ArrayLike) -> xr.Dataset:
         raise InputError(
             f"linkage must be what scipy.cluster.hierarchy.linkage returns, got shape {matrix.shape}"
         )
-    resolution, relevance = _entropies_by_merge(np.ascontiguousarray(merged))
+    return as_curve(_curve(matrix), "clustering", ["n_clusters"])
+
+
+def _curve(tree: Floats) -> xr.Dataset:
+    resolution, relevance = _entropies_by_merge(tree[:, :2].astype(np.int64, order="C"))
     total = (resolution + relevance).round(TIED_DIGITS)
     curve = {"resolution": ("n_clusters", resolution), "relevance": ("n_clusters", relevance)}
     best = {"best_n_clusters": total.argmax() + 1, "peak": total.max()}
-    return described(xr.Dataset(curve | best, {"n_clusters": np.arange(1, n + 1)}))
+    return xr.Dataset(curve | best, {"n_clusters": np.arange(1, len(total) + 1)})
 
 
 def compare_linkages(
@@ -109,10 +114,6 @@ def compare_linkages(
     xarray.Dataset
         Those curves, ranks and labels over `method`, beside the curves of points without structure.
 
-    Notes
-    -----
-    There may be 30,000 points, which take 7.6 GB.
-
     Examples
     --------
     >>> from mcrel.analysis import compare_linkages
@@ -143,7 +144,7 @@ def compare_linkages(
         return {name: hierarchy.linkage(distances, name) for name in methods}
 
     def curves_of(trees: dict[str, Floats]) -> xr.Dataset:
-        return stacked({name: clustering_curve(tree) for name, tree in trees.items()}, "method")
+        return stacked({name: _curve(tree) for name, tree in trees.items()}, "method")
 
     trees = trees_of(points)
     curves = curves_of(trees)
@@ -157,8 +158,8 @@ def compare_linkages(
         warn(f"there is no null, since for its points {error}")
     if nulls:
         null = xr.concat(nulls, "draw").mean("draw")
-        found = found.assign({f"null_{name}": values.drop_attrs() for name, values in null.items()})
-    return _with_names(found)
+        found = found.assign({f"null_{name}": values for name, values in null.items()})
+    return as_summary(_with_names(found), "cluster", ["method"])
 
 
 def rank_clusterings(labels: Mapping[str, Iterable[Any]] | pd.DataFrame) -> xr.Dataset:
@@ -187,7 +188,7 @@ def rank_clusterings(labels: Mapping[str, Iterable[Any]] | pd.DataFrame) -> xr.D
     if not isinstance(labels, Mapping | pd.DataFrame) or not len(labels):
         raise InputError("labels must map the name of each clustering to its labels")
     result = entropies_of(family_of(labels), "method").rename(n_states="n_clusters")
-    return _with_names(described(result.assign(_ranks(result))))
+    return as_curve(_with_names(result.assign(_ranks(result))), "clusterings", ["method"])
 
 
 def _with_names(methods: xr.Dataset) -> xr.Dataset:

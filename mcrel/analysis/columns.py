@@ -13,7 +13,7 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import InputError
 from mcrel.core.labels import label_codes, listed_labels, normalised
-from mcrel.core.table_hints import GAP_CODES, ROW_NAMES, gaps_among
+from mcrel.core.table_hints import gaps_among
 
 _RESIDUES = re.compile(r"/(\d+)-\d+(?:\s|$)")  # as in LAR_DROME/418-503
 # These decide a warning. A column is continuous if it has so many distinct numbers and some are not whole, or if this
@@ -77,21 +77,14 @@ def columns_of(table: Any) -> Columns:
     checks.integer("the number of rows", len(frame), high=MAX_ROWS)
     codes, letters = zip(*(label_codes(column) for _, column in frame.items()), strict=True)
     symbols = {normalised(letter) for distinct in letters for letter in distinct[:_FEW_SYMBOLS]}
-    gaps, listed = (
-        frame.attrs.get(GAP_CODES, gaps_among(symbols)),
-        frame.attrs.get(ROW_NAMES, "").splitlines(),
-    )
+    gaps = gaps_among(symbols)
     is_named = not pd.api.types.is_integer_dtype(frame.index)
     return Columns(
         np.array(codes),
         list(map(str, frame.columns)),
         [pd.isna(distinct) | pd.Series(distinct, dtype=object).isin(gaps).to_numpy() for distinct in letters],
-        []
-        if GAP_CODES in frame.attrs
-        else [at for at, distinct in enumerate(letters) if is_continuous(distinct, len(frame))],
-        list(map(str, frame.index))
-        if is_named
-        else [listed[row] for row in frame.index if row < len(listed)],
+        [at for at, distinct in enumerate(letters) if is_continuous(distinct, len(frame))],
+        list(map(str, frame.index)) if is_named else [],
         len(symbols) <= 2,
     )
 

@@ -15,8 +15,8 @@ from mcrel.analysis.measurement import placed, profile_of, tail_fields
 from mcrel.analysis.resampling import MAX_RAREFIED, at_size, rarefied
 from mcrel.core import checks
 from mcrel.core.checks import Floats
-from mcrel.core.errors import InputError, naming, warn
-from mcrel.core.quantities import described
+from mcrel.core.errors import InputError, naming
+from mcrel.core.status import as_summary, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.core.table_hints import names_the_samples
 from mcrel.engine.threads import parallel_map
@@ -24,9 +24,8 @@ from mcrel.profile import GroupedProfile, Profile
 
 MAX_SAMPLES, MAX_STATES = 10**5, 10**8
 _SIZES_OF_CURVE, _SMALLEST_OF_CURVE = 10, 10
-_DEGREES_OF_FREEDOM = (
-    10  # correctness: a bootstrap's spread is itself uncertain, which calibration shows to be about so
-)
+# Correctness: a bootstrap's spread is itself uncertain, which calibration shows to be about so.
+_DEGREES_OF_FREEDOM = 10
 
 
 def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.Dataset:
@@ -69,9 +68,6 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
         if size is None
         else checks.integer("size", size, high=int(sizes.max()), advice="no sample is larger")
     )
-    if (sizes < size).any():
-        message = f"{np.count_nonzero(sizes < size)} sample(s) have fewer than {size:,} points, and get NaN"
-        warn(message)
 
     def row(name: Any) -> dict[str, Any]:
         profile, random = profiles[name], generator(seed, f"sample/{name}")
@@ -86,7 +82,8 @@ def measure_table(table: Any, *, size: int | None = None, rng: Seed = 0) -> xr.D
 
     rows = pd.DataFrame(parallel_map(row, profiles, 1))
     result = xr.Dataset({name: ("sample", np.array(column.tolist())) for name, column in rows.items()})
-    return described(result.assign_coords(sample=list(profiles)).assign(_curves(profiles, seed)))
+    result = result.assign_coords(sample=list(profiles)).assign(_curves(profiles, seed))
+    return warned(as_summary(result, "measure_table"))
 
 
 def compare(
@@ -95,8 +92,8 @@ def compare(
     """The `difference` in relevance, a minus b, at the size `n` of the smaller, with `difference_error` and `p_value`.
 
     `resolution_difference`, `resolution_difference_error` and `resolution_p_value` are the same for the resolution.
-    A p-value is the chance of so large a difference, of either sign, if both samples came from populations that are
-    alike in that entropy at that size. Both entropies of each, and their curves, are over `sample` as in
+    A p-value is the probability of so large a difference, of either sign, if both samples came from populations that
+    are alike in that entropy at that size. Both entropies of each, and their curves, are over `sample` as in
     `measure_table`.
 
     Parameters
@@ -147,7 +144,9 @@ def compare(
     if any(isinstance(profile, GroupedProfile) for profile in profiles.values()):
         counts = [len(one.sizes) if isinstance(one, GroupedProfile) else one.n for one in profiles.values()]
         found["n_groups"] = "sample", counts
-    return described(xr.Dataset(found | _curves(profiles, seed), {"sample": list(profiles)}))
+    return warned(
+        as_summary(xr.Dataset(found | _curves(profiles, seed), {"sample": list(profiles)}), "compare")
+    )
 
 
 def _is_a_pair(groups: Any) -> bool:

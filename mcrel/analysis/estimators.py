@@ -58,7 +58,6 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
         """`X` has a row for each observation, and `y` is ignored."""
         X = checks.native(X) if checks.is_tensor(X) else X
         table = pd.DataFrame(validate_data(self, X, dtype=None, ensure_all_finite="allow-nan"))
-        table.attrs = getattr(X, "attrs", {})
         usable = len(columns_of(table).usable(self.max_gaps))
         size, state = min(checks.integer("size", self.size), max(usable, 1)), self.random_state
         seed = seed_of(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)

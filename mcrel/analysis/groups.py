@@ -20,17 +20,17 @@ class GroupDraws:
         self._starts = np.cumsum(profile.sizes) - profile.sizes
         cells = _cells(profile)
         if not profile.is_text and np.count_nonzero(np.diff(cells)) + 1 == len(np.unique(cells)):
-            # Each group is sorted by state, so a stretch of it would be no fair part of it.
+            # Each group is sorted by state, so an excerpt of it would be no fair part of it.
             self._states = self._states[np.lexsort((random.random(profile.n), cells // profile.n))]
         self._draws, self._taken, self._squares = 0, np.zeros(len(self._sizes)), 0.0
 
-    def stretch(self) -> Integers:
+    def excerpt(self) -> Integers:
         """Consecutive points, as a shorter text would have. The end is joined to the beginning."""
         start = self._random.integers(len(self._states))
         return np.bincount(self._states[(start + np.arange(self.size)) % len(self._states)])
 
     def groups(self) -> Integers:
-        """Whole groups in random order, and a stretch of the last one."""
+        """Whole groups in random order, and an excerpt of the last one."""
         order = self._random.permutation(len(self._sizes))
         ends = np.cumsum(self._sizes[order])
         chosen = order[: ends.searchsorted(self.size) + 1]
@@ -68,10 +68,10 @@ def widening(profile: Profile) -> float:
 
 
 def p_value_of_clumping(profile: GroupedProfile) -> float:
-    """The chance of counts that are as uneven, if each group favoured states of its own, chosen at random.
+    """The probability of counts as uneven, if each group favoured states of its own, chosen at random.
 
     The statistic is Σ (k - mean k)². Its mean and variance under a shuffle of the states within each group are exact,
-    and a scaled χ² stands for its law. Leaving out the unseen states only raises the p-value.
+    and a scaled χ² stands for its distribution. Leaving out the unseen states only raises the p-value.
     """
     states = profile.n_observed
     cells, counts = np.unique(_cells(profile), return_counts=True)

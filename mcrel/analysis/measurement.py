@@ -14,18 +14,17 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, naming, warn
 from mcrel.core.labels import label_keys
-from mcrel.core.quantities import described
-from mcrel.core.status import MAX_POSITION_ERROR
+from mcrel.core.status import MAX_POSITION_ERROR, as_summary, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.core.table_hints import look_like_counts
 from mcrel.partitions.placement import place_point
+from mcrel.partitions.power_law import line_exponent
 from mcrel.profile import MAX_GENERATED_SIZE, GroupedProfile, Profile
 
 _UNITS = {"nats": "nats", "bits": "bits", "n": "base n"}
 _ENTROPIES = ("resolution", "relevance", "noise", "frontier", "structureless", "structureless_error")
 _SPREADS = ("resolution_error", "relevance_error", "structureless_sd")
 _ROUNDING = 1e-12
-_FEWEST_DISTINCT = 4  # fewer observations may well all differ
 
 
 def measure(
@@ -41,11 +40,11 @@ def measure(
 
     `resolution_error`, `relevance_error` and `position_error` say how much another sample of this size would differ.
     Uniform samples of the same resolution have the mean relevance `structureless` and the spread `structureless_sd`,
-    and `p_value` is the chance that one of them is at least as relevant. The other fields of `partitions.place` are
-    there too. Past n = 10^9 all of these are NaN.
+    and `p_value` is the probability that one of them is at least as relevant. The other fields of `partitions.place`
+    are there too. Past n = 10^9 all of these are NaN.
 
     `mu`, `mu_error`, `k_min`, `tail_states`, `tail_p_value`, `verdict`, `is_power_law` and the `rival_log_ratio` of
-    each rival law are from one call of `partitions.exponent`.
+    each rival distribution are from one call of `partitions.exponent`.
 
     Parameters
     ----------
@@ -89,13 +88,13 @@ def measure(
     if profile.n <= MAX_GENERATED_SIZE:
         values = placed(profile.n, *at_size(profile, profile.n, generator(seed, "bootstrap")), seed)
     values |= {key: getattr(profile, key) for key in ("n", "n_observed", *_ENTROPIES[:3], "max_parameters")}
-    values |= {"unit": name} | tail_fields(tail)
+    values |= {"unit": ((), name, {"long_name": "unit of the entropies"})} | tail_fields(tail)
     if isinstance(profile, GroupedProfile):
         # Clumps alone make equally likely states look relevant, so they must be ruled out too.
         values["p_value"] = np.maximum(values["p_value"], p_value_of_clumping(profile))
         values["n_groups"] = len(profile.sizes)
     if line:
-        values["mu_line"] = partitions.exponent(profile, k_min=k_min, method="line", rng=seed).mu
+        values["mu_line"] = line_exponent(profile, 1 if k_min == "auto" else tail.k_min)[0]
     for part, key in enumerate(("rival_log_ratio", "rival_p_value")):
         values[key] = "rival", np.array([comparison[part] for comparison in tail.rivals.values()])
     values["nats_per_unit"] = {"nats": 1.0, "bits": math.log(2), "n": math.log(profile.n) or 1.0}[unit]
@@ -103,7 +102,7 @@ def measure(
         key: ((), values[key] / values["nats_per_unit"], {"units": name}) for key in (*_ENTROPIES, *_SPREADS)
     }
     coordinates = {"k": profile.k, "rival": np.array(list(tail.rivals), str)}
-    return described(xr.Dataset(values | {"m": ("k", profile.m)}, coordinates))
+    return warned(as_summary(xr.Dataset(values | {"m": ("k", profile.m)}, coordinates), "measure"))
 
 
 def placed(n: int, means: Floats, errors: Floats, seed: int) -> dict[str, Any]:
@@ -151,14 +150,10 @@ def profile_of(sample: Profile | Iterable[Any], groups: Iterable[Any] | None) ->
         profile = GroupedProfile.from_text(label_keys(sample))
     else:
         profile = Profile.from_labels(sample)
-    for_counts = "for counts pass Profile.from_counts(counts), or use measure_table for one sample a row"
     if look_like_counts(sample):
-        message = f"these numbers look like counts, but each was taken as the label of one observation; {for_counts}"
-        warn(message, stacklevel=3)
-    elif profile.n_observed == profile.n >= _FEWEST_DISTINCT:
         message = (
-            f"every row is a state of its own, so the relevance is 0; {for_counts}; leave out a column that numbers "
-            "the rows, and cut real numbers into bins with discretise"
+            "these numbers look like counts, but each was taken as the label of one observation; for counts pass "
+            "Profile.from_counts(counts), or use measure_table for one sample a row"
         )
         warn(message, stacklevel=3)
     return profile

@@ -16,7 +16,7 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.errors import InputError, warn
 from mcrel.core.labels import label_codes, listed_labels
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve, as_summary
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import Profile
 
@@ -60,14 +60,13 @@ def relevance_curve(labelings: Mapping[Any, Iterable[Any]] | pd.DataFrame | Iter
         for score in (curve.relevance, curve.resolution + curve.relevance)
     )
     labels = _one_for_each_point(family[names[best]])
-    return described(
-        curve.assign(
-            most_relevant=curve["name"].values[most],
-            best_tradeoff=curve["name"].values[best],
-            area=area(np.array([curve.resolution, curve.relevance]) / (math.log(len(labels)) or 1)),
-            labels=("point", labels),
-        )
+    curve = curve.assign(
+        most_relevant=curve["name"].values[most],
+        best_tradeoff=curve["name"].values[best],
+        area=area(np.array([curve.resolution, curve.relevance]) / (math.log(len(labels)) or 1)),
+        labels=("point", labels),
     )
+    return as_summary(curve, "representations", ["name"])
 
 
 def _one_for_each_point(labels: Any) -> Any:
@@ -163,7 +162,7 @@ def discretise(
         "resolution": ("n_bins", resolution),
         "relevance": ("n_bins", relevance),
     }
-    return described(xr.Dataset(found, {"n_bins": tried}))
+    return as_curve(xr.Dataset(found, {"n_bins": tried}), "bins", ["n_bins"])
 
 
 def discretised_for_selection(table: Any, size: int, seed: int, whole: bool) -> pd.DataFrame:

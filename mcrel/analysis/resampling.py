@@ -36,10 +36,10 @@ def bootstrapped(profile: Profile, size: int, random: np.random.Generator) -> Fl
     if profile.n - profile.k[-1] < _FEW_POINTS:
         profile = Profile(np.append(profile.k, 1), np.append(profile.m, _UNSEEN_STATES))
     if (cost := _STATES_A_LEVEL * len(profile.k)) < profile.n_observed:
-        law = Spectrum(-np.log(profile.k), np.log(profile.m), generic=False)
-        return _repeated(lambda: _of_profile(law.sample(size, rng=random)), cost)
-    chances = np.repeat(profile.k, profile.m) / profile.n
-    return _repeated(lambda: _of_counts(random.multinomial(size, chances)), len(chances))
+        population = Spectrum(-np.log(profile.k), np.log(profile.m), generic=False)
+        return _repeated(lambda: _of_profile(population.sample(size, rng=random)), cost)
+    probabilities = np.repeat(profile.k, profile.m) / profile.n
+    return _repeated(lambda: _of_counts(random.multinomial(size, probabilities)), len(probabilities))
 
 
 def rarefied(profile: Profile, size: int, random: np.random.Generator, *, is_rough: bool = False) -> Floats:
@@ -48,7 +48,7 @@ def rarefied(profile: Profile, size: int, random: np.random.Generator, *, is_rou
         return np.array([_of_profile(profile)])
     if isinstance(profile, GroupedProfile):
         draws = GroupDraws(profile, size, random)
-        draw = draws.stretch if profile.is_text else draws.groups
+        draw = draws.excerpt if profile.is_text else draws.groups
         return _repeated(lambda: _of_counts(draw()), _STATES_DRAWN if is_rough else size // _POINTS_A_STATE)
     counts = np.repeat(profile.k, profile.m)
     return _repeated(
@@ -93,17 +93,17 @@ def _variance_from_ties(profile: Profile, size: int) -> float:
     # The difference of two counts has the variance of this sample and that of the next.
     sums = k[1:] + k[:-1]
     variances = sums * (1 + size / profile.n)
-    chances = np.exp(-(np.diff(k) ** 2) / (2 * variances)) / np.sqrt(1 + 2 * math.pi * variances)
-    return float(chances @ (math.log(2) * sums / size) ** 2)
+    probabilities = np.exp(-(np.diff(k) ** 2) / (2 * variances)) / np.sqrt(1 + 2 * math.pi * variances)
+    return float(probabilities @ (math.log(2) * sums / size) ** 2)
 
 
 def _lost_to_ties(k: Integers, m: Integers) -> float:
     """States that share a count lower H[k] by a jump, which is far beyond its spread if such ties are rare.
 
-    Each jump is weighted by the chance that one of its states would have a count of its own in another sample.
+    Each jump is weighted by the probability that one of its states has a count of its own in another sample.
     """
     tied, states, below = k[m > 1], m[m > 1], np.append(0, np.cumsum(m))
-    reach = np.sqrt(math.pi * tied)  # a box as high as the normal law of the difference of two counts
+    reach = np.sqrt(math.pi * tied)  # a box as high as the normal density of the difference of two counts
     others = below[k.searchsorted(tied + reach)] - below[k.searchsorted(tied - reach)] - 1
     jumps = tied * states * np.log(states) * np.exp(-others / (2 * reach))
     return math.sqrt(jumps @ jumps) / int(k @ m)

@@ -14,7 +14,7 @@ from mcrel.analysis.subsets import Annealing, Letters, letters_of, relevances
 from mcrel.core import checks
 from mcrel.core.checks import Integers
 from mcrel.core.errors import InputError, warn
-from mcrel.core.quantities import described
+from mcrel.core.status import as_curve, as_summary, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.threads import parallel_map
@@ -100,15 +100,11 @@ def select_variables(
     best, subsets, gaps = profiles[scores.argmax()], usable[subsets], given.gap_shares
     chosen = subsets[scores.argmax()]
     result: dict[str, Any] = {
-        "columns": ("member", chosen, {"long_name": "positions, counted from 0"}),
+        "columns": ("member", chosen),
         **{name: getattr(best, name) for name in ("resolution", "relevance", "noise", "n")},
         "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(gaps)) / len(subsets)),
         "gaps": ("column", gaps),
-        "max_gaps": (
-            (),
-            given.gap_limit(max_gaps),
-            {"long_name": "largest share of gaps in a column that was tried"},
-        ),
+        "max_gaps": given.gap_limit(max_gaps),
         "exhaustive": exhaustive,
         "candidates": len(subsets),
         "agreement": np.count_nonzero(scores == scores.max()),
@@ -116,7 +112,7 @@ def select_variables(
     if sites is not None:
         result |= {"sites": ("member", sites[chosen]), "site": ("column", sites), "reference": str(reference)}
     coordinates = {"column": np.arange(len(gaps)), "column_name": ("column", given.names)}
-    return described(xr.Dataset(result, coordinates))
+    return warned(as_summary(xr.Dataset(result, coordinates), "select"))
 
 
 def compare_subsets(
@@ -206,7 +202,9 @@ def compare_subsets(
     result = {
         name: (("choice", "size"), part) for name, part in zip(names, np.concatenate(values), strict=True)
     }
-    return described(xr.Dataset(result, {"choice": list(_CHOICES), "size": sizes}))
+    return as_curve(
+        xr.Dataset(result, {"choice": list(_CHOICES), "size": sizes}), "subsets", ["choice", "size"]
+    )
 
 
 def labelled_columns(table: Any, size: int, discretise: bool | None, seed: int) -> Columns:

@@ -12,6 +12,7 @@ from mcrel.analysis.trains import checked_epochs, is_within, package_of, spike_t
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, warn
+from mcrel.core.status import as_curve, unwarned, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.engine.threads import parallel_map
 from mcrel.jit.entropy import TINY
@@ -19,7 +20,6 @@ from mcrel.jit.entropy import TINY
 MAX_BINS, MAX_SHUFFLES = 1000, 10**6
 # Correctness: a position is a glitch if it lies outside these quantiles by more than this share of their distance.
 _USUAL_QUANTILES, _MARGIN = (0.01, 0.99), 0.25
-_BITS = {"units": "bits a spike"}
 
 
 def spatial_information(
@@ -32,12 +32,12 @@ def spatial_information(
     shuffles: int = 99,
     rng: Seed = 0,
 ) -> xr.Dataset:
-    """Skaggs' Σ_x p(x) (λ_x/λ) log2(λ_x/λ), in bits a spike, for a train or for each unit of a recording.
+    """Skaggs' Σ_x p(x) (λ_x/λ) log2(λ_x/λ), in bits per spike, for a train or for each unit of a recording.
 
     `spatial_information` is biased upwards, the more so the fewer the spikes. `shuffled_information` and
     `shuffled_sd` are those of the same train shifted round in time. `corrected_information` is the difference, and
-    `spatial_p_value` the chance that a shifted train does as well. The attribute `extent` has the low and high end of
-    the bins on each axis.
+    `spatial_p_value` the probability that a shifted train does as well. The attribute `extent` has the low and high
+    end of the bins on each axis.
 
     Parameters
     ----------
@@ -119,17 +119,35 @@ def spatial_information(
         "shuffled_information": mean,
         "shuffled_sd": sd,
         "corrected_information": own - mean,
+        "spatial_p_value": p_value,
     }
     result = xr.Dataset(
-        {name: ("unit", values, _BITS) for name, values in columns.items()}
-        | {"spatial_p_value": ("unit", p_value)},
+        {name: ("unit", values) for name, values in columns.items()},
         {"unit": list(trains.by_unit)},
         {"extent": ends.ravel()},
     )
-    return result if trains.is_recording else result.isel(unit=0, drop=True)
+    return warned(as_curve(result if trains.is_recording else result.isel(unit=0, drop=True), "spatial"))
 
 
-def track_during(track: Floats, epochs: Floats) -> Floats:
+def information_during(
+    trains: dict[Any, Floats], positions: Any, epochs: dict[Any, Floats], **options: Any
+) -> xr.Dataset:
+    """`spatial_information` within each unit's own epochs, without a status. Units that have none are left out."""
+    track = _rows_of(positions)
+    alike: dict[bytes, list[Any]] = {}
+    for unit, rows in epochs.items():
+        if np.diff(rows).any():
+            alike.setdefault(rows.tobytes(), []).append(unit)
+    found = []
+    for units in alike.values():
+        rows = epochs[units[0]]
+        inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in units}
+        with unwarned():
+            found.append(spatial_information(inside, _track_during(track, rows), **options))
+    return xr.concat(found, "unit").drop_vars("status")
+
+
+def _track_during(track: Floats, epochs: Floats) -> Floats:
     """The rows that tell where the animal was in these epochs. At an edge, the nearest may lie just outside."""
     steps = np.diff(np.unique(track[np.isfinite(track[:, 0]), 0]))
     reach = np.median(steps) / 2 if len(steps) else 0.0
@@ -137,13 +155,18 @@ def track_during(track: Floats, epochs: Floats) -> Floats:
     return track[is_within(track[:, 0], checked_epochs(widened))]
 
 
-def _track_of(positions: Any) -> Floats:
-    """The tracked rows, in the order of time."""
+def _rows_of(positions: Any) -> Floats:
     if package_of(positions) == "pynapple" and hasattr(positions, "d"):
         positions = np.column_stack([positions.t, positions.d])
     track = np.asarray(checks.native(positions), float)
     if track.ndim != 2 or track.shape[1] not in (2, 3):
         raise InputError(f"positions need the columns (time, x) or (time, x, y), got shape {track.shape}")
+    return track
+
+
+def _track_of(positions: Any) -> Floats:
+    """The tracked rows, in the order of time."""
+    track = _rows_of(positions)
     track = track[np.isfinite(track).all(axis=1)]
     rises = (np.diff(track, axis=0) > 0).all(axis=0)
     if rises.any() and (np.diff(track[:, 0]) < 0).any():

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from mcrel.analysis.time_bins import Grid, area, entropies_by_scale, grid_of
+from mcrel.analysis.spatial import information_during
+from mcrel.analysis.time_bins import TimeGrid, area, entropies_by_scale, grid_of
 from mcrel.analysis.trains import Trains, checked_epochs, in_seconds, spike_trains, without_gaps
 from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, warn
-from mcrel.core.quantities import described
+from mcrel.core.status import as_summary, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.engine.threads import parallel_map, stop_if_abandoned
 
@@ -27,10 +29,11 @@ _ROUNDING = 1e-12
 class _Timed(NamedTuple):
     """The spikes that count, on the clock of the grid."""
 
-    grid: Grid
+    grid: TimeGrid
     trains: dict[Any, Floats]
+    epochs: dict[Any, Floats]  # in which each unit was recorded, on the user's clock
     n_dropped: list[int]
-    stretches: list[float]  # each unit's own time over the grid's
+    time_shares: list[float]  # each unit's own time over the grid's
     attributes: dict[str, float]
 
 
@@ -81,7 +84,7 @@ def multiscale_relevance(
     """
     trains = spike_trains(times)
     result = _measured(_timed(trains, start, stop, bin_width, epochs), workers)
-    return described(result if trains.is_recording else result.isel(unit=0, drop=True))
+    return warned(as_summary(result if trains.is_recording else result.isel(unit=0, drop=True), "multiscale"))
 
 
 def rank_units(
@@ -93,13 +96,17 @@ def rank_units(
     epochs: Any = None,
     null: str = "uniform",
     null_draws: int = 20,
+    positions: ArrayLike | None = None,
+    space_bins: int = 20,
+    extent: ArrayLike | None = None,
+    period: ArrayLike | None = None,
     rng: Seed = None,
     workers: int | None = None,
 ) -> xr.Dataset:
     """`multiscale_relevance` of a recording, highest first, beside a null with as many spikes.
 
     `null_msr` and `null_sd` are the mean and the spread of the null's MSR. `excess` is msr - null_msr, `z` is that over
-    the spread, and `p_value` is the chance that a null train has at least the unit's MSR.
+    the spread, and `p_value` is the probability that a null train has at least the unit's MSR.
 
     Parameters
     ----------
@@ -110,6 +117,9 @@ def rank_units(
         "intervals" shuffles the unit's own intervals, so that only a pattern in their order beats it.
     null_draws
         The number of null trains for each unit. The least p-value is one over this plus one.
+    positions, space_bins, extent, period
+        Positions add the fields of `spatial_information`, from the spikes and the track within each unit's epochs.
+        The others are its `bins`, `extent` and `period`.
     rng
         A seed.
 
@@ -133,7 +143,8 @@ def rank_units(
     """
     null_draws, seed = checks.integer("null_draws", null_draws, low=2, high=MAX_NULL_DRAWS), seed_of(rng)
     is_uniform = checks.choice("null", null, ("uniform", "intervals")) == "uniform"
-    timed = _timed(spike_trains(times), start, stop, bin_width, epochs)
+    trains = spike_trains(times)
+    timed = _timed(trains, start, stop, bin_width, epochs)
     result, grid = _measured(timed, workers), timed.grid
     if is_uniform and "observed_time" not in timed.attributes:
         _warn_of_gaps(timed)
@@ -163,10 +174,13 @@ def rank_units(
         "z": (msr - mean) / np.where(sd > _ROUNDING, sd, math.nan),
         "p_value": (1 + as_high) / (1 + null_draws),
     }
-    result = result.assign({name: ("unit", values) for name, values in columns.items()}).assign_attrs(
-        null=null
-    )
-    return described(result.isel(unit=np.argsort(-msr, kind="stable")))
+    result = result.assign({name: ("unit", values) for name, values in columns.items()})
+    if positions is not None:
+        space = {"bins": space_bins, "extent": extent, "period": period, "rng": seed}
+        spatial = information_during(trains.by_unit, positions, timed.epochs, **space)
+        result = result.assign(spatial).assign_attrs(extent=spatial.extent)
+    ranked = result.isel(unit=np.argsort(-msr, kind="stable")).assign_attrs(null=null)
+    return warned(as_summary(ranked, "msr"))
 
 
 def _measured(timed: _Timed, workers: int | None) -> xr.Dataset:
@@ -180,10 +194,7 @@ def _measured(timed: _Timed, workers: int | None) -> xr.Dataset:
     if dropped := sum(timed.n_dropped):
         where = "the epochs" if "observed_time" in timed.attributes else f"{grid.start:g}..{grid.stop:g}"
         warn(f"{dropped:,} spikes outside {where} are left out", stacklevel=3)
-    if any(notes):
-        message = f"MSR is NaN for {np.count_nonzero(n_spikes < 2)} unit(s) with fewer than two spikes"
-        warn(message, stacklevel=3)
-    best_scales = scales[curves.sum(axis=1).argmax(axis=1)] * timed.stretches
+    best_scales = scales[curves.sum(axis=1).argmax(axis=1)] * timed.time_shares
     return xr.Dataset(
         {
             "msr": ("unit", [area(curve) for curve in curves]),
@@ -219,20 +230,20 @@ def _timed(given: Trains, start: float, stop: float | None, bin_width: float, ep
         unit: train[train.searchsorted(start) : train.searchsorted(stop, "right")]
         for unit, train in trains.items()
     }
-    grid, stretches = grid_of(start, stop, bin_width), [1.0] * len(kept)
+    grid, time_shares = grid_of(start, stop, bin_width), [1.0] * len(kept)
     attributes = {"start": start, "stop": stop, "bin_width": bin_width}
-    if observed:  # units that were recorded for less long are stretched, so that all share one grid
+    if observed:  # units that were recorded for less long are rescaled, so that all share one grid
         observed = {unit: rows.clip(start, stop) for unit, rows in observed.items()}
         durations = np.array([np.diff(rows).sum() for rows in observed.values()])
         if not (longest := float(durations.max())):
             raise InputError(f"no epoch lies between start = {start:g} and stop = {stop:g}")
-        grid, stretches = grid_of(0.0, longest, bin_width), (durations / longest).tolist()
-        for (unit, rows), stretch in zip(observed.items(), stretches, strict=True):
-            kept[unit] = (
-                np.minimum(without_gaps(kept[unit], rows) / stretch, longest) if stretch else np.empty(0)
-            )
+        grid, time_shares = grid_of(0.0, longest, bin_width), (durations / longest).tolist()
+        for (unit, rows), share in zip(observed.items(), time_shares, strict=True):
+            kept[unit] = np.minimum(without_gaps(kept[unit], rows) / share, longest) if share else np.empty(0)
         attributes["observed_time"] = longest
-    return _Timed(grid, kept, [len(trains[unit]) - len(kept[unit]) for unit in trains], stretches, attributes)
+    recorded = observed or dict.fromkeys(trains, np.array([[start, stop]]))
+    n_dropped = [len(trains[unit]) - len(kept[unit]) for unit in trains]
+    return _Timed(grid, kept, recorded, n_dropped, time_shares, attributes)
 
 
 def _epochs_by_unit(epochs: Any, trains: dict[Any, Floats]) -> dict[Any, Floats]:

@@ -19,8 +19,8 @@ from mcrel.jit.entropy import x_log_x
 
 MAX_ROWS = 10**7
 _HOT, _COLD = 0.12, 0.004  # the first and last temperature, in nats; they bear on how good the best subset is
-# Speed: the table has so many slots a row. From so many rows on, they are dealt into parts of about so many.
-_SLOTS_A_ROW, _DEALT_FROM, _ROWS_A_PART = 3, 30_000, 12_000
+# Speed: the table has so many slots a row. From so many rows on, they are sorted into parts of about so many.
+_SLOTS_A_ROW, _BUCKETED_FROM, _ROWS_A_PART = 3, 30_000, 12_000
 # A slot holds the top 40 bits of a key, and its count. The key's other bits choose the slot.
 _COUNT, _SLOT_BITS = np.uint64(2**24 - 1), np.uint64(16)
 
@@ -33,12 +33,12 @@ class Letters(NamedTuple):
     words: Words
 
 
-class _Scratch(NamedTuple):
+class _HashTable(NamedTuple):
     slots: Words
     used: NDArray[np.uint32]
     m: Integers
     ends: Integers
-    dealt: Words
+    bucketed: Words
 
 
 def letters_of(codes: NDArray[np.integer]) -> Letters:
@@ -48,10 +48,10 @@ def letters_of(codes: NDArray[np.integer]) -> Letters:
     return Letters(np.ascontiguousarray(codes + np.append(0, ends[:-1])[:, None], np.uint32), words)
 
 
-def _scratch(rows: int) -> _Scratch:
+def _scratch(rows: int) -> _HashTable:
     slots = np.zeros(min(2 ** (_SLOTS_A_ROW * rows).bit_length(), 2 ** int(_SLOT_BITS)), np.uint64)
-    ends = np.zeros(1 if rows < _DEALT_FROM else 2 ** (rows // _ROWS_A_PART).bit_length(), np.int64)
-    return _Scratch(
+    ends = np.zeros(1 if rows < _BUCKETED_FROM else 2 ** (rows // _ROWS_A_PART).bit_length(), np.int64)
+    return _HashTable(
         slots, np.empty(rows, np.uint32), np.zeros(rows + 1, np.int64), ends, np.empty(rows, np.uint64)
     )
 
@@ -127,14 +127,16 @@ def _swap(letters: Letters, keys: Words, leaving: int, entering: int, swapped: W
 
 
 @hot_kernel
-def _relevance(keys: Words, scratch: _Scratch) -> float:
+def _relevance(keys: Words, scratch: _HashTable) -> float:
     ends, m, largest, total = scratch.ends, scratch.m, 0, 0.0
     if len(ends) == 1:
         largest = _count(keys, scratch)
     else:
-        _deal(keys, ends, scratch.dealt)
+        _bucket(keys, ends, scratch.bucketed)
         for part in range(len(ends)):
-            largest = max(largest, _count(scratch.dealt[ends[part - 1] if part else 0 : ends[part]], scratch))
+            largest = max(
+                largest, _count(scratch.bucketed[ends[part - 1] if part else 0 : ends[part]], scratch)
+            )
     for k in range(1, largest + 1):
         if m[k]:
             total += x_log_x(k * m[k])
@@ -143,7 +145,7 @@ def _relevance(keys: Words, scratch: _Scratch) -> float:
 
 
 @hot_kernel
-def _deal(keys: Words, ends: Integers, dealt: Words) -> None:
+def _bucket(keys: Words, ends: Integers, bucketed: Words) -> None:
     """Sort many keys into parts whose slots fit the processor's cache."""
     mask, start = np.uint64(len(ends) - 1), 0
     ends[:] = 0
@@ -152,12 +154,12 @@ def _deal(keys: Words, ends: Integers, dealt: Words) -> None:
     for part in range(len(ends)):
         ends[part], start = start, start + ends[part]
     for key in keys:
-        dealt[np.uint64(ends[key >> _SLOT_BITS & mask])] = key
+        bucketed[np.uint64(ends[key >> _SLOT_BITS & mask])] = key
         ends[key >> _SLOT_BITS & mask] += 1
 
 
 @hot_kernel
-def _count(keys: Words, scratch: _Scratch) -> int:
+def _count(keys: Words, scratch: _HashTable) -> int:
     """Add the counts of the distinct keys to `m`, and give the largest."""
     slots, used, m = scratch.slots, scratch.used, scratch.m
     mask, distinct = np.uint64(len(slots) - 1), np.uint64(0)
@@ -178,7 +180,7 @@ def _count(keys: Words, scratch: _Scratch) -> int:
 
 
 @kernel
-def _score(letters: Letters, subsets: Integers, scratch: _Scratch) -> Floats:
+def _score(letters: Letters, subsets: Integers, scratch: _HashTable) -> Floats:
     keys, scores = _keys(letters, subsets[0]), np.empty(len(subsets))
     for index in range(len(subsets)):
         for place in range(subsets.shape[1] if index else 0):
@@ -189,7 +191,7 @@ def _score(letters: Letters, subsets: Integers, scratch: _Scratch) -> Floats:
 
 
 @kernel
-def _anneal(letters: Letters, orders: Orders, size: int, temperatures: Floats, scratch: _Scratch) -> None:
+def _anneal(letters: Letters, orders: Orders, size: int, temperatures: Floats, scratch: _HashTable) -> None:
     order, random = orders.current, orders.stream
     trial, keys = _keys(letters, orders.best[:size]), _keys(letters, order[:size])
     best, current = _relevance(trial, scratch), _relevance(keys, scratch)

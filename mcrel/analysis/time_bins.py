@@ -11,11 +11,11 @@ from mcrel.jit.entropy import x_log_x
 
 # These define the scales: so many, from ten to this power up to this share of the base bins.
 _SCALES, _LOWEST_EXPONENT, _FINEST_SHARE = 100, 0.4, 0.99
-_SPIKES_A_BIN_FOR_LOOK_UP, _STRETCHES_A_SPIKE = 4, 4  # these bear only on speed
+_SPIKES_A_BIN_FOR_LOOK_UP, _BLOCKS_A_SPIKE = 4, 4  # these bear only on speed
 _PAST_EVERY_BIN = 2**62
 
 
-class Grid(NamedTuple):
+class TimeGrid(NamedTuple):
     """Base bins from `start`; the last one ends at `stop` and is closed. Each scale joins them into `n_bins`."""
 
     start: float
@@ -25,12 +25,12 @@ class Grid(NamedTuple):
     n_bins: Integers
 
 
-def grid_of(start: float, stop: float, width: float) -> Grid:
+def grid_of(start: float, stop: float, width: float) -> TimeGrid:
     """The scales of Cubero, Marsili and Roudi's program, so that values compare with published ones."""
     base_bins = math.ceil((stop - start) / width)
     exponents = np.linspace(_LOWEST_EXPONENT, round(math.log10(_FINEST_SHARE * base_bins), 2), _SCALES)
     n_bins = np.unique(np.append((10**exponents).astype(np.int64), base_bins).clip(1, base_bins))
-    return Grid(start, stop, (start + width) - start, base_bins, n_bins)
+    return TimeGrid(start, stop, (start + width) - start, base_bins, n_bins)
 
 
 def area(curve: Floats) -> float:
@@ -41,7 +41,7 @@ def area(curve: Floats) -> float:
 
 
 @kernel
-def entropies_by_scale(times: Floats, grid: Grid) -> Floats:
+def entropies_by_scale(times: Floats, grid: TimeGrid) -> Floats:
     """Both entropies over ln(spikes), for two or more sorted times within the grid."""
     n = len(times)
     labels, curve = np.empty(n + 1, np.int64), np.empty((2, len(grid.n_bins)))
@@ -52,9 +52,9 @@ def entropies_by_scale(times: Floats, grid: Grid) -> Floats:
         labels[i] = min(label, grid.base_bins - 1)
     labels[n] = _PAST_EVERY_BIN
     shift = 0
-    while grid.base_bins >> shift > _STRETCHES_A_SPIKE * n:
+    while grid.base_bins >> shift > _BLOCKS_A_SPIKE * n:
         shift += 1
-    # The spikes before each stretch of 2^shift base bins.
+    # The spikes before each block of 2^shift base bins.
     firsts = np.zeros((grid.base_bins >> shift) + 2, np.int64)
     for i in range(n):
         firsts[(labels[i] >> shift) + 1] += 1

@@ -30,8 +30,11 @@ def compare(
 ) -> None:
     """Test whether two samples differ in relevance or resolution, at a common size. They are read as by measure."""
     from mcrel import analysis
+    from mcrel.core.quantities import described
+    from mcrel.core.status import unwarned
 
     outputs.check_not_replacing(other)
     profiles = [read_sample(path, kind, groups, reading, outputs) for path in (file, other)]
-    found = analysis.compare(*profiles, rng=seed)
-    outputs.deliver("compare", found.assign(file=("sample", [printable(file), printable(other)])))
+    with unwarned():
+        found = analysis.compare(*profiles, rng=seed)
+    outputs.deliver("compare", described(found.assign(file=("sample", [printable(file), printable(other)]))))

@@ -100,6 +100,7 @@ def measure(
 ) -> None:
     """Resolution and relevance of a sample: one label a line, or the rows of a table."""
     from mcrel import analysis, readers
+    from mcrel.core.status import unwarned
 
     if table:
         if (
@@ -114,9 +115,11 @@ def measure(
             )
         samples, description = readers.read_count_table(file, reading)
         outputs.note(file, description)
-        outputs.deliver("measure_table", analysis.measure_table(samples, size=size, rng=seed))
+        with unwarned():
+            outputs.deliver("measure_table", analysis.measure_table(samples, size=size, rng=seed))
     elif size is not None:
         raise InputError("--size needs --table")
     else:
         profile = read_sample(file, kind, groups, reading, outputs)
-        outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, line=line, rng=seed))
+        with unwarned():
+            outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, line=line, rng=seed))

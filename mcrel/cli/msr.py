@@ -63,7 +63,6 @@ def msr(
     positions: Path | None,
     positions_reading: "TableOptions",
     positions_time_unit: str | None,
-    space_bins: int,
     extent: str | None,
     period: str | None,
     epochs: Path | None,
@@ -75,12 +74,9 @@ def msr(
     **settings: Any,
 ) -> None:
     """Rank neurons by multiscale relevance: a table, arrays, NWB, or a spike sorter's output."""
-    import xarray as xr
-
     from mcrel import analysis, readers
-    from mcrel.analysis.spatial import track_during
-    from mcrel.analysis.trains import checked_epochs, is_within
     from mcrel.core import checks
+    from mcrel.core.status import unwarned
     from mcrel.readers.times import epochs_of_recording
 
     trains, description = readers.read_spikes(
@@ -96,7 +92,7 @@ def msr(
         _check_columns("epochs", epochs, observed, (2,), "(start, stop)")
     if observed is not None:
         outputs.note(epochs or file, description)
-    space: dict[str, Any] = {
+    settings |= {
         name: checks.numbers(f"--{name}", text.split(","))
         for name, text in (("extent", extent), ("period", period))
         if text
@@ -107,17 +103,9 @@ def msr(
         )
         _check_columns("positions", positions, track, (2, 3), "(time, x) or (time, x, y)")
         outputs.note(positions, description)
-    ranked = analysis.rank_units(trains, epochs=observed, rng=seed, **settings)
-    if positions:
-        ends = ranked.start, ranked.stop
-        found = []
-        for group, rows in _units_by_epochs(trains, observed):
-            rows = checked_epochs(ends if rows is None else rows).clip(*ends)
-            inside = {unit: trains[unit][is_within(trains[unit], rows)] for unit in group}
-            tracked = track_during(track, rows) if track.ndim == 2 else track
-            found.append(analysis.spatial_information(inside, tracked, bins=space_bins, rng=seed, **space))
-        ranked = ranked.assign(xr.concat(found, "unit")).assign_attrs(found[0].attrs)
-    outputs.deliver("msr", ranked)
+        settings["positions"] = track
+    with unwarned():
+        outputs.deliver("msr", analysis.rank_units(trains, epochs=observed, rng=seed, **settings))
 
 
 def _check_columns(name: str, path: Path, rows: Any, widths: tuple[int, ...], wanted: str) -> None:
@@ -126,13 +114,3 @@ def _check_columns(name: str, path: Path, rows: Any, widths: tuple[int, ...], wa
             f"{path}: {name} must be rows of {wanted}, but there are {rows.shape[1]} column(s); choose those of a "
             f"table with --{name}-columns" + f", or give --{name}-transpose" * (len(rows) in widths)
         )
-
-
-def _units_by_epochs(trains: dict[str, Any], epochs: Any) -> list[tuple[list[str], Any]]:
-    if not isinstance(epochs, dict):
-        return [(list(trains), epochs)]
-    groups: dict[bytes, list[str]] = {}
-    for unit in trains:
-        if len(epochs[unit]):
-            groups.setdefault(epochs[unit].tobytes(), []).append(unit)
-    return [(units, epochs[units[0]]) for units in groups.values()]

@@ -50,8 +50,9 @@ def select(
     from mcrel import analysis, readers
     from mcrel.analysis.selection import labelled_columns
     from mcrel.core import checks
+    from mcrel.core.status import unwarned
 
-    frame, description = readers.read_variables(file, reading, letters=True)
+    frame, description = readers.read_variables(file, reading)
     outputs.note(file, description)
     table = labelled_columns(frame, checks.integer("size", size), discretise, seed)
     usable = len(table.usable(max_gaps))
@@ -60,9 +61,10 @@ def select(
         listed = checks.counts("--compare", str(compare).split(","))
         sizes = [checks.integer("--compare", value, high=usable) for value in listed]
     shared: dict[str, Any] = {"max_gaps": max_gaps, "rng": seed, "workers": workers}
-    best = analysis.select_variables(
-        table, size, restarts=restarts, steps=steps, reference=reference, **shared
-    )
+    with unwarned():
+        best = analysis.select_variables(
+            table, size, restarts=restarts, steps=steps, reference=reference, **shared
+        )
     more = {}
     if compare != "none":
         more["comparison"] = analysis.compare_subsets(table, sizes, known=best["columns"], **shared)

@@ -4,7 +4,9 @@ Warnings, tables, figures and exports all read the `status` that is given here. 
 so that judging a stored result needs none of the subjects.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,9 @@ LEAST_CROSSINGS = 6  # of the range of energies, by each walker
 # With a larger error, a sample could be anywhere between no structure and the frontier, and is given no position.
 MAX_POSITION_ERROR = 0.5
 POWER_LAW, NO_POWER_LAW, CANNOT_TELL = "power law", "not a power law", "cannot tell"
+_FEWEST_DISTINCT = 4  # fewer observations may well all differ
 _PLACES_NAMED = 4
+_is_warning = ContextVar("is_warning", default=True)
 
 OK, UNFINISHED = "ok", "unfinished"
 UNWEIGHED, TIES = "unverified: competing phases", "unverified: ties"
@@ -56,6 +60,13 @@ REASONS = {
     "not converged: diverging couplings": "the data do not determine the couplings that are marked; give a prior",
     "saturated": "the entropy has saturated near ln(number of rows), where any wide layer gives Δ ≈ Δ*; use more rows",
     "zero": "all rows share one state, and an entropy of zero fits no finite Δ",
+    "all distinct": "every row is a state of its own, so the relevance is 0; leave out a column that numbers the rows, "
+    "cut real numbers into bins with discretise, and give counts as counts (Profile.from_counts or --counts)",
+    "too small": "the sample has fewer points than the common size, and gets NaN; give a smaller size",
+    "too few spikes": "MSR is NaN for a unit with fewer than two spikes",
+    "untracked": "no spike falls at a tracked time, so the spatial information is NaN",
+    "not converged: lone optimum": "only one annealing run reached this relevance, so a better subset is likely; "
+    "raise steps or restarts",
 }
 
 Rules = dict[str, Any]  # by status, where it applies. The first that does is the point's
@@ -103,6 +114,39 @@ def _of_map(cells: xr.Dataset) -> Rules:
     return {"uncertain error": cells.log_w_m.notnull() & ~is_trusted}
 
 
+def _all_distinct(n: xr.DataArray, resolution: xr.DataArray, relevance: xr.DataArray) -> xr.DataArray:
+    """If H[k] = 0, all states have the same count k, and H[s] = ln(n / k)."""
+    return (n >= _FEWEST_DISTINCT) & (relevance == 0) & (np.rint(n / np.exp(resolution)) == 1)
+
+
+def _of_sample(sample: xr.Dataset) -> Rules:
+    return {
+        "all distinct": _all_distinct(sample.n, sample.resolution * sample.nats_per_unit, sample.relevance)
+    }
+
+
+def _of_samples(samples: xr.Dataset) -> Rules:
+    whole = samples.isel(step=-1)
+    return {
+        "too small": samples.observed_n < samples.n,
+        "all distinct": _all_distinct(samples.observed_n, whole.curve_resolution, whole.curve_relevance),
+    }
+
+
+def _of_units(units: xr.Dataset) -> Rules:
+    return {
+        "too few spikes": "msr" in units and units.n_spikes < 2,
+        "untracked": "spatial_information" in units and units.spatial_information.isnull(),
+    }
+
+
+def _of_selection(best: xr.Dataset) -> Rules:
+    return {
+        "all distinct": _all_distinct(best.n, best.resolution, best.relevance),
+        "not converged: lone optimum": ~best.exhaustive & (best.agreement < 2),
+    }
+
+
 # By kind. The results of any other kind are exact.
 _RULES: dict[str, Callable[[xr.Dataset], Rules]] = {
     "tilted": _of_chains,
@@ -115,6 +159,10 @@ _RULES: dict[str, Callable[[xr.Dataset], Rules]] = {
     "spin_scaling": lambda series: {"not converged or unresolved": series.doubted > 0},
     "fit": lambda fit: {"not converged: diverging couplings": fit.diverges},
     "machines": lambda layers: {"saturated": layers.saturated > 0, "zero": layers.zero > 0},
+    "measure": _of_sample,
+    **dict.fromkeys(("measure_table", "compare"), _of_samples),
+    **dict.fromkeys(("multiscale", "msr", "spatial"), _of_units),
+    "select": _of_selection,
 }
 
 
@@ -164,13 +212,25 @@ def doubts(status: xr.DataArray) -> list[str]:
 
 def warned(result: xr.Dataset, stacklevel: int = 2) -> xr.Dataset:
     """Give a `ReliabilityWarning` for each reason that some point has."""
-    for doubt in doubts(result.status):
-        warn(doubt, stacklevel + 1)
+    if _is_warning.get():
+        for doubt in doubts(result.status):
+            warn(doubt, stacklevel + 1)
     return result
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """Silences `warned` for a caller that tells of the status itself, as a command does in its report."""
+    token = _is_warning.set(False)
+    try:
+        yield
+    finally:
+        _is_warning.reset(token)
 
 
 def _place(status: xr.DataArray, place: Sequence[int]) -> str:
     values = {name: status[name].values.item(index) for name, index in zip(status.dims, place, strict=True)}
     return ", ".join(
-        value if isinstance(value, str) else f"{name} = {value:g}" for name, value in values.items()
+        f"{name} = {value:g}" if isinstance(value, int | float) else str(value)
+        for name, value in values.items()
     )

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# A frame of codes from `read_variables` has these attributes: the codes that are gaps, and its rows' names, one a line.
-GAP_CODES, ROW_NAMES = "gap_codes", "row_names"
 GAP_LETTERS = ("-", ".", "")
 # These decide a warning. Counts are at least so many distinct numbers that leave this share of their range unused, and
 # either fall in order or are 0 this often.
@@ -57,7 +55,7 @@ def look_like_counts(sample: Any) -> bool:
 
 
 def seldom_new(cells: Sequence[str]) -> bool:
-    """Good-Turing: the chance that a row of data holds a new value is the share of values seen once."""
+    """Good-Turing: the probability that a row of data holds a new value is the share of values seen once."""
     return list(Counter(cells[1:]).values()).count(1) <= _RARE * len(cells)
 
 

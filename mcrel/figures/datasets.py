@@ -59,11 +59,11 @@ def figure(found: xr.Dataset, canvas: Canvas) -> None:
             one = one.sortby(along) if along in one.dims else one
             is_named = len(places) <= _MOST_NAMED
             is_curve = f"{y}_error" not in one and one[y].size > 1 and (along or "vertex" in one.dims)
-            look = canvas.line(index * is_named) if is_curve else canvas.points(index * is_named)
+            appearance = canvas.line(index * is_named) if is_curve else canvas.points(index * is_named)
             y_error, x_error = (
                 np.ravel(one[f"{key}_error"]) if f"{key}_error" in one else None for key in (y, x)
             )
-            handle = panel.errorbar(np.ravel(one[x]), np.ravel(one[y]), y_error, x_error, **look)
+            handle = panel.errorbar(np.ravel(one[x]), np.ravel(one[y]), y_error, x_error, **appearance)
             label = ", ".join(
                 _named(key, one[key].item()) for key in apart if is_named and found.sizes[key] > 1
             )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from mcrel.core.errors import InputError, naming
-from mcrel.core.table_hints import GAP_CODES, ROW_NAMES, gaps_among
 from mcrel.readers import doubts
 from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
 from mcrel.readers.arrays import dense_numbers_in
@@ -22,9 +21,7 @@ _SEQUENCE = re.compile(r"[A-Za-z.-]{20,}|[01]{8,}")
 _FEWEST_NAMED_ROWS = 4
 
 
-def read_variables(
-    path: FilePath, options: TableOptions = DETECT, *, letters: bool = False
-) -> tuple[pd.DataFrame, str]:
+def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.DataFrame, str]:
     """The letters of an alignment, or the cells of a table, with a column for each variable.
 
     Parameters
@@ -35,22 +32,18 @@ def read_variables(
         for each character.
     options
         What is not to be detected.
-    letters
-        If true, the frame holds the text itself, and the sequences' names are its index. By default it holds whole
-        numbers. The code of a letter is its Unicode number, so that A is 65 and a gap 45, and the codes of a table's
-        cells say only which cells are equal. The frame's `attrs` then tell `select_variables` the codes of gaps and
-        the sequences' names.
 
     Returns
     -------
     tuple
-        A data frame, and a line that says how it was read.
+        A data frame of the text itself, or of an array's numbers, and a line that says how it was read. The index of
+        an alignment has the names of its sequences.
 
     Examples
     --------
     >>> from pathlib import Path
     >>> _ = Path("family.fasta").write_text(">cat\\nMKV\\n>dog\\nMR-")
-    >>> read_variables("family.fasta", letters=True)[0].loc["dog"].tolist()
+    >>> read_variables("family.fasta")[0].loc["dog"].tolist()
     ['M', 'R', '-']
     """
     file = recognised(path, options, "variables", TABLES + ALIGNMENTS)
@@ -63,7 +56,7 @@ def read_variables(
         file.format = "fasta"
     if file.format in ALIGNMENTS:
         with naming(path):
-            return _alignment(file, letters)
+            return _alignment(file)
     table = table_of(file, labels=True)
     is_pair = len(table.names) == 2 and len(table.codes) >= _FEWEST_NAMED_ROWS and options.columns is None
     if is_pair and all(map(_SEQUENCE.fullmatch, table.head[len(table.head) // 2 :, 1])):
@@ -72,16 +65,11 @@ def read_variables(
         )
     if len(table.names) > 1:
         doubts.of_last_labels(file, table)
-        frame = pd.DataFrame(table.cells if letters else table.codes, columns=table.names)
-        if not letters:
-            frame.attrs[GAP_CODES] = tuple(
-                np.flatnonzero(np.isin(table.texts, gaps_among(set(table.texts)))).tolist()
-            )
-        return frame, table.description
+        return pd.DataFrame(table.cells, columns=table.names), table.description
     with naming(path):
         words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
         frame = _characters(
-            words, letters, f"; if the line is no data, {override('header')} or {override('skip_rows')}"
+            words, f"; if the line is no data, {override('header')} or {override('skip_rows')}"
         )
     if all(" " in word for _, word in words):
         file.warn(f"spaces are read as letters; if they divide columns, {override('delimiter', 'space')}")
@@ -136,32 +124,23 @@ def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndar
     return points, table.description + f"; left out the text in {listed(texts)}" * bool(texts)
 
 
-def _alignment(file: UserFile, letters: bool) -> tuple[pd.DataFrame, str]:
+def _alignment(file: UserFile) -> tuple[pd.DataFrame, str]:
     records, note = read_sequences(file)
     is_a3m = len({len(row) for _, row in records}) > 1 and fits_without_insertions(file)
     advice = f"; if lower case marks insertions, {override('format', 'a3m')}" * is_a3m
-    frame = _characters([(f"the sequence {shown(name)}", row) for name, row in records], letters, advice)
-    if letters:
-        frame.index = pd.Index([name for name, _ in records], name="sequence")
-    else:
-        frame.attrs[ROW_NAMES] = "\n".join(name for name, _ in records)
+    frame = _characters([(f"the sequence {shown(name)}", row) for name, row in records], advice)
+    frame.index = pd.Index([name for name, _ in records], name="sequence")
     return (
         frame,
         f"{NAMES[file.format]} alignment of {len(frame):,} sequences and {frame.shape[1]:,} columns{note}",
     )
 
 
-def _characters(words: list[tuple[str, str]], letters: bool, advice: str) -> pd.DataFrame:
+def _characters(words: list[tuple[str, str]], advice: str) -> pd.DataFrame:
     length = mode([len(word) for _, word in words] or [0])
     for name, word in words:
         if len(word) != length:
             raise InputError(f"{name} has {len(word)} letters, but most have {length}{advice}")
     if not length:
         raise InputError("there are no sequences")
-    frame = pd.DataFrame(
-        np.array([word for _, word in words]).view("U1" if letters else np.uint32).reshape(-1, length)
-    )
-    if not letters:
-        text = "".join(word for _, word in words)
-        frame.attrs[GAP_CODES] = tuple(map(ord, "".join(gaps_among(text))))
-    return frame
+    return pd.DataFrame(np.array([word for _, word in words]).view("U1").reshape(-1, length))

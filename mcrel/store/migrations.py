@@ -142,14 +142,42 @@ def upgrade_groups(attributes: dict[str, Any], groups: dict[str, xr.Dataset]) ->
             summary = _with_blanks(summary, "resolution", np.nan, "level_entropy")
         elif kind == "fit":
             flags["diverges"] = groups["terms"].diverges.any()
+        elif kind in _ANALYSES:
+            summary = _ANALYSES[kind](summary)
         if not attributes["complete"] and kind in _BLANK_POINTS:
             flags[status.UNFINISHED] = _BLANK_POINTS[kind](summary)
-        groups["summary"] = status.as_summary(summary, kind, **flags)
+        groups["summary"] = status.as_summary(summary, kind, ["method"] * (kind == "cluster"), **flags)
+    if kind == "select" and "comparison" in groups:
+        groups["comparison"] = status.as_curve(groups["comparison"], "subsets", ["choice", "size"])
     for group in groups.values():
         for name, key in described(group).coords.items():
             key.attrs = (description(str(name)) or {"long_name": f"the card's key {name}"}) | key.attrs
     return groups
 
+
+def _with_tail(samples: xr.Dataset) -> xr.Dataset:
+    """The fit of the chosen tail had the prefix "tail_". A single sample has the fit of all counts beside it."""
+    for name in ("mu", "mu_error", "k_min"):
+        if (old := f"tail_{name}") in samples:
+            samples[old].attrs |= description(name)
+            samples[name] = samples.get(name, samples[old])
+    return samples
+
+
+def _measure(sample: xr.Dataset) -> xr.Dataset:
+    untested = "resolution_error", "relevance_error", "position_error", "structureless_sd", "p_value"
+    return _with_tail(_with_blanks(sample, "relevance", np.nan, *untested))
+
+
+def _msr(units: xr.Dataset) -> xr.Dataset:
+    return _with_blanks(units, "msr", np.nan, "z", "p_value").assign_attrs({"null": "uniform"} | units.attrs)
+
+
+def _select(best: xr.Dataset) -> xr.Dataset:
+    return _with_blanks(_with_blanks(best, "chosen", np.nan, "gaps"), "relevance", np.nan, "max_gaps")
+
+
+_ANALYSES = {"measure": _measure, "measure_table": _with_tail, "msr": _msr, "select": _select}
 
 # By kind, where the summary of an unfinished run has nothing yet, unless a flag says so.
 _BLANK_POINTS: dict[str, Callable[[xr.Dataset], Any]] = {

@@ -116,7 +116,8 @@ def test_spikes_that_ignore_the_place_have_no_corrected_information():
 
 def p_values_of(pairs, monkeypatch):
     """Of the relevance and of the resolution, for each (a, b) or (a, b, groups)."""
-    monkeypatch.setattr("mcrel.analysis.comparison._curves", lambda *_: {})
+    blanks = dict.fromkeys(("curve_resolution", "curve_relevance"), ("step", [np.nan]))
+    monkeypatch.setattr("mcrel.analysis.comparison._curves", lambda *_: blanks)
     found = [analysis.compare(*pair, rng=trial) for trial, pair in enumerate(pairs)]
     return np.array([(one.p_value, one.resolution_p_value) for one in found])
 
@@ -133,12 +134,12 @@ def test_few_equally_likely_states_seldom_differ(states, n, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("chances", "n"),
+    ("probabilities", "n"),
     [([0.99, 0.01], 100), ([0.99] + [0.001] * 10, 300), ([0.5, 0.5], 20), ([0.5, 0.5], 10**5)],
 )
-def test_the_errors_cover_on_few_states(chances, n):
+def test_the_errors_cover_on_few_states(probabilities, n):
     rng = np.random.default_rng(0)
-    samples = [Profile.from_counts(counts) for counts in rng.multinomial(n, chances, 4000)]
+    samples = [Profile.from_counts(counts) for counts in rng.multinomial(n, probabilities, 4000)]
     truth = np.mean([(one.resolution, one.relevance) for one in samples], axis=0)
     found = np.array([resampling.at_size(one, n, rng) for one in samples[:80]])
     assert ((abs(found[:, 0, :2] - truth) <= 1.96 * found[:, 1, :2]).mean(axis=0) >= 0.88).all()
@@ -160,7 +161,7 @@ def sequences(n, rng):
 
 
 def subjects(n, rng):
-    """Groups of unlike sizes, each with a law of its own."""
+    """Groups of unlike sizes, each with a distribution of its own."""
     groups = np.cumsum(rng.random(n) < 0.005)
     return GroupedProfile.from_codes(rng.geometric(rng.uniform(0.03, 0.5, n)[groups]), groups)
 

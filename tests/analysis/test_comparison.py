@@ -23,7 +23,7 @@ def test_rarefaction_is_the_mean_over_all_subsets():
 
 
 def test_a_sample_that_is_too_small_is_marked():
-    with pytest.warns(ReliabilityWarning, match="1 sample"):
+    with pytest.warns(ReliabilityWarning, match="the 1 marked TOO SMALL"):
         assert analysis.measure_table(COUNTS, size=10).relevance.isnull().values.tolist() == [
             False,
             True,

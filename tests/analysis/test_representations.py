@@ -75,9 +75,11 @@ def test_bins_are_the_most_relevant_and_angles_wrap():
 def test_continuous_columns_get_a_warning_and_a_remedy(shell):
     with pytest.warns(ReliabilityWarning, match="look continuous.*discretise"):
         assert analysis.select_variables(BLOBS, 1, rng=0).relevance > 2
-    assert analysis.select_variables(BLOBS, 1, discretise=False).relevance == 0
-    with pytest.warns(ReliabilityWarning, match="look continuous"):
+    with pytest.warns(ReliabilityWarning, match="ALL DISTINCT"):
+        assert analysis.select_variables(BLOBS, 1, discretise=False).relevance == 0
+    with pytest.warns(ReliabilityWarning, match="look continuous|ALL DISTINCT") as caught:
         assert analysis.select_variables(np.arange(100)[:, None] ** 2, 1).relevance == 0
+    assert "look continuous" in str(caught[0].message)
     assert analysis.select_variables(analysis.discretise(BLOBS, size=1).labels, 1).relevance > 2
     np.savetxt("blobs.csv", BLOBS, delimiter=",")
     with pytest.warns(ReliabilityWarning, match="look continuous"):
@@ -86,11 +88,10 @@ def test_continuous_columns_get_a_warning_and_a_remedy(shell):
     assert "relevance 2." in shell("select blobs.csv --size 1 --discretise").out
 
 
-@pytest.mark.parametrize("letters", [False, True])
-def test_gaps_and_the_numbering_of_a_reference(shell, letters):
+def test_gaps_and_the_numbering_of_a_reference(shell):
     Path("family.fasta").write_text(FAMILY)
-    table = readers.read_variables("family.fasta", letters=letters)[0]
-    assert table.iloc[0].tolist() == list("A-CD" if letters else map(ord, "A-CD"))
+    table = readers.read_variables("family.fasta")[0]
+    assert table.iloc[0].tolist() == list("A-CD")
     found = analysis.select_variables(table, 3, max_gaps=0.2, reference="one")
     assert found["columns"].values.tolist() == [0, 2, 3] and found.sites.values.tolist() == [11, 12, 13]
     assert found.gaps.values.tolist() == [0, 0.8, 0, 0.2]

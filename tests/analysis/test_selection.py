@@ -19,6 +19,7 @@ def plain_relevance(rows):
     return entropies(np.unique(rows, axis=0, return_counts=True)[1].tolist())[1]
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 @given(st.integers(0, 10**6), st.integers(1, 300), st.integers(1, 5))
 def test_hashed_relevance_equals_counting_rows(seed, rows, size):
     table = np.random.default_rng(seed).poisson(1, (rows, 5))
@@ -33,6 +34,7 @@ def test_a_table_that_is_counted_in_parts():
     assert relevances(letters_of(table.T), np.array([[0, 1, 2]])) == within([plain_relevance(table)], 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_annealing_finds_the_exhaustive_optimum_with_any_workers():
     annealed = [analysis.select_variables(TABLE, 6, restarts=2, steps=450, rng=0, workers=w) for w in (1, 2)]
     assert annealed[0].identical(annealed[1]) and not annealed[0].exhaustive
@@ -72,7 +74,7 @@ ALIGNMENTS = {
 @pytest.mark.parametrize("name", ALIGNMENTS)
 def test_alignments(shell, name):
     Path(name).write_text(ALIGNMENTS[name])
-    assert ["".join(map(chr, row)) for row in readers.read_variables(name)[0].values] == [
+    assert ["".join(row) for row in readers.read_variables(name)[0].values] == [
         "AC-D",
         "AC-E",
         "WCWE",
@@ -122,6 +124,6 @@ def test_the_selector_and_the_command_leave_them_out_too(shell):
 def test_signs_and_binary_patterns_are_not_left_out(tmp_path, symbols, delimiter):
     rows = np.array(list(symbols))[TABLE[:, -4:] % len(symbols)]
     (tmp_path / "signs.txt").write_text("\n".join(map(delimiter.join, rows)))
-    coded = readers.read_variables(tmp_path / "signs.txt", readers.TableOptions(header=False))[0]
-    for table in (rows, coded):
+    read = readers.read_variables(tmp_path / "signs.txt", readers.TableOptions(header=False))[0]
+    for table in (rows, read):
         assert analysis.select_variables(table, 4).relevance.item() == within(plain_relevance(rows), 1e-12)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mcrel
 from benchmarks.baselines.msr import multiscale_relevance as plain_msr
 from mcrel import InputError, ReliabilityWarning, analysis, readers
 from tests.common import real_data, reference, within
@@ -98,10 +99,15 @@ def test_decimal_commas_are_read_or_named(shell):
 def test_command(shell):
     pd.DataFrame({"unit": [*UNITS, "$x^$"], "time": [*TIMES, 2]}).to_csv("s.csv", index=False)
     Path("where.csv").write_text("t,x\n" + "".join(f"{t},{t % 3 if t != 4 else ''}\n" for t in range(10)))
-    with pytest.warns(ReliabilityWarning):
-        found = json.loads(shell("msr s.csv --positions where.csv --json -o s.h5").out)
+    found = json.loads(shell("msr s.csv --positions where.csv --json -o s.h5").out)
     assert (found["unit"][-1], found["msr"][-1], len(found["spatial_information"])) == ("$x^$", None, 3)
-    assert "1 of the 2 spikes needed" in shell("show s.h5").out
+    assert found["note"][-1] == "1 of the 2 spikes needed" and "TOO FEW SPIKES" in shell("show s.h5").out
+    assert found["warnings"] == [] and "fewer than two spikes" in found["findings"][-1]
+    with pytest.warns(ReliabilityWarning, match="fewer than two spikes"):
+        called = analysis.rank_units(
+            readers.read_spikes("s.csv").trains, positions=readers.read_positions("where.csv")[0], rng=0
+        )
+    assert called.equals(mcrel.load("s.h5")["summary"].to_dataset())
 
 
 def test_durations_as_times_and_pairs_as_names():

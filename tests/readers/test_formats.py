@@ -181,7 +181,7 @@ def test_alignments_are_known_by_their_content(tmp_path, style, length):
     names = [f"{number}".rjust(length, "s") for number in range(3)]
     records = [SeqRecord(Seq(row), name, description="") for name, row in zip(names, ROWS, strict=True)]
     AlignIO.write(MultipleSeqAlignment(records), tmp_path / "family.txt", style)
-    frame = readers.read_variables(tmp_path / "family.txt", letters=True)[0]
+    frame = readers.read_variables(tmp_path / "family.txt")[0]
     assert (list(frame.index), list(map("".join, frame.values))) == (names, ROWS)
     assert readers.read_labels(tmp_path / "family.txt", TableOptions()).profile.n == 3
 
@@ -193,7 +193,7 @@ def test_insertions_and_annotations_are_no_part_of_an_alignment(tmp_path):
     with pytest.raises(InputError, match="--format a3m"), pytest.warns(ReliabilityWarning, match="ss_pred"):
         readers.read_variables(tmp_path / "a.fasta")
     for name, format in (("a.a3m", None), ("a.fasta", "a3m")):
-        frame = readers.read_variables(tmp_path / name, TableOptions(format=format), letters=True)[0]
+        frame = readers.read_variables(tmp_path / name, TableOptions(format=format))[0]
         assert list(map("".join, frame.values)) == ["MKV-", "MRVL"]
 
 

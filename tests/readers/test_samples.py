@@ -111,6 +111,7 @@ def test_options_settle_ambiguous_counts(saved, text, options, counts):
         ("1,11\n11,1\n", [1, 1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*may be a header:mcrel.ReliabilityWarning")
 def test_labels(saved, text, counts):
     assert read_labels(saved(text)).profile == Profile.from_counts(counts)
 

@@ -10,33 +10,34 @@ from mcrel.figures.canvas import Canvas
 from mcrel.figures.plane import draw_backdrop
 from mcrel.partitions.curves import count_groups
 from mcrel.profile import MAX_GENERATED_SIZE
+from mcrel.studies.analysis.report import with_chosen_tail
 
 
 def measure(tree: xr.DataTree, canvas: Canvas) -> None:
-    found = tree["summary"].to_dataset()
-    plane, law = canvas.panels("plane", "tail")
+    found = with_chosen_tail(tree["summary"].to_dataset())
+    plane, tail = canvas.panels("plane", "tail")
     if found.n <= MAX_GENERATED_SIZE:
         draw_backdrop(canvas, plane, [int(found.n)], float(found.nats_per_unit))
     canvas.series(
         plane.plot(found.resolution, found.relevance, **canvas.points(0, markersize=6))[0], "the sample"
     )
-    # Release 0.2.0 stored the chosen tail under other names.
-    mu, k_min = (found.get(f"tail_{name}", found[name]) for name in ("mu", "k_min"))
+    canvas.mark(plane, found.resolution, found.relevance, found.status)
+    mu, k_min = found.mu, found.k_min
     k, at_least = found.k.values, np.cumsum(found.m.values[::-1])[::-1]
-    law.plot(k, at_least, **canvas.points(0))
+    tail.plot(k, at_least, **canvas.points(0))
     if mu.notnull():
         edges, middles = count_groups(int(k_min), int(found.n))
         shares = np.cumsum(softmax(np.log(np.diff(edges)) - (1 + float(mu)) * np.log(middles))[::-1])[::-1]
         is_shown, verdict = edges[:-1] <= k[-1], f": {found.verdict.item()}" if "verdict" in found else ""
-        (line,) = law.plot(
+        (line,) = tail.plot(
             edges[:-1][is_shown], at_least[k >= int(k_min)][0] * shares[is_shown], **canvas.line(1)
         )
-        canvas.series(line, rf"fit from $k$ = {int(k_min)}, $\mu$ = {float(mu):.2f}{verdict}", law)
+        canvas.series(line, rf"fit from $k$ = {int(k_min)}, $\mu$ = {float(mu):.2f}{verdict}", tail)
     plane.set(
         xlabel=f"resolution $H[s]$ ({found.unit.item()})", ylabel=f"relevance $H[k]$ ({found.unit.item()})"
     )
-    law.set(xlabel=style.COUNT, ylabel="states seen at least $k$ times", xscale="log", yscale="log")
-    law.set_ylim(0.5, 2 * float(at_least[0]))
+    tail.set(xlabel=style.COUNT, ylabel="states seen at least $k$ times", xscale="log", yscale="log")
+    tail.set_ylim(0.5, 2 * float(at_least[0]))
 
 
 def measure_table(tree: xr.DataTree, canvas: Canvas) -> None:
@@ -44,16 +45,17 @@ def measure_table(tree: xr.DataTree, canvas: Canvas) -> None:
     curves, plane = canvas.panels("rarefaction", "plane")
     size, names = int(found.n.max()), found.get("file", found["sample"]).values
     for index, name in enumerate(names):
-        sample, look = found.isel(sample=index), index if len(names) <= len(style.COLOURS) else 0
-        curves.plot(sample.curve_size, sample.curve_relevance, **canvas.line(look, linewidth=1, alpha=0.7))
+        sample, series = found.isel(sample=index), index if len(names) <= len(style.COLOURS) else 0
+        curves.plot(sample.curve_size, sample.curve_relevance, **canvas.line(series, linewidth=1, alpha=0.7))
         errors = sample.relevance_error, sample.resolution_error
         dots = plane.errorbar(
-            sample.resolution, sample.relevance, *errors, **canvas.points(look, elinewidth=0.5)
+            sample.resolution, sample.relevance, *errors, **canvas.points(series, elinewidth=0.5)
         )
-        if look == index:
+        if series == index:
             canvas.series(
                 dots, style.literal(name) if len(names) <= len(style.COLOURS) else f"{len(names)} samples"
             )
+    canvas.mark(plane, found.resolution, found.relevance, found.status)
     canvas.key(curves.axvline(size, color=style.GREY, linewidth=0.8), f"the common size, {size:,}", curves)
     curves.set(xlabel="points drawn without replacement", ylabel=style.RELEVANCE, xscale="log")
     plane.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
@@ -74,6 +76,7 @@ def msr(tree: xr.DataTree, canvas: Canvas) -> None:
         (line,) = axes[0].plot(unit.resolution, unit.relevance, **canvas.line(index + 1))
         canvas.series(line, f"{style.literal(unit.unit.item())}, MSR {float(unit.msr):.4f}", axes[0])
     canvas.series(axes[1].plot(units.n_spikes, units.msr, **canvas.points(0))[0], "units", *axes[1:])
+    canvas.mark(axes[1], units.n_spikes, units.msr, units.status)
     null = axes[1].errorbar(
         units.n_spikes, units.null_msr, units.null_sd, **canvas.points(2, color=style.GREY)
     )
@@ -87,7 +90,7 @@ def msr(tree: xr.DataTree, canvas: Canvas) -> None:
         axes[2].plot(
             units.msr, units.get("corrected_information", units.spatial_information), **canvas.points(0)
         )
-        label = "corrected " * ("corrected_information" in units) + "information\n(bits a spike)"
+        label = "corrected " * ("corrected_information" in units) + "information\n(bits per spike)"
         axes[2].set(xlabel="multiscale relevance", ylabel=label)
         axes[2].locator_params("x", nbins=4)
     canvas.key(null, "count-matched null ± sd", axes[1])
@@ -101,11 +104,17 @@ def select(tree: xr.DataTree, canvas: Canvas) -> None:
         best.chosen,
         color=np.where(best.column.isin(best["columns"]), canvas.colour(0), style.GREY),
     )
+    canvas.mark(axes[0], best["columns"], best.chosen[best["columns"]], best.status)
     axes[0].set(xlabel="column, counted from 0", ylabel=f"share of the {int(best.candidates)} best subsets")
     for index, name in enumerate(tree["comparison"].choice.values if compared else []):
-        rows, look = tree["comparison"].to_dataset().isel(choice=index), canvas.points(index, linestyle="-")
-        drawn = axes[1].errorbar(rows["size"], rows.noise, rows.noise_error, **look)
-        axes[2].errorbar(rows.resolution, rows.relevance, rows.relevance_error, rows.resolution_error, **look)
+        rows, appearance = (
+            tree["comparison"].to_dataset().isel(choice=index),
+            canvas.points(index, linestyle="-"),
+        )
+        drawn = axes[1].errorbar(rows["size"], rows.noise, rows.noise_error, **appearance)
+        axes[2].errorbar(
+            rows.resolution, rows.relevance, rows.relevance_error, rows.resolution_error, **appearance
+        )
         axes[1].set(xlabel="number of columns", ylabel="noise $H[s] - H[k]$ (nats)")
         axes[2].set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
         canvas.series(drawn, name, *axes[1:])

@@ -1,4 +1,4 @@
-"""The tables and findings of users' data. A variable that a result lacks is left out."""
+"""The tables and findings of users' data."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from mcrel.core.status import CANNOT_TELL, MAX_POSITION_ERROR, NO_POWER_LAW, POWER_LAW
+from mcrel.core.status import CANNOT_TELL, MAX_POSITION_ERROR, NO_POWER_LAW, OK, POWER_LAW, mark_of
 from mcrel.studies.reporting import MISSING, Report, fixed, number, with_error
 
 SIGNIFICANCE = 0.05
@@ -21,10 +21,20 @@ _NULLS = {
 }
 
 
+def _marks(status: xr.DataArray) -> dict[str, list[str]]:
+    """The last column of a table, if any row needs it."""
+    return {"": list(map(mark_of, status.values))} if (status != OK).any() else {}
+
+
+def with_chosen_tail(sample: xr.Dataset) -> xr.Dataset:
+    """Release 0.2.0 stored another fit under the names that the chosen tail has now, so no upgrade can add them."""
+    stored = [name for name in ("mu", "mu_error", "k_min") if f"tail_{name}" in sample]
+    return sample.assign({name: sample[f"tail_{name}"] for name in stored})
+
+
 def measure(tree: xr.DataTree, brief: bool) -> Report:
-    summary = tree["summary"].to_dataset()
+    summary = with_chosen_tail(tree["summary"].to_dataset())
     found = {str(name): variable.item() for name, variable in summary.data_vars.items() if not variable.ndim}
-    found |= {name: found[f"tail_{name}"] for name in ("mu", "mu_error", "k_min") if f"tail_{name}" in found}
     unit, bound = found["unit"], "frontier" if found["frontier_is_exact"] else "relaxed upper bound"
 
     def measured(name: str) -> str:
@@ -40,7 +50,7 @@ def measure(tree: xr.DataTree, brief: bool) -> Report:
         f"noise ({unit})": fixed(found["noise"], 6),
         "most parameters supported": fixed(found["max_parameters"], 2),
         "relevance without structure ± its spread": with_error(
-            found["structureless"], found.get("structureless_sd", math.nan)
+            found["structureless"], found["structureless_sd"]
         ),
         f"relevance on the {bound}": fixed(found["frontier"], 6),
     }
@@ -50,6 +60,8 @@ def measure(tree: xr.DataTree, brief: bool) -> Report:
         rows[f"exponent μ, for k ≥ {found['k_min']}"] = with_error(found["mu"], found["mu_error"])
     if "mu_line" in found:
         rows["μ from a straight line (biased)"] = fixed(found["mu_line"], 3)
+    if found["status"] != OK:
+        rows["status"] = mark_of(found["status"])
     return Report(
         [pd.DataFrame({"quantity": list(rows), "value": list(rows.values())})], _findings(found, bound)
     )
@@ -68,20 +80,20 @@ def _tail_rows(found: dict[str, Any], summary: xr.Dataset) -> dict[str, str]:
     return rows
 
 
-def is_on_the_way(position: float, error: float) -> bool:
+def _is_on_the_way(position: float, error: float) -> bool:
     """Whether a position means anything as a share of the way from no structure to the frontier."""
-    return position >= 0 and error <= MAX_POSITION_ERROR
+    return position >= 0 and not error > MAX_POSITION_ERROR
 
 
 def _findings(found: dict[str, Any], bound: str) -> list[str]:
     findings = []
-    if not math.isnan(p_value := found.get("p_value", math.nan)):
+    if not math.isnan(p_value := found["p_value"]):
         verdict = "is" if p_value <= SIGNIFICANCE else "cannot be shown to be"
         findings.append(
             f"The sample {verdict} more relevant than uniform draws of its resolution (p = {p_value:.2g})."
         )
-    if is_on_the_way(found["position"], found.get("position_error", 0)):
-        error = f" ± {found['position_error']:.1%}" if "position_error" in found else ""
+    if _is_on_the_way(found["position"], found["position_error"]):
+        error = "" if math.isnan(found["position_error"]) else f" ± {found['position_error']:.1%}"
         findings.append(
             f"At its resolution, it is {found['position']:.1%}{error} of the way from no structure to the {bound}."
         )
@@ -98,10 +110,11 @@ def measure_table(tree: xr.DataTree, brief: bool) -> Report:
         "without structure ± spread": list(map(with_error, rows.structureless, rows.structureless_sd)),
         "p": [number(value, 2) for value in rows.p_value],
         "position": [
-            with_error(*pair) if is_on_the_way(*pair) else MISSING
+            with_error(*pair) if _is_on_the_way(*pair) else MISSING
             for pair in zip(rows.position, rows.position_error, strict=True)
         ],
         "tail": rows.verdict,
+        **_marks(tree["summary"].status),
     }
     tested, beaten = rows.p_value.count(), (rows.p_value <= SIGNIFICANCE).sum()
     findings = [
@@ -131,7 +144,7 @@ def compare(tree: xr.DataTree, brief: bool) -> Report:
                 f"At {int(found.n):,} points, the first {name} minus the second is {shown} nats.",
                 f"They {verdict} in {name} (p = {p_value:.2g}).",
             ]
-    return Report([pd.DataFrame(table)], findings)
+    return Report([pd.DataFrame(table | _marks(found.status))], findings)
 
 
 def msr(tree: xr.DataTree, brief: bool) -> Report:
@@ -142,22 +155,19 @@ def msr(tree: xr.DataTree, brief: bool) -> Report:
         "MSR": [fixed(value, 6) for value in rows.msr],
         "null ± sd": list(map(with_error, rows.null_msr, rows.null_sd)),
         "excess": [fixed(value, 4) for value in rows.excess],
-        **(
-            {"z": [fixed(value, 1) for value in rows.z], "p": [number(value, 2) for value in rows.p_value]}
-            if "z" in rows
-            else {}
-        ),
+        "z": [fixed(value, 1) for value in rows.z],
+        "p": [number(value, 2) for value in rows.p_value],
         "best scale (s)": [number(value, 3) for value in rows.best_time_scale],
     }
     if "spatial_information" in rows:
-        table["spatial (bits a spike)"] = [fixed(value, 3) for value in rows.spatial_information]
+        table["spatial (bits per spike)"] = [fixed(value, 3) for value in rows.spatial_information]
     if "corrected_information" in rows:
         table["less shifted"] = [fixed(value, 3) for value in rows.corrected_information]
         table["p "] = [number(value, 2) for value in rows.spatial_p_value]
     settings = tree["summary"].attrs
     findings = [
         f"From {settings['start']:g} to {settings['stop']:.10g} s, in base bins of {settings['bin_width']:g} s.",
-        _NULLS[settings.get("null", "uniform")],
+        _NULLS[settings["null"]],
         "Excess is MSR minus the null. It too depends on the number of spikes, so compare only units of like rates.",
     ]
     if "observed_time" in settings:
@@ -169,9 +179,7 @@ def msr(tree: xr.DataTree, brief: bool) -> Report:
         findings.append(
             f"Space is binned from {ends}. Less shifted is the information less that of trains shifted in time."
         )
-    if rows.n_dropped.any():
-        findings.append(f"{rows.n_dropped.sum():,} spikes outside that time are left out.")
-    return Report([pd.DataFrame(table | {"": rows.note})], findings)
+    return Report([pd.DataFrame(table | _marks(tree["summary"].status))], findings)
 
 
 def select(tree: xr.DataTree, brief: bool) -> Report:
@@ -180,6 +188,7 @@ def select(tree: xr.DataTree, brief: bool) -> Report:
         best["columns"].values.tolist(),
         best.drop_dims("member").to_dataframe().query("chosen > 0").reset_index(),
     )
+    selected = ", ".join(filter(None, ("selected", mark_of(best.status.item()))))
     table = {
         "column (from 0)": rows.column,
         "name": rows.column_name,
@@ -188,9 +197,9 @@ def select(tree: xr.DataTree, brief: bool) -> Report:
             if "site" in rows
             else {}
         ),
-        **({"gaps": [f"{share:.0%}" for share in rows.gaps]} if "gaps" in rows and rows.gaps.any() else {}),
+        **({"gaps": [f"{share:.0%}" for share in rows.gaps]} if (rows.gaps > 0).any() else {}),
         f"chosen in the {int(best.candidates)} best": [f"{share:.0%}" for share in rows.chosen],
-        "": ["selected" if column in columns else "" for column in rows.column],
+        "": [selected if column in columns else "" for column in rows.column],
     }
     if (rows.column_name == rows.column.astype(str)).all():
         del table["name"]
@@ -200,14 +209,12 @@ def select(tree: xr.DataTree, brief: bool) -> Report:
         tables.append(noise.rename_axis("noise (nats) at size").reset_index())
     share = f"{int(best.agreement)} of {int(best.candidates)}"
     search = f"{share} annealing runs reached this relevance, which proves no optimum."
-    if best.agreement < 2:
-        search += " Raise --steps."
     findings = [
         f"Columns {columns}, counted from 0: relevance {float(best.relevance):.6f} nats, "
         f"resolution {float(best.resolution):.6f}, noise {float(best.noise):.6f}.",
         "Every subset was tried." if best.exhaustive else search,
     ]
-    if "max_gaps" in best and (left_out := int((best.gaps > best.max_gaps).sum())):
+    if left_out := int((best.gaps > best.max_gaps).sum()):
         findings.append(
             f"{left_out} of {best.gaps.size} columns are over {float(best.max_gaps):.0%} gaps, and were left out; "
             "--max-gaps 1 keeps them."
