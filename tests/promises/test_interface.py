@@ -1,4 +1,4 @@
-"""A program written against any release keeps working."""
+"""A program written from the user docs of any release keeps working."""
 
 import json
 import re
@@ -10,11 +10,15 @@ import pytest
 from tests.promises.interface import interface
 
 RELEASES = sorted((Path(__file__).parent / "released").glob("*.json"))
-# Defaults that gave wrong answers, by function and argument or by flag. CHANGELOG.md has the upgrade step of each.
-MENDED_DEFAULTS = {
+REMOVED = object()
+# The deliberate breaks, by function and argument or by flag: the new default, or REMOVED.
+# CHANGELOG.md has the upgrade step of each.
+BREAKS = {
     ("mcrel.partitions.exponent", "k_min"): "'auto'",
     ("mcrel.analysis.measure", "k_min"): "'auto'",
     "measure --k-min": "'auto'",
+    "select --discretise": "None",
+    ("mcrel.readers.read_variables", "letters"): REMOVED,
 }
 
 
@@ -22,10 +26,12 @@ MENDED_DEFAULTS = {
 def released(request):
     promised = json.loads(request.param.read_text())
     for name, parameters in promised["names"].items():
-        for parameter in parameters or ():
-            parameter[2] = MENDED_DEFAULTS.get((name, parameter[0]), parameter[2])
+        for parameter in list(parameters or ()):
+            parameter[2] = BREAKS.get((name, parameter[0]), parameter[2])
+            if parameter[2] is REMOVED:
+                parameters.remove(parameter)
     for flag, about in promised["flags"].items():
-        about[0] = MENDED_DEFAULTS.get(flag, about[0])
+        about[0] = BREAKS.get(flag, about[0])
     return promised
 
 
