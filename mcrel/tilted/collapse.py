@@ -1,4 +1,4 @@
-"""Where an ensemble collapses, as a value. `solver.transitions` finds it."""
+"""Where an ensemble collapses, as a value. `solver.search` finds it; it stands apart, as reports must not import Numba."""
 
 import math
 from typing import NamedTuple

@@ -1,5 +1,6 @@
-"""The laws of a sample that can be tilted by exp(β n H)."""
+"""The laws of a sample that can be tilted by exp(β n H), their limits, and the memory that they need."""
 
+import math
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
@@ -20,6 +21,11 @@ MAX_SIZE_WITH_RELEVANCE = 10**7
 MAX_CLASSES = 10**6  # distinct probabilities or priors
 MAX_CODED_SPINS, MAX_CODED_TERMS, MAX_CODED_SIZE = 10, 64, 10**6
 PRIOR_RANGE = (1e-30, 1e15)
+
+# Forecasts of memory are fitted to measured peaks, up to n = 10^8 and 10^5 classes. They have so many
+# bytes in any case, for each class, and for each √(n · classes), which bounds the distinct counts of all classes.
+_OF_TABLE, _OF_SET_UP = (20_000, 24, 2), (8_000_000, 600, 100)
+_GROWTH_WITH_RELEVANCE = 2
 
 
 class Urn(NamedTuple):
@@ -138,10 +144,6 @@ class NML(Ensemble):
             n=checks.integer("n", n, high=MAX_SIZE),
             n_states=checks.integer("n_states", n_states, high=MAX_STATES),
         )
-
-    def classes(self) -> tuple[Floats, Integers]:
-        """One class, whose pseudo-count is 0 as the code has no prior."""
-        return np.zeros(1), np.array([self.n_states])
 
     def urn(self) -> Urn:
         return Urn(np.ones(1), np.array([self.n_states]), power=1.0)
@@ -290,7 +292,7 @@ class Dirichlet(_Listed):
     --------
     >>> from mcrel.tilted import Dirichlet
     >>> process = Dirichlet(600, 10**12, prior=9e-10)
-    >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).urn().pulls
+    >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).prior
     array([2. , 0.5])
     """
 
@@ -344,3 +346,18 @@ def check_size_for_relevance(ensemble: Ensemble) -> None:
     if isinstance(ensemble, SpinNML):
         raise InputError("the NML code of spins takes no tilt of the relevance")
     checks.integer("n, where the relevance is tilted,", ensemble.n, high=MAX_SIZE_WITH_RELEVANCE)
+
+
+def table_memory(ensemble: Ensemble) -> int:
+    """Of a state that holds one table."""
+    return _forecast(ensemble, *_OF_TABLE)
+
+
+def set_up_memory(ensemble: Ensemble, *, with_relevance: bool = False) -> int:
+    """Of the weights and the bands at one tilt, and of what is summed or proposed from them."""
+    return _forecast(ensemble, *_OF_SET_UP) * (_GROWTH_WITH_RELEVANCE if with_relevance else 1)
+
+
+def _forecast(ensemble: Ensemble, least: int, a_class: int, a_count: int) -> int:
+    classes = 1 if isinstance(ensemble, SpinNML) else len(ensemble.urn().sizes)  # that code has no urn
+    return least + a_class * classes + a_count * math.isqrt(ensemble.n * classes)

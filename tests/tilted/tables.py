@@ -9,7 +9,7 @@ from tests.naive import tilted as naive
 
 
 def table_law(ensemble, beta, relevance_tilt):
-    sizes = ensemble.classes()[1]
+    sizes = ensemble.urn().sizes
     groups, law = np.repeat(range(len(sizes)), sizes).tolist(), defaultdict(float)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
         bias = math.exp(relevance_tilt * ensemble.n * naive.entropies(counts)[1])

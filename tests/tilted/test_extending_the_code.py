@@ -69,7 +69,7 @@ def test_a_run_with_fewer_observables_than_today_opens_and_carries_on(shell, mon
 
 SINGLETONS = """
 @inline
-def _singletons(sample: Pooled) -> float:
+def _singletons(sample: PooledProfile) -> float:
     for level in range(len(sample.k)):
         if sample.k[level] == 1:
             return sample.m[level]
@@ -86,7 +86,7 @@ class Observation("""
 def test_a_new_observable_is_one_entry(shell):
     """The code with it reads and resumes older runs, and the code without it reads a newer one."""
     shutil.copytree(ROOT / "mcrel", "mcrel", ignore=shutil.ignore_patterns("__pycache__"))
-    table = Path("mcrel/tilted/chain/observables.py")
+    table = Path("mcrel/tilted/mcmc/observables.py")
     table.write_text(table.read_text().replace("\nclass Observation(", SINGLETONS))
     write_card(draws=100)
     shell("run card.toml -o older.h5")

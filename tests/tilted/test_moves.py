@@ -11,10 +11,12 @@ from mcrel import Profile, tilted
 from mcrel.tilted.mcmc import table_chain
 from mcrel.tilted.mcmc.moves import MOVES, NEVER
 from mcrel.tilted.mcmc.observables import blank_observation, gauge_for, observe
-from mcrel.tilted.mcmc.proposal import absorber, mixture, pools
+from mcrel.tilted.mcmc.proposal import absorber, conditional, mixture
 from mcrel.tilted.mcmc.proposal.bundles import Bundles
 from mcrel.tilted.mcmc.recorder import Iterations, recorder_for
-from mcrel.tilted.mcmc.table_chain import SetUp, TableChain, advance_table
+from mcrel.tilted.mcmc.table_chain import TableChain, advance_table
+from mcrel.tilted.relevance import chain as relevance_chain
+from mcrel.tilted.relevance.chain import RELEVANCE_MOVES, RelevanceChain
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
 from tests.tilted.tables import as_pairs, as_table, table_law
@@ -32,18 +34,23 @@ TINY = pytest.mark.parametrize(
 
 
 @TINY
-@pytest.mark.parametrize("relevance_tilt", [0, 0.3])
-@pytest.mark.parametrize("tested", MOVES, ids=lambda move: move.name)
-def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_tilt, tested):
-    """Tables drawn from the law still follow it after a few moves. Every move in MOVES must pass."""
+@pytest.mark.parametrize(
+    ("chain", "relevance_tilt", "tested"),
+    [(TableChain, tilt, move) for move in MOVES for tilt in (0, 0.3)]
+    + [(RelevanceChain, 0.3, move) for move in RELEVANCE_MOVES],
+    ids=lambda value: getattr(value, "__name__", None),
+)
+def test_a_move_keeps_the_exact_law(ensemble, beta, chain, relevance_tilt, tested, monkeypatch):
+    """Tables drawn from it still follow it after a few moves. Every move of both lists must pass."""
+    monkeypatch.setattr(relevance_chain, "stages_of", lambda *_: None)  # or one class would need no moves
     law, rng = table_law(ensemble, beta, relevance_tilt), np.random.default_rng(1)
     tables, chances = list(law), np.array(list(law.values()))
     before = [tables[i] for i in rng.choice(len(tables), 5000, p=chances / chances.sum())]
 
-    point, every = SetUp(ensemble, beta, relevance_tilt), [1 if move is tested else NEVER for move in MOVES]
-    state = TableChain(
-        ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0, target_error=None
-    ).start()
+    point = chain.set_up_type(ensemble, beta, relevance_tilt)
+    period = 1 if tested.is_compiled else 4
+    every = [period if move is tested else NEVER for move in point.move_types]
+    state = chain(ensemble, "", beta, index=0, seed=1, draws=1, thin=1, warmup=0, target_error=None).start()
     iterations = Iterations(first=1, stop=5, warmup=0, thin=6)
     recorder, after = recorder_for(ensemble.n, iterations, state.occupancy, state.unseen), []
     for pairs in before:
@@ -51,7 +58,11 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, relevance_tilt, tested):
         after.append(as_pairs(advance_table(point, every, start, iterations, recorder).table))
     assert sum(old != new for old, new in zip(before, after, strict=True)) > 100
     assert_follows(after, law)
-    assert state.offers.offered.tolist() == [4 * len(before) * due for due in every]
+    attempts = [4 // period * len(before) * (move is tested) for move in point.move_types]
+    if tested.name == "worm":  # each of its steps is an offer
+        assert np.minimum(state.offers.offered, 4 * len(before)).tolist() == attempts
+    else:
+        assert state.offers.offered.tolist() == attempts
 
 
 def one_bundle_a_state(weights, *_):
@@ -61,13 +72,13 @@ def one_bundle_a_state(weights, *_):
 
 
 @TINY
-@pytest.mark.parametrize("method", ["auto", "steered", "bundles", "metropolis"])
+@pytest.mark.parametrize("method", ["auto", "conditional", "bundles", "metropolis"])
 def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monkeypatch):
     monkeypatch.setattr(table_chain, "set_up", lru_cache(table_chain.set_up.__wrapped__))
-    if method == "steered":
+    if method == "conditional":
         method, find = "auto", absorber._find_absorber
-        monkeypatch.setattr(pools, "LEAST_STATES", 0.05)
-        monkeypatch.setattr(pools, "MOST_ROUNDING", 100)
+        monkeypatch.setattr(conditional, "LEAST_STATES", 0.05)
+        monkeypatch.setattr(conditional, "MOST_ROUNDING", 100)
         monkeypatch.setattr(absorber, "_find_absorber", lambda *given: (find(*given)[0], 0.0, (0, -1)))
     if method == "bundles":
         method = "auto"

@@ -15,6 +15,7 @@ from benchmarks.truth.profile_sums import exact_values, over_all_counts, plain_r
 from mcrel import InputError, Profile, tilted
 from mcrel.core.streams import stream
 from mcrel.tilted.relevance.exact_draws import draw_table, stages_of
+from mcrel.tilted.relevance.plane import ProfileSum
 from mcrel.tilted.solver.curve import plane_recipe
 from tests.common import assert_follows
 from tests.jobs.runs import assert_same_result, carry_on
@@ -161,12 +162,12 @@ def test_a_card_has_the_plane_and_the_line_however_it_is_cut(shell, monkeypatch)
 
 def test_a_point_that_is_off_the_exact_relevance_is_marked(shell, monkeypatch):
     Path("card.toml").write_text(CARD.replace("exact = true", ""))
-    solve = tilted.solver.plane.ProfileSum._result
+    solve = ProfileSum._result
 
     def shifted(*given):
         found = solve(*given)
         return found | {"relevance": found["relevance"] + [math.log(2), 0]}
 
-    monkeypatch.setattr(tilted.solver.plane.ProfileSum, "_result", shifted)
+    monkeypatch.setattr(ProfileSum, "_result", shifted)
     assert "Do not trust the 6 marked OFF EXACT" in shell("run card.toml", figure=True).out
     assert "line" not in mcrel.load("card.h5").children

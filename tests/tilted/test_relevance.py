@@ -16,13 +16,14 @@ from benchmarks.truth.relevance import NEGATIVE, Split, judge_relevance_point
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
 from mcrel.core import status
 from mcrel.core.streams import stream
-from mcrel.tilted.mcmc import evidence, relevance_chain
-from mcrel.tilted.mcmc.moves.excursion import excursion
 from mcrel.tilted.mcmc.sampling import sampling_recipe
+from mcrel.tilted.relevance import chain as relevance_chain
+from mcrel.tilted.relevance import evidence
+from mcrel.tilted.relevance.adaptation import Pilot
 from mcrel.tilted.relevance.annealing import Annealer
-from mcrel.tilted.relevance.law import tilts_of, untilted_of
 from mcrel.tilted.relevance.phases import Phases
-from mcrel.tilted.relevance.pilot import Pilot
+from mcrel.tilted.relevance.table_weight import tilts_of, untilted_of
+from mcrel.tilted.relevance.tempered_transition import tempered_transition
 from mcrel.tilted.relevance.worm import Wall, Worm, wander
 from tests.common import ROOT, assert_follows, reference
 from tests.jobs.runs import assert_same_result, carry_on, write_card
@@ -85,7 +86,7 @@ def test_an_excursion_between_two_paths_keeps_the_exact_law(ensemble, beta, rele
 
     def move(table):
         for _ in range(3):
-            offered = excursion(pilot, phases, table, words, None)
+            offered = tempered_transition(pilot, phases, table, words, None)
             table = table if offered is None else offered
         return table
 
@@ -95,7 +96,7 @@ def test_an_excursion_between_two_paths_keeps_the_exact_law(ensemble, beta, rele
 def summary_of(ensemble, beta, relevance_tilt, draws=2500, **options):
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         drawn = tilted.sample(ensemble, beta, relevance_tilt=relevance_tilt, draws=draws, rng=0, **options)
-    return tilted.summarize(drawn)
+        return tilted.summarize(drawn)
 
 
 def assert_meets(summary, exact):
@@ -170,7 +171,9 @@ def test_a_card_says_why_a_point_is_unverified(shell):
         in shell("run card.toml", figure=True).out
     )
     tree = mcrel.load("card.h5")
-    for summary in (tree["summary"], tilted.summarize(tree)):
+    with pytest.warns(ReliabilityWarning, match=status.REASONS[status.TIES]):
+        again = tilted.summarize(tree)
+    for summary in (tree["summary"], again):
         assert summary.converged.values.ravel().tolist() == [False, True]
 
 

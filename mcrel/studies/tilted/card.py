@@ -24,15 +24,15 @@ from mcrel.studies.tilted.ensembles import (
     ensemble_tables,
 )
 from mcrel.studies.tilted.exact import exact_tasks, plane_tasks
+from mcrel.tilted.drawn_profiles import ATTRIBUTES, PROFILE
 from mcrel.tilted.ensembles import MAX_SIZE, check_beta
 from mcrel.tilted.mcmc.diagnostics import seconds_to_estimate
 from mcrel.tilted.mcmc.finish import finish
 from mcrel.tilted.mcmc.observables import OBSERVABLES
-from mcrel.tilted.mcmc.profile_text import ATTRIBUTES, PROFILE
 from mcrel.tilted.mcmc.sampling import sampling_recipe
+from mcrel.tilted.relevance.plane import most_seconds
 from mcrel.tilted.solver.finish import finish_transitions
-from mcrel.tilted.solver.plane import most_seconds
-from mcrel.tilted.solver.transitions import transition_recipe
+from mcrel.tilted.solver.search import transition_recipe
 from mcrel.tilted.spin_samples import means_task
 
 # The exact curve has the card's values of β and, unless they span less than this, so many even ones.

@@ -7,10 +7,10 @@ from mcrel.core.errors import naming
 from mcrel.core.sweep import without_numbers
 from mcrel.engine.tasks import Task
 from mcrel.tilted.ensembles import Ensemble, SpinNML
+from mcrel.tilted.relevance.plane import AFFORDABLE, is_within
 from mcrel.tilted.solver.curve import curve_recipe, plane_recipe
 from mcrel.tilted.solver.moments import is_affordable
-from mcrel.tilted.solver.plane import AFFORDABLE, is_within
-from mcrel.tilted.solver.transitions import line_recipe, transition_recipe
+from mcrel.tilted.solver.search import line_recipe, transition_recipe
 
 
 def exact_tasks(

@@ -1,14 +1,18 @@
-"""Monte Carlo error, effective sample size and R-hat of a mean, for chains of any length."""
+"""Monte Carlo error, effective sample size and R-hat of a mean, for chains of any length.
+
+The last two are as Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021) define them. The tests hold them to
+arviz-stats, which gives the same numbers in some ten times as long. Arrays are (chain, draw).
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcrel.core.checks import Floats
 from mcrel.core.status import LEAST_ESS, RHAT_LIMIT
-from mcrel.tilted.mcmc import mixing
 
 # These bear on correctness.
 _LEAST_DRAWS = 4  # of a chain; each half needs two
@@ -21,6 +25,9 @@ _SECONDS_A_CALL, _SECONDS_A_HELD_DRAW, _SECONDS_A_DRAW = 2e-3, 6e-7, 2e-8
 
 ChainReader = Callable[[int, int], Floats]
 """Gives draws start..stop of one chain."""
+
+_BLOM_OFFSET = 3 / 8  # correctness: of normal scores
+_DIRECT_LAGS = 16  # speed: most chains here forget within so many draws, and need no Fourier transform
 
 
 class Estimate(NamedTuple):
@@ -52,11 +59,11 @@ def estimate(chains: Sequence[ChainReader], draws: int) -> Estimate:
     if spaced.shape[1] < _LEAST_DRAWS or math.isnan(mean):
         return Estimate(mean, math.nan, math.nan, math.nan)
     with np.errstate(all="ignore"):
-        bulk, folded = mixing.normal_scores(mixing.halved(spaced))
-        ess, rhat = mixing.effective_size(bulk), math.nan
+        bulk, folded = normal_scores(halved(spaced))
+        ess, rhat = effective_size(bulk), math.nan
         if len(chains) > 1:
             # Folding a series of two values about its median can leave a constant, whose R-hat is NaN.
-            rhat = float(np.fmax(mixing.rhat(bulk), mixing.rhat(folded)))
+            rhat = float(np.fmax(split_rhat(bulk), split_rhat(folded)))
     return Estimate(mean, _error_of_mean(batches), ess, rhat)
 
 
@@ -82,7 +89,7 @@ def estimate_variance(chains: Sequence[ChainReader], draws: int, mean: Estimate)
 
 def _error_of_mean(batches: Floats) -> float:
     with np.errstate(all="ignore"):
-        error = float(batches.std(ddof=1) / np.sqrt(mixing.effective_size(mixing.halved(batches))))
+        error = float(batches.std(ddof=1) / np.sqrt(effective_size(halved(batches))))
     # If the events are few, the median of the first values is already that of all.
     first = np.sort(batches.ravel()[: 2 * _FEW_EVENTS + 1])
     events = int(np.count_nonzero(batches != (first[(len(first) - 1) // 2] + first[len(first) // 2]) / 2))
@@ -115,3 +122,74 @@ def classic_rhat(draws: Floats) -> Floats:
 def seconds_to_estimate(draws: int) -> float:
     """About three times what `estimate` takes on so many draws in all."""
     return _SECONDS_A_CALL + _SECONDS_A_HELD_DRAW * min(draws, _MOST_IN_MEMORY) + _SECONDS_A_DRAW * draws
+
+
+def halved(chains: Floats) -> Floats:
+    """Each chain as two, which shows a drift as a disagreement. An odd middle draw is left out."""
+    half = chains.shape[1] // 2
+    return np.concatenate([chains[:, :half], chains[:, -half:]])
+
+
+def effective_size(chains: Floats) -> float:
+    """For the mean. Correlations are summed in pairs while those are positive, and never rise (Geyer, 1992)."""
+    means = chains.mean(axis=1)
+    centred = chains - means[:, None]
+    variance = _lagged_sum(centred, 0) / chains.size + means.var(ddof=1)
+    if not variance > 0:
+        return chains.size if variance == 0 else math.nan
+    found = _correlations(centred, variance)
+    pairs = found.reshape(-1, 2).sum(axis=1)
+    last = int(np.argmax(np.append(pairs[:-1] <= 0, True)))
+    half_pair = found[2 * last] if found[2 * last] > 0 or pairs[last] >= 0 else 0.0
+    time = -1 + 2 * np.minimum.accumulate(pairs[:last]).sum() + half_pair
+    return float(chains.size / max(time, 1 / math.log10(chains.size)))
+
+
+def _correlations(centred: Floats, variance: float) -> Floats:
+    """By lag, in whole pairs, at least as far as the first pair that is not positive."""
+    draws = centred.shape[1]
+    lags, within = 2 * max((draws - 1) // 2, 1), _lagged_sum(centred, 0) * draws / (draws - 1)
+
+    def correlation(sums: Any) -> Any:
+        return 1 - (within - sums) / centred.size / variance
+
+    found = [1.0, correlation(_lagged_sum(centred, 1))]
+    while found[-2] + found[-1] > 0 and len(found) < lags:
+        if len(found) == _DIRECT_LAGS:
+            power = (np.abs(np.fft.rfft(centred, 1 << (2 * draws).bit_length())) ** 2).sum(axis=0)
+            return np.append(1.0, correlation(np.fft.irfft(power)[1:lags]))
+        found += [correlation(_lagged_sum(centred, lag)) for lag in (len(found), len(found) + 1)]
+    return np.array(found)
+
+
+def _lagged_sum(centred: Floats, lag: int) -> float:
+    return np.einsum("ij,ij", centred[:, lag:], centred[:, : centred.shape[1] - lag])
+
+
+def split_rhat(chains: Floats) -> float:
+    draws, means = chains.shape[1], chains.mean(axis=1)
+    within = _lagged_sum(chains - means[:, None], 0) / (chains.size - len(chains))
+    return float(np.sqrt(means.var(ddof=1) / within + (draws - 1) / draws))
+
+
+def normal_scores(chains: Floats) -> tuple[Floats, Floats]:
+    """Of the ranks of the draws, and of the ranks of their distances from the median. Ties share their mean rank."""
+    order = np.argsort(chains, axis=None)
+    rising = chains.ravel()[order]
+    distances = np.abs(rising - (rising[(len(rising) - 1) // 2] + rising[len(rising) // 2]) / 2)
+    nearest = np.argsort(distances, kind="stable")  # quick, as they fall and then rise
+    scores = np.empty((2, chains.size))
+    scores[0, order], scores[1, order[nearest]] = _scores_of(rising), _scores_of(distances[nearest])
+    return scores[0].reshape(chains.shape), scores[1].reshape(chains.shape)
+
+
+def _scores_of(rising: Floats) -> Floats:
+    edges = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1], [True]]))
+    return np.repeat(_score_by_half_rank(len(rising))[edges[:-1] + edges[1:] - 1], np.diff(edges))
+
+
+@lru_cache(maxsize=4)
+def _score_by_half_rank(size: int) -> Floats:
+    from scipy.special import ndtri
+
+    return ndtri((np.arange(2, 2 * size + 1) / 2 - _BLOM_OFFSET) / (size + 1 - 2 * _BLOM_OFFSET))

@@ -8,10 +8,10 @@ from mcrel.core.quantities import ACCEPTANCE, FLOOR
 from mcrel.engine.states import Arrays, arrays_of
 from mcrel.engine.threads import worker_count
 from mcrel.engine.work import Work
-from mcrel.tilted.mcmc.evidence import Verdict
 from mcrel.tilted.mcmc.measurements import measurements_of, observed_in, point_of
-from mcrel.tilted.mcmc.stopping import meets
 from mcrel.tilted.mcmc.summary import judged, over_points, summarize_chains
+from mcrel.tilted.mcmc.task import meets
+from mcrel.tilted.relevance.evidence import Verdict
 from mcrel.tilted.solver.curve import plane_of
 from mcrel.tilted.solver.finish import exact_groups, transition_table
 from mcrel.tilted.spin_samples import Means

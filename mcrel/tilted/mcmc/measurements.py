@@ -9,11 +9,11 @@ from mcrel.core.checks import Floats
 from mcrel.core.quantities import ACCEPTANCE, FLOOR
 from mcrel.engine.states import Arrays
 from mcrel.engine.work import Work
-from mcrel.tilted.mcmc.evidence import Verdict, least_variances, verdict_on
+from mcrel.tilted.drawn_profiles import PROFILE
 from mcrel.tilted.mcmc.occupancy import mean_profile
-from mcrel.tilted.mcmc.profile_text import PROFILE
 from mcrel.tilted.mcmc.table import bin_edges
 from mcrel.tilted.mcmc.unseen import variance_floors
+from mcrel.tilted.relevance.evidence import Verdict, least_variances, verdict_on
 
 
 def point_of(chains: Work) -> tuple[str, ...]:
@@ -30,7 +30,7 @@ def floors_of(point: Work, states: list[Arrays], observables: int) -> Floats:
     """`variance_floors`, with what a tilt of the relevance adds to those of the entropies, which come first."""
     draws = len(point.records) * min(point.row_counts())
     floors = variance_floors(states, draws, observables)
-    least = least_variances(states, point.shared("n"), draws)
+    least = least_variances(point, states, draws)
     floors[: len(least)] = np.maximum(floors[: len(least)], least)
     return floors
 

@@ -1,4 +1,7 @@
-"""What is measured on every draw. To measure more, write one function and add one entry to `OBSERVABLES`."""
+"""What is measured on every draw, and the bias that a chain may put on it.
+
+To measure more, write one function and add one entry to `OBSERVABLES`.
+"""
 
 import math
 import threading
@@ -12,7 +15,9 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.core.quantities import description
 from mcrel.jit import hot_kernel, in_turn, inline, inline_closure
 from mcrel.jit.entropy import x_log_x
+from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.table import COUNT, STATES, bin_edges, bin_of
+from mcrel.tilted.weights import Weights, weights_of
 
 _USABLE_BITS = 61  # correctness: of a signed 64-bit sum, with room to spare
 
@@ -139,3 +144,25 @@ def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
         seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]
     _measure_all((Pooled(n, k[:levels], m[:levels], unit), seen.values), 0)
     return levels
+
+
+class Target(NamedTuple):
+    """What a chain samples: a product of weights over the states, times a bias on their pooled profile."""
+
+    weights: Weights
+    bias: Floats  # ln of the bias is Σ bias[i] · observable i
+    is_biased: bool
+
+
+def target_for(ensemble: Ensemble, beta: float, relevance_tilt: float) -> Target:
+    """A tilt of the resolution needs no bias, as it is in the weights."""
+    bias = np.array([ensemble.n * float(relevance_tilt) * (name == "relevance") for name in OBSERVABLES])
+    return Target(weights_of(ensemble, beta), bias, relevance_tilt != 0)
+
+
+@inline
+def log_bias_ratio(target: Target, there: Observation, here: Observation) -> float:
+    total = 0.0
+    for i in range(len(target.bias)):
+        total += target.bias[i] * (there.values[i] - here.values[i])
+    return total

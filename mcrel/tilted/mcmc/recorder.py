@@ -7,18 +7,18 @@ import numpy as np
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline
+from mcrel.tilted.drawn_profiles import note_levels
 from mcrel.tilted.mcmc.observables import (
     OBSERVABLES,
     Gauge,
     Observation,
+    Target,
     blank_observation,
     gauge_for,
     most_levels,
     observe,
 )
 from mcrel.tilted.mcmc.occupancy import Occupancy, add_draw
-from mcrel.tilted.mcmc.profile_text import note_levels
-from mcrel.tilted.mcmc.target import Target
 from mcrel.tilted.mcmc.unseen import Unseen, probe
 
 _PROBE_EVERY = 8  # draws; it bears on speed, and on how soon the errors allow for a rare event

@@ -16,16 +16,15 @@ from mcrel.core.sweep import sweep
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.tasks import FLOAT_BYTES, check_target
 from mcrel.engine.work import Work
+from mcrel.tilted.drawn_profiles import ATTRIBUTES, PROFILE
 from mcrel.tilted.ensembles import Ensemble, SpinNML, check_beta, check_ensemble, check_size_for_relevance
 from mcrel.tilted.mcmc import metropolis
 from mcrel.tilted.mcmc.diagnostics import classic_rhat
 from mcrel.tilted.mcmc.measurements import measurements_of, point_of
 from mcrel.tilted.mcmc.observables import OBSERVABLES
-from mcrel.tilted.mcmc.profile_text import ATTRIBUTES, PROFILE
-from mcrel.tilted.mcmc.relevance_chain import RelevanceChain
-from mcrel.tilted.mcmc.stopping import has_reached_target
 from mcrel.tilted.mcmc.table_chain import TableChain
-from mcrel.tilted.mcmc.task import Chain
+from mcrel.tilted.mcmc.task import Chain, has_reached_target
+from mcrel.tilted.relevance.chain import RelevanceChain
 from mcrel.tilted.spin_code.chain import SpinChain
 
 MAX_CHAINS = 4096

@@ -4,7 +4,8 @@ import math
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from itertools import pairwise
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from mcrel.jit import hot_kernel
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.moves import MOVES, NEVER, Toolbox, iterating
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
+from mcrel.tilted.mcmc.observables import target_for
 from mcrel.tilted.mcmc.recorder import Iterations, Recorder
 from mcrel.tilted.mcmc.table import ROWS, starting_table
-from mcrel.tilted.mcmc.target import target_for
 from mcrel.tilted.mcmc.task import Chain, ChainState
 
 # Speed: iterations of the first step, times √n, to which their cost is roughly proportional.
@@ -39,20 +40,22 @@ def _iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations)
 class SetUp:
     """The target and the moves of one point. They are made once, by whichever of its chains gets there first."""
 
+    move_types: ClassVar[tuple[type[Move], ...]] = MOVES
     iterate = staticmethod(_iterate)
 
     def __init__(self, ensemble: Ensemble, beta: float, relevance_tilt: float) -> None:
         self.ensemble, self.beta, self.relevance_tilt = ensemble, beta, relevance_tilt
         self.target = target_for(ensemble, beta, relevance_tilt)
         self._lock = threading.Lock()
-        self._moves: list[Move] = []
+        self._moves: list[Move] | None = None
 
     def _make_moves(self) -> list[Move]:
-        return [move(self.target.weights) for move in MOVES]
+        return [move(self) for move in self.move_types]
 
     def moves(self) -> list[Move]:
         with self._lock:
-            self._moves = self._moves or self._make_moves()
+            if self._moves is None:
+                self._moves = self._make_moves()
             return self._moves
 
 
@@ -67,7 +70,7 @@ _set_up_lookup = threading.Lock()
 @dataclass(frozen=True)
 class TableChain(Chain):
     default_warmup = 200
-    set_up_type: ClassVar[Any] = SetUp
+    set_up_type: ClassVar[type[SetUp]] = SetUp
     moves: ClassVar[list[str]] = [move.name for move in MOVES]
 
     @property
@@ -75,7 +78,8 @@ class TableChain(Chain):
         return max(int(_FIRST_WORK / math.sqrt(self.ensemble.n)), 1)
 
     def _first_sample(self) -> TableSample:
-        memory = {name: array for move in MOVES for name, array in move.blank_memory().items()}
+        moves = self.set_up_type.move_types
+        memory = {name: array for move in moves for name, array in move.blank_memory().items()}
         return TableSample(starting_table(self.ensemble, self.index), np.full(1, np.nan), memory)
 
     def prepare(self) -> None:
@@ -100,11 +104,30 @@ def advance_table(
     iterations: Iterations,
     recorder: Recorder,
 ) -> TableSample:
+    """Make each move of the point once in `every` so many iterations."""
     table, importance, memory = state.sample
     size, moves = table.shape[1], point.moves()
     tables = np.empty((2, ROWS, max(size, *(move.columns for move in moves))), np.int64)
     tables[0, :, :size] = table
-    toolbox = Toolbox(tuple(move.tools(memory) for move in moves), np.array(every), *state.offers)
+    tools = [move.tools(memory) for move in moves]
+    compiled = tuple(own if move.is_compiled else () for move, own in zip(moves, tools, strict=True))
+    toolbox = Toolbox(compiled, np.array(every), *state.offers)
     walk = Walk(point.target, tables, state.stream, recorder, iterations.warmup)
-    at = point.iterate(toolbox, walk, Position(0, size, False, importance.item()), iterations)
+    at = Position(0, size, False, importance.item())
+
+    # The compiled loop pauses wherever a move in Python is due. The end of warm-up is such a time for each.
+    due = {
+        place: range(
+            iterations.first + (iterations.warmup - iterations.first) % period, iterations.stop, period
+        )
+        for place, period in enumerate(every)
+        if period != NEVER and not moves[place].is_compiled
+    }
+    for first, stop in pairwise(sorted({iterations.first, iterations.stop}.union(*due.values()))):
+        for place in (place for place, times in due.items() if first in times):
+            at, offered, accepted = type(moves[place]).attempt(tools[place], walk, at, first)
+            if first >= iterations.warmup:
+                toolbox.offered[place] += offered
+                toolbox.accepted[place] += accepted
+        at = point.iterate(toolbox, walk, at, iterations._replace(first=first, stop=stop))
     return TableSample(tables[at.current, :, : at.size].copy(), np.array([at.importance]), memory)

@@ -1,6 +1,7 @@
-"""What the two samplers have in common: a chain's identity, its state and its draws."""
+"""What all samplers have in common: a chain's identity, its state, its draws and its convergence checks."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,14 +13,20 @@ from mcrel.core.sweep import without_numbers
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import Sampling
 from mcrel.engine.work import Work
-from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.mcmc import stopping
+from mcrel.tilted.drawn_profiles import PROFILE, as_text
+from mcrel.tilted.ensembles import Ensemble, set_up_memory, table_memory
 from mcrel.tilted.mcmc.observables import OBSERVABLES
 from mcrel.tilted.mcmc.occupancy import Occupancy, empty_occupancy
-from mcrel.tilted.mcmc.profile_text import PROFILE, as_text
 from mcrel.tilted.mcmc.recorder import Iterations, Offers, Recorder, recorder_for
+from mcrel.tilted.mcmc.summary import ENTROPIES, summarize_chains
 from mcrel.tilted.mcmc.unseen import Unseen, empty_unseen, for_all_observables
-from mcrel.tilted.memory import set_up_memory, table_memory
+
+# These are part of the stopping rule, and so bear on the bits.
+_FIRST_CHECK, _CHECKS_A_DOUBLING = 512, 2
+# A glance at the scatter of so many draws saves a whole summary, if even independent draws would miss by this factor.
+_GLANCED_DRAWS, _PLAIN_MISS = 2**15, 1.1
+# These bear only on the forecast: the draws that are worth one independent one, and the growth that convergence needs.
+_USUAL_CORRELATION, _WHILE_UNCONVERGED = 2.0, 2.0
 
 
 class ChainState(NamedTuple):
@@ -86,10 +93,10 @@ class Chain(Sampling[ChainState]):
         return f"chain/{without_numbers(self.name)}/{self.ensemble.fingerprint()}/{self._tilts}/{self.index}"
 
     def check_at(self, number: int) -> int:
-        return self.warmup + stopping.draws_at_check(number) * self.thin
+        return self.warmup + round(_FIRST_CHECK * 2 ** (number / _CHECKS_A_DOUBLING)) * self.thin
 
     def shortfall(self, point: Work) -> float:
-        return stopping.shortfall(point)
+        return _shortfall(point)
 
     @abstractmethod
     def _first_sample(self) -> Any: ...
@@ -128,3 +135,35 @@ class Chain(Sampling[ChainState]):
         state = self.start()._replace(stream=stream(self.seed, f"{self._stream_key}/from {rows}"))
         state.occupancy.occupancy[:] = state.occupancy.before_batch[:] = stored["occupancy"]
         return state, rows * self.thin
+
+
+def _shortfall(point: Work) -> float:
+    """As `Sampling.shortfall`."""
+    draws = min(point.row_counts())
+    glanced = (
+        np.var([point.rows(key, name, 0, min(draws, _GLANCED_DRAWS)) for key in point.records])
+        for name in ENTROPIES
+    )
+    if_independent = float(max(glanced)) / (draws * len(point.records)) / point.target**2
+    if if_independent > _PLAIN_MISS**2:
+        return _USUAL_CORRELATION * if_independent
+    summary = summarize_chains(point)
+    if meets(summary, point.target):
+        return 1.0
+    by_error = (_larger_error(summary) / point.target) ** 2
+    return by_error if by_error > 1 else _WHILE_UNCONVERGED
+
+
+def meets(summary: Mapping[Any, Any], target: float) -> Any:
+    """For one row of a summary, or for its columns."""
+    return summary["converged"] & (_larger_error(summary) <= target)
+
+
+def has_reached_target(point: Work) -> bool:
+    """Of a finished point. If it ended at its cap, it has not been judged there."""
+    stopped_early = not all(record.done >= record.length for record in point.records.values())
+    return stopped_early or bool(meets(summarize_chains(point), point.target))
+
+
+def _larger_error(summary: Mapping[str, Any]) -> Any:
+    return np.maximum(*(summary[f"{name}_error"] for name in ENTROPIES))

@@ -20,7 +20,7 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.states import Arrays
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.tilted.mcmc.observables import OBSERVABLES, Gauge, Observation, observe
+from mcrel.tilted.mcmc.observables import OBSERVABLES, Gauge, Observation, Target, log_bias_ratio, observe
 from mcrel.tilted.mcmc.table import (
     COUNT,
     GROUP,
@@ -30,7 +30,6 @@ from mcrel.tilted.mcmc.table import (
     copy_with_gift,
     has_room_for_gift,
 )
-from mcrel.tilted.mcmc.target import Target, log_bias_ratio
 from mcrel.tilted.weights import log_weight
 
 # A jump that is accepted more often than this leads somewhere that the chain does visit.

@@ -15,12 +15,11 @@ from mcrel.engine.threads import stop_if_abandoned
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import log_add
 from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, Room, room_for
-from mcrel.tilted.mcmc.proposal.density import log_importance
-from mcrel.tilted.mcmc.proposal.drawing import propose
+from mcrel.tilted.mcmc.proposal.drawing import log_importance, propose
 from mcrel.tilted.mcmc.proposal.mixture import Mixture
 from mcrel.tilted.mcmc.table import COUNT, ROWS
 from mcrel.tilted.relevance.cells import Cells, empty_cells, fill, most_columns, table_of
-from mcrel.tilted.relevance.law import Tilts, Untilted, log_table_weight, sums_of
+from mcrel.tilted.relevance.table_weight import Tilts, Untilted, entropies_of, log_table_weight, sums_of
 from mcrel.tilted.relevance.worm import Wall, Worm, wander
 from mcrel.tilted.weights import Weights
 
@@ -75,11 +74,8 @@ class Annealer:
         return table_of(self.cells)
 
     @property
-    def entropies(self) -> tuple[float, float]:
-        concentration, crowding = sums_of(self.cells)
-        return math.log(self.n) - concentration / self.n, math.log(self.n) - (
-            concentration + crowding
-        ) / self.n
+    def entropies(self) -> Floats:
+        return entropies_of(self.n, sums_of(self.cells))
 
     @property
     def largest(self) -> int:

@@ -13,8 +13,8 @@ from mcrel.engine.threads import stop_if_abandoned
 from mcrel.jit import hot_kernel, variates
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.table import append
-from mcrel.tilted.solver.plane import AFFORDABLE, ProfileSum, is_within, with_singletons
-from mcrel.tilted.solver.recursion import LOG_WEIGHT, POINTS, STATES, Terms, log_term
+from mcrel.tilted.relevance.plane import AFFORDABLE, ProfileSum, is_within, with_singletons
+from mcrel.tilted.relevance.recursion import LOG_WEIGHT, POINTS, STATES, Terms, log_term
 
 MOST_CELLS = 2**23  # over all counts. With more, the point is left to the worm
 

@@ -15,11 +15,11 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import stream
 from mcrel.engine.threads import worker_count
 from mcrel.tilted.ensembles import Ensemble
+from mcrel.tilted.relevance.adaptation import Pilot, Tuning
 from mcrel.tilted.relevance.annealing import Anchor, Path
-from mcrel.tilted.relevance.law import Tilts
-from mcrel.tilted.relevance.pilot import Pilot, Tuning
+from mcrel.tilted.relevance.table_weight import Tilts
 from mcrel.tilted.relevance.worm import Wall, Worm
-from mcrel.tilted.solver.transitions import transition_recipe
+from mcrel.tilted.solver.search import transition_recipe
 
 # Correctness. An anchor is so many widths from the transition of λ = 0, which leaves it 98% of one phase.
 _WIDTHS_AWAY = 2.0

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from mcrel.core.checks import Floats
-from mcrel.tilted.relevance.law import Tilts
-from mcrel.tilted.relevance.pilot import Pilot
+from mcrel.tilted.relevance.adaptation import Pilot
+from mcrel.tilted.relevance.table_weight import Tilts, entropies_of
 
 # Correctness: so many proposals at each anchor; and at λ < 0, where they are the only evidence, up to so many.
 _PROPOSALS, _MOST_PROPOSALS = 2**13, 2**19
@@ -46,8 +46,8 @@ def _reweighted(pilot: Pilot, tilts: Tilts, proposals: int) -> tuple[Reweighted,
     )
     sums = np.concatenate(draws)[:, 1:]
     logs = importance - sums @ tilts - logsumexp(-np.outer(sums[:, 0], betas) - log_totals, axis=1)
-    shares, entropies = softmax(logs), math.log(n) - sums.cumsum(axis=1) / n
-    means, errors = _mean_and_error(shares, entropies)
+    shares = softmax(logs)
+    means, errors = _mean_and_error(shares, entropies_of(n, sums))
     effective = 1 / float(shares @ shares)
     if tilts.crowding < 0:
         # A table with H[k] = 0 has the largest weight that any can have. That bounds the ties that were never drawn.

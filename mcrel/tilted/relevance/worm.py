@@ -29,7 +29,13 @@ from mcrel.tilted.relevance.cells import (
     fill,
     states_at,
 )
-from mcrel.tilted.relevance.law import Tilts, Untilted, added_crowding, log_untilted_weight, log_ways_to_pick
+from mcrel.tilted.relevance.table_weight import (
+    Tilts,
+    Untilted,
+    added_crowding,
+    log_untilted_weight,
+    log_ways_to_pick,
+)
 
 # With several classes, the chances of an exchange and of a slide. All other steps are shifts.
 _EXCHANGE, _SLIDE = 0.1, 0.1

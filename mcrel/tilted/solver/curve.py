@@ -15,10 +15,9 @@ from mcrel.core.status import as_curve
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.tasks import Calculation
 from mcrel.engine.work import Work
-from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble
-from mcrel.tilted.memory import set_up_memory
+from mcrel.tilted.ensembles import NML, Ensemble, check_beta, check_ensemble, set_up_memory
+from mcrel.tilted.relevance.plane import ProfileSum, check_solvable
 from mcrel.tilted.solver.moments import log_untilted, solve
-from mcrel.tilted.solver.plane import ProfileSum, check_solvable
 
 COLUMNS = ("log_z", "resolution", "resolution_var")
 _WEIGHT = 0.2  # of one β in a progress bar, where a chain has 1

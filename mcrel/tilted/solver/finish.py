@@ -9,7 +9,7 @@ from mcrel.core.status import as_summary
 from mcrel.engine.work import Work
 from mcrel.tilted.collapse import TRANSITION_COLUMNS
 from mcrel.tilted.solver.curve import COLUMNS, curve_of
-from mcrel.tilted.solver.transitions import transitions_of
+from mcrel.tilted.solver.search import transitions_of
 
 
 def transition_table(searches: Work, *dimensions: str) -> xr.Dataset:

@@ -17,8 +17,8 @@ from mcrel.engine.states import Arrays
 from mcrel.engine.tasks import Task
 from mcrel.engine.work import Work
 from mcrel.tilted.ensembles import Ensemble, check_ensemble
+from mcrel.tilted.relevance import tail as of_relevance
 from mcrel.tilted.solver.finish import exact_groups
-from mcrel.tilted.tails import of_relevance
 from mcrel.tilted.tails.event import SIDES, event_of
 from mcrel.tilted.tails.task import Effort, Tail, TailState, log_probability
 

@@ -13,7 +13,7 @@ from mcrel.core.streams import Stream, stream
 from mcrel.core.sweep import without_numbers
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import Check, Task
-from mcrel.tilted.memory import set_up_memory
+from mcrel.tilted.ensembles import set_up_memory
 from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.event import Event
 from mcrel.tilted.tails.strata import (

@@ -1,11 +1,11 @@
-"""The moves of the table's samplers, one a file. `move.py` says what a move is."""
+"""The moves on a table, one a file. `move.py` says what a move is, and `relevance/chain.py` lists those for λ ≠ 0."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mcrel.core.checks import Integers
 from mcrel.jit import in_turn, inline_closure
-from mcrel.tilted.mcmc.moves.jump import Jump
+from mcrel.tilted.mcmc.moves.independence import Jump
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk, observed
 from mcrel.tilted.mcmc.moves.transfer import Transfer
 from mcrel.tilted.mcmc.recorder import Iterations, kept_as, record
@@ -45,8 +45,10 @@ def _when_due(
 
 
 def iterating(moves: Sequence[type[Move]]) -> Callable[[Toolbox, Walk, Position, Iterations], Position]:
-    """The loop of a chain that makes these moves."""
-    make_moves = in_turn([_when_due(place, move.attempt) for place, move in enumerate(moves)])
+    """The loop of a chain that makes those of these moves which are compiled."""
+    make_moves = in_turn(
+        [_when_due(place, move.attempt) for place, move in enumerate(moves) if move.is_compiled]
+    )
 
     @inline_closure
     def iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations) -> Position:

@@ -12,10 +12,8 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.states import Arrays
 from mcrel.jit import inline, variates
-from mcrel.tilted.mcmc.observables import observe
+from mcrel.tilted.mcmc.observables import Target, log_bias_ratio, observe
 from mcrel.tilted.mcmc.recorder import Recorder
-from mcrel.tilted.mcmc.target import Target, log_bias_ratio
-from mcrel.tilted.weights import Weights
 
 
 class Walk(NamedTuple):
@@ -40,17 +38,21 @@ class Position(NamedTuple):
 class Move:
     """One is made for each point, and shared by its chains."""
 
-    name: ClassVar[str]
-    every: ClassVar[int] = 1  # iterations
+    name: ClassVar[str]  # stored, as in NAME_acceptance
+    every = 1  # iterations
+
     attempt: ClassVar[Callable[..., tuple[Position, int, int]]]
     """A kernel. From the `tools`, the walk, the position and the iteration, it gives the new position, and how many
     tables it offered and how many were taken."""
 
+    is_compiled: ClassVar[bool] = True
+    """A move that is rare and long may have an `attempt` in plain Python. It then comes first in its iterations."""
+
     columns = 0  # that a table must have room for
     runs_alone = False  # whether no other move may be made at this point
 
-    def __init__(self, weights: Weights) -> None:
-        """Work out whatever depends on the point alone."""
+    def __init__(self, point: Any) -> None:
+        """Work out whatever depends on the point alone, from its `SetUp`."""
 
     @staticmethod
     def blank_memory() -> Arrays:

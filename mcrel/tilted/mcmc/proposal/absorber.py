@@ -8,8 +8,8 @@ import numpy as np
 from mcrel.core.checks import Floats
 from mcrel.jit import hot_kernel
 from mcrel.tilted.bands import Band
-from mcrel.tilted.mcmc.proposal.laws import class_law
-from mcrel.tilted.mcmc.proposal.pools import Pool, choose_pools
+from mcrel.tilted.mcmc.proposal.conditional import Pool, choose_pools
+from mcrel.tilted.mcmc.proposal.distributions import class_law
 from mcrel.tilted.nodes import Nodes
 from mcrel.tilted.weights import Weights, log_weight
 

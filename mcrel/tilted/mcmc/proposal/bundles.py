@@ -14,8 +14,8 @@ import numpy as np
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.tilted.mcmc.proposal.laws import NO_ROOM, Laws, draw_states
-from mcrel.tilted.mcmc.proposal.steering import Dealt, empty_dealt
+from mcrel.tilted.mcmc.proposal.conditional import Dealt, empty_dealt
+from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, Laws, draw_states
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append
 from mcrel.tilted.weights import Weights
 

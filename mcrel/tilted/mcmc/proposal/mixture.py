@@ -14,15 +14,14 @@ from mcrel.jit import hot_kernel, inline
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.mcmc.proposal.absorber import Absorber, broadest_absorber
 from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, Bundles, cut_into_bundles, subsets_of_half
-from mcrel.tilted.mcmc.proposal.laws import (
+from mcrel.tilted.mcmc.proposal.conditional import NO_POOL, Pool, Steering, steering_for
+from mcrel.tilted.mcmc.proposal.distributions import (
     BINOMIAL_COST,
     Laws,
     Plan,
     class_law,
     tabulate_laws,
 )
-from mcrel.tilted.mcmc.proposal.pools import Pool, steering_for
-from mcrel.tilted.mcmc.proposal.steering import NO_POOL, Steering
 from mcrel.tilted.nodes import Nodes
 from mcrel.tilted.weights import Weights
 

@@ -5,6 +5,7 @@ It is rare and long, so it is made from Python, between the runs of the compiled
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +13,27 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.states import Arrays
 from mcrel.jit import variates
-from mcrel.tilted.mcmc.evidence import ASCENTS, DESCENTS, note_passage
+from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
 from mcrel.tilted.mcmc.observables import observe
 from mcrel.tilted.mcmc.recorder import Recorder
 from mcrel.tilted.mcmc.unseen import RARE_JUMP, count_jumps, note_rare_jump
 from mcrel.tilted.relevance.annealing import Annealer
+from mcrel.tilted.relevance.cells import most_columns
+from mcrel.tilted.relevance.evidence import (
+    ASCENTS,
+    DESCENTS,
+    TEMPERED_TRANSITION,
+    blank_evidence,
+    note_passage,
+)
 from mcrel.tilted.relevance.phases import Phases
 
-NAME = "excursion"
-_SAME_PHASE = (
-    0.2  # of excursions come back to their own phase, which must be weighed even if no chain ever leaves it
-)
+# This share of them come back to their own phase, which must be weighed even if no chain ever leaves it.
+_SAME_PHASE = 0.2
 _TRIES_A_VISIT = 4  # correctness: excursions that a visit to a rare phase lasts, over the share that reach it
 
 
-def excursion(
+def tempered_transition(
     annealer: Annealer, phases: Phases, table: Integers, stream: Stream, kept: tuple[Recorder, Arrays] | None
 ) -> Integers | None:
     """Gives the new table, or None if it is rejected. After warm-up, what it learns is `kept`."""
@@ -48,7 +55,7 @@ def excursion(
         evidence["least_log_z"][...] = max(evidence["least_log_z"], annealer.log_weight(up.target))
         if new == old:
             reach = evidence["ascents_reach"]
-            np.maximum(reach, np.abs(np.subtract(annealer.entropies, entropies)), out=reach)
+            np.maximum(reach, np.abs(annealer.entropies - entropies), out=reach)
         elif chance < RARE_JUMP:
             observe(table, table.shape[1], recorder.gauge, recorder.here)
             observe(offered, offered.shape[1], recorder.gauge, recorder.there)
@@ -59,3 +66,31 @@ def excursion(
                 chance * _TRIES_A_VISIT * phases.excursion_every,
             )
     return offered if variates.uniform(stream) < chance else None
+
+
+def _attempt(
+    tools: tuple[Annealer, Phases, Arrays], walk: Walk, at: Position, iteration: int
+) -> tuple[Position, int, int]:
+    annealer, phases, evidence = tools
+    table = walk.tables[at.current]
+    kept = (walk.recorder, evidence) if iteration >= walk.warmup else None
+    new = tempered_transition(annealer, phases, table[:, : at.size].copy(), walk.stream, kept)
+    if new is None:
+        return at, 1, 0
+    table[:, : new.shape[1]] = new
+    return Position(at.current, new.shape[1], False, math.nan), 1, 1
+
+
+class TemperedTransition(Move):
+    name = TEMPERED_TRANSITION
+    attempt = staticmethod(_attempt)
+    is_compiled = False
+    blank_memory = staticmethod(blank_evidence)
+
+    def __init__(self, point: Any) -> None:
+        self._point = point
+        self.columns = most_columns(point.target.weights)
+        self.every = point.phases.excursion_every
+
+    def tools(self, memory: Arrays) -> tuple[Annealer, Phases, Arrays]:
+        return Annealer(self._point.untilted, self._point.anchors), self._point.phases, memory

@@ -10,8 +10,7 @@ from scipy.stats import multinomial
 
 from mcrel import Profile, tilted
 from mcrel.core.streams import stream
-from mcrel.tilted.mcmc.proposal.pools import Pool, steering_for
-from mcrel.tilted.mcmc.proposal.steering import empty_dealt, steer
+from mcrel.tilted.mcmc.proposal.conditional import Pool, empty_dealt, steer, steering_for
 from mcrel.tilted.mcmc.table_chain import SetUp
 from tests.common import assert_follows
 

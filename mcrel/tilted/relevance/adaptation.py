@@ -16,7 +16,7 @@ from mcrel.tilted.mcmc.proposal.mixture import mixture_for
 from mcrel.tilted.mcmc.table import COUNT, STATES
 from mcrel.tilted.relevance.annealing import Anchor, Annealer, Path
 from mcrel.tilted.relevance.cells import EXCESS, SIZE
-from mcrel.tilted.relevance.law import Tilts, untilted_of
+from mcrel.tilted.relevance.table_weight import Tilts, untilted_of
 from mcrel.tilted.relevance.worm import Wall, Worm, roam, wander
 from mcrel.tilted.weights import slope, weights_of
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,25 +10,26 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.tasks import FLOAT_BYTES
 from mcrel.jit import hot_kernel
-from mcrel.tilted.mcmc.evidence import blank_evidence
-from mcrel.tilted.mcmc.moves import Toolbox, excursion, iterating
-from mcrel.tilted.mcmc.moves.crawl import Crawl
+from mcrel.tilted.mcmc.moves import Toolbox, iterating
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
 from mcrel.tilted.mcmc.moves.transfer import Transfer
 from mcrel.tilted.mcmc.observables import observe
-from mcrel.tilted.mcmc.recorder import Iterations, Recorder, kept_as, record
+from mcrel.tilted.mcmc.recorder import Iterations, Recorder, record
 from mcrel.tilted.mcmc.table import ROWS
 from mcrel.tilted.mcmc.table_chain import SetUp, TableChain, TableSample
 from mcrel.tilted.mcmc.task import ChainState
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.cells import most_columns
 from mcrel.tilted.relevance.exact_draws import MOST_CELLS, Stages, draw_table, stages_of
-from mcrel.tilted.relevance.law import tilts_of
 from mcrel.tilted.relevance.phases import Phases, phases_at, pilot_for
+from mcrel.tilted.relevance.plane import AFFORDABLE, is_within, log_z_offset
 from mcrel.tilted.relevance.reweighting import reweighted
-from mcrel.tilted.solver.plane import AFFORDABLE, is_within, log_z_offset
+from mcrel.tilted.relevance.table_weight import tilts_of
+from mcrel.tilted.relevance.tempered_transition import TemperedTransition
+from mcrel.tilted.relevance.worm_update import Crawl
 
-RELEVANCE_MOVES: tuple[type[Move], ...] = (Crawl, Transfer)
+# Checkpoints count their offers in this order, so a new one goes last.
+RELEVANCE_MOVES: tuple[type[Move], ...] = (Crawl, Transfer, TemperedTransition)
 _LUMPY = 0.75  # correctness: the errors are widened if at most this share of a trial's draws differ
 _DIGITS = 10  # to which two draws are compared
 _CELLS_A_SQUARE = 4  # over all counts, and for each n², at the dearest points
@@ -43,30 +43,29 @@ def _iterate(toolbox: Toolbox, walk: Walk, at: Position, iterations: Iterations)
 
 
 @hot_kernel
-def _draw_exactly(stages: Stages, walk: Walk, iterations: Iterations) -> None:
+def _draw_exactly(stages: Stages, walk: Walk) -> None:
+    """Independent draws need neither warm-up nor thinning, so only those that are kept are made."""
     table, spare, recorder = walk.tables[0], walk.tables[1], walk.recorder
-    for iteration in range(iterations.first, iterations.stop):
-        number = kept_as(iterations, iteration)
-        if number:
-            size = draw_table(stages, table, walk.stream)
-            observe(table, size, recorder.gauge, recorder.here)
-            record(walk.target, table, size, spare, walk.stream, recorder, number)
+    for draw in range(recorder.draws.shape[1]):
+        size = draw_table(stages, table, walk.stream)
+        observe(table, size, recorder.gauge, recorder.here)
+        record(walk.target, table, size, spare, walk.stream, recorder, recorder.draws_before + draw + 1)
 
 
 class RelevanceSetUp(SetUp):
     """It has the `stages` of exact draws if it can, and otherwise the `phases` for the worm."""
 
+    move_types = RELEVANCE_MOVES
     iterate = staticmethod(_iterate)
     stages: Stages | None = None
 
     def _make_moves(self) -> list[Move]:
-        transfer = Transfer(self.target.weights)
         self.evidence: dict[str, Any]
         if solved := stages_of(self.ensemble, self.beta, self.relevance_tilt):
             self.stages, sums = solved
             _, log_z, _, variance = sums["curve"][0]
             self.evidence = {"exact_log_z": log_z, "least_variance": (variance, sums["relevance"][1])}
-            return [transfer]
+            return []
         tilts = tilts_of(self.beta, self.relevance_tilt)
         pilot = pilot_for(self.ensemble, tilts)
         self.untilted, self.anchors, self.phases = pilot.untilted, pilot.anchors, phases_at(pilot, tilts)
@@ -80,7 +79,7 @@ class RelevanceSetUp(SetUp):
             + self.phases.left_out * math.log(self.ensemble.n),
             "is_lumpy": len(np.unique(trial.round(_DIGITS))) <= _LUMPY * len(trial),
         }
-        return [Crawl(pilot.untilted, self.phases.tuning), transfer]
+        return super()._make_moves()
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class RelevanceChain(TableChain):
     version = 5
     first_budget = 1
     set_up_type = RelevanceSetUp
-    moves: ClassVar[list[str]] = [*(move.name for move in RELEVANCE_MOVES), excursion.NAME]
+    moves: ClassVar[list[str]] = [move.name for move in RELEVANCE_MOVES]
 
     @property
     def sort(self) -> str:
@@ -100,9 +99,6 @@ class RelevanceChain(TableChain):
         cells = min(MOST_CELLS, _CELLS_A_SQUARE * self.ensemble.n**2) * is_within(self.ensemble, AFFORDABLE)
         return super().memory + 4 * FLOAT_BYTES * cells
 
-    def _first_sample(self) -> TableSample:
-        return super()._first_sample()._replace(memory=blank_evidence())
-
     def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> TableSample:
         self.prepare()
         point, sample = self._set_up(), state.sample
@@ -113,23 +109,12 @@ class RelevanceChain(TableChain):
         if point.stages:
             tables = np.empty((2, ROWS, most_columns(point.target.weights)), np.int64)
             walk = Walk(point.target, tables, state.stream, recorder, iterations.warmup)
-            _draw_exactly(point.stages, walk, iterations)
+            _draw_exactly(point.stages, walk)
             return sample
-        annealer, every = Annealer(point.untilted, point.anchors), point.phases.excursion_every
         if iterations.first == 0:
-            sample = sample._replace(table=self._first_table(annealer, point.phases, state.stream))
-        due = range(iterations.first + (iterations.warmup - iterations.first) % every, iterations.stop, every)
-        for first, stop in pairwise(sorted({iterations.first, *due, iterations.stop})):
-            if first in due:
-                is_kept = first >= iterations.warmup
-                kept = (recorder, sample.memory) if is_kept else None
-                table = excursion.excursion(annealer, point.phases, sample.table, state.stream, kept)
-                sample = sample if table is None else sample._replace(table=table)
-                state.offers.offered[-1] += is_kept
-                state.offers.accepted[-1] += is_kept and table is not None
-            part = iterations._replace(first=first, stop=stop)
-            sample = super()._advance(state._replace(sample=sample), part, recorder)
-        return sample
+            table = self._first_table(Annealer(point.untilted, point.anchors), point.phases, state.stream)
+            state = state._replace(sample=sample._replace(table=table))
+        return super()._advance(state, iterations, recorder)
 
     def _first_table(self, annealer: Annealer, phases: Phases, words: Stream) -> Integers:
         """The chains start in the phases in turn, each from an ascent of its own."""

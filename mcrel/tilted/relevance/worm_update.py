@@ -5,7 +5,7 @@ Every chain makes those of every phase, since a move may not depend on where the
 
 import math
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from mcrel.core.checks import Floats
 from mcrel.engine.states import Arrays
 from mcrel.jit import inline
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
+from mcrel.tilted.relevance.adaptation import SHARES_OF_WORMS, Tuning
 from mcrel.tilted.relevance.cells import Cells, copy_out, empty_cells, fill, most_columns
-from mcrel.tilted.relevance.law import Tilts, Untilted
-from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Tuning
+from mcrel.tilted.relevance.table_weight import Tilts, Untilted
 from mcrel.tilted.relevance.worm import Wall, Worm, wander
 
 
@@ -43,8 +43,10 @@ class Crawl(Move):
     name = "worm"
     attempt = staticmethod(_attempt)
 
-    def __init__(self, untilted: Untilted, tuning: Tuning) -> None:
-        self._untilted, self.columns = untilted, most_columns(untilted.weights)
+    def __init__(self, point: Any) -> None:
+        tuning: Tuning = point.phases.tuning
+        self.columns = most_columns(point.target.weights)
+        self._untilted = point.untilted
         self._tilts = tuning.worms[0].tilts
         shared = zip(tuning.worms, cycle(SHARES_OF_WORMS))
         self._worms = np.array([(*worm[1:-1], *worm.wall, share * tuning.steps) for worm, share in shared])

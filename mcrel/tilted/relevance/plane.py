@@ -16,9 +16,18 @@ from mcrel.core.errors import InputError
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import FLOAT_BYTES, Task
 from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.solver import recursion
+from mcrel.tilted.relevance import recursion
+from mcrel.tilted.relevance.recursion import (
+    COLUMNS,
+    LOG_WEIGHT,
+    MEANS,
+    POINTS,
+    STATES,
+    VARIANCES,
+    Prices,
+    Terms,
+)
 from mcrel.tilted.solver.moments import log_untilted
-from mcrel.tilted.solver.recursion import COLUMNS, LOG_WEIGHT, MEANS, POINTS, STATES, VARIANCES, Prices, Terms
 
 # The largest n, and the largest n · min(n, M): of any solution, and of one that is made unasked.
 LIMITS, AFFORDABLE = (10**5, 10**8), (2 * 10**4, 10**7)

@@ -16,6 +16,7 @@ from mcrel.engine.states import Arrays
 from mcrel.engine.work import Work
 from mcrel.tilted.mcmc.diagnostics import estimate
 
+TEMPERED_TRANSITION = "excursion"  # the stored name of that move
 ASCENTS, DESCENTS = range(2)
 TRIED, ENDED, LOG_SUM, LOG_SQUARES = range(4)  # of the weights of ascents, and of their inverses for descents
 _DEVIATION = 4.5  # correctness: standard errors by which two estimates may differ
@@ -35,9 +36,8 @@ def blank_evidence() -> Arrays:
         "log_z_offset": np.array(0.0),  # which the next, and the weights of passages, lack
         "least_log_z": np.array(-math.inf),
         "are_weighed": np.array(1),
-        "reweighted": np.array(
-            [[0.0, 0.0], [math.inf, math.inf]]
-        ),  # the means of both entropies, and their errors
+        # The means of both entropies, and their errors.
+        "reweighted": np.array([[0.0, 0.0], [math.inf, math.inf]]),
         "passages": np.tile([0.0, 0.0, -math.inf, -math.inf], (2, 2, 1)),  # by phase and direction
         "least_variance": np.zeros(2),  # of each entropy
         "least_error": np.zeros(2),
@@ -53,14 +53,16 @@ def note_passage(tally: Floats, log_weight: float) -> None:
     tally[LOG_SUM:] = np.logaddexp(tally[LOG_SUM:], [log_weight, 2 * log_weight])
 
 
-def least_variances(states: list[Arrays], n: int, draws: int) -> Floats:
+def least_variances(point: Work, states: list[Arrays], draws: int) -> Floats:
     """As `variance_floors`, for both entropies.
 
     Between few heavy profiles the worm may find no way. Then only starts and accepted excursions are independent.
     """
     if not (states := [state for state in states if "passages" in state]):
         return np.zeros(2)
-    starts = sum(1 + state["accepted"][-1] for state in states)
+    n = point.shared("n")
+    move = list(point.shared("moves")).index(TEMPERED_TRANSITION)
+    starts = sum(1 + state["accepted"][move] for state in states)
     reach = np.max([np.maximum(state["ascents_reach"], 1 / n) for state in states], axis=0)
     missed = states[0]["is_lumpy"] * reach * _MISSED_ASCENTS / starts
     return np.maximum(states[0]["least_variance"], np.maximum(states[0]["least_error"], missed) ** 2 * draws)

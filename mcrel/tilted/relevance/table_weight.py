@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from mcrel.core.checks import Floats
@@ -85,6 +86,11 @@ def sums_of(cells: Cells) -> tuple[float, float]:
             concentration += states * x_log_x(count)
             crowding += count * states * x_log_x(held) / held
     return concentration, crowding
+
+
+def entropies_of(n: int, sums: ArrayLike) -> Floats:
+    """H[s] and H[k], from S and C along the last axis."""
+    return math.log(n) - np.cumsum(sums, axis=-1) / n
 
 
 @hot_kernel

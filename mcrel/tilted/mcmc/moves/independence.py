@@ -4,7 +4,7 @@ docs/derivations/jump.md shows why it keeps the target in balance.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from mcrel.jit import inline, variates
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk, go_to_spare, observed
 from mcrel.tilted.mcmc.observables import observe
 from mcrel.tilted.mcmc.proposal.bundles import Room, room_for
-from mcrel.tilted.mcmc.proposal.density import log_importance
-from mcrel.tilted.mcmc.proposal.drawing import propose
+from mcrel.tilted.mcmc.proposal.drawing import log_importance, propose
 from mcrel.tilted.mcmc.proposal.mixture import Mixture, in_bundles, mixture_for
 from mcrel.tilted.mcmc.unseen import RARE_JUMP, count_jumps, note_rare_jump
-from mcrel.tilted.weights import Weights
 
 # These set the number of jumps in an iteration, and so bear only on speed.
 _LONGEST_WAIT = 4096  # jumps that an iteration of warm-up makes for one acceptance
@@ -80,8 +78,8 @@ class Jump(Move):
     name = "jump"
     attempt = staticmethod(_attempt)
 
-    def __init__(self, weights: Weights) -> None:
-        self._mixture = mixture_for(weights)
+    def __init__(self, point: Any) -> None:
+        self._mixture = mixture_for(point.target.weights)
         self.columns = self._mixture.capacity
         # The importance of a table made of bundles belongs to the draw that made it, so only a jump may change it.
         self.runs_alone = in_bundles(self._mixture)

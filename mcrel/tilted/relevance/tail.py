@@ -21,18 +21,17 @@ from mcrel.engine.threads import worker_count
 from mcrel.jit import hot_kernel
 from mcrel.jit.entropy import log_add, x_log_x
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
-from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance
+from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance, set_up_memory, table_memory
 from mcrel.tilted.mcmc.table import ROWS
-from mcrel.tilted.memory import set_up_memory, table_memory
+from mcrel.tilted.relevance.adaptation import SHARES_OF_WORMS, Pilot
 from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path, worm_at
 from mcrel.tilted.relevance.cells import Cells
-from mcrel.tilted.relevance.law import Untilted, sums_of
-from mcrel.tilted.relevance.pilot import SHARES_OF_WORMS, Pilot
+from mcrel.tilted.relevance.plane import AFFORDABLE, is_within
 from mcrel.tilted.relevance.reweighting import reweighted
+from mcrel.tilted.relevance.table_weight import Untilted, entropies_of, sums_of
 from mcrel.tilted.relevance.worm import Worm, wander
 from mcrel.tilted.solver.curve import plane_recipe
 from mcrel.tilted.solver.moments import log_untilted
-from mcrel.tilted.solver.plane import AFFORDABLE, is_within
 from mcrel.tilted.tails.task import Effort, shortfall_of
 
 _ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so many nats is at the threshold
@@ -245,9 +244,7 @@ def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
         return Route(pilot.untilted, path, worm, True)
     # An event that is not very rare needs no tilt: a path of one stage stays at λ = 0.
     rows = pilot.proposals(path.anchor, _PLAIN_DRAWS, pilot.stream)
-    is_in_event = (
-        sign * (math.log(ensemble.n) - rows[:, 1:].sum(axis=1) / ensemble.n - threshold) >= -_ROUNDING
-    )
+    is_in_event = sign * (entropies_of(ensemble.n, rows[:, 1:])[:, 1] - threshold) >= -_ROUNDING
     path = path._replace(knots=path.knots[[0, 0]])
     return Route(
         pilot.untilted, path, worm_at(path.knots, 1, 0, path.wall), is_in_event.sum() >= _LEAST_PLAIN_EVENTS
