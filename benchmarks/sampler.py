@@ -36,9 +36,9 @@ def our_rate(profile: Profile, beta: float) -> float:
 
 def random_choices(profile: Profile) -> float:
     """In a typical sample at β = 0: the pairs of a class and a count, each of which needs its number of states."""
-    random, (pulls, sizes) = np.random.default_rng(0), tilted.Predictive(profile).classes()
+    random, (pseudo_counts, sizes) = np.random.default_rng(0), tilted.Predictive(profile).classes()
     classes = np.repeat(range(len(sizes)), sizes)
-    samples = (random.multinomial(N, random.dirichlet(pulls[classes])) for _ in range(100))
+    samples = (random.multinomial(N, random.dirichlet(pseudo_counts[classes])) for _ in range(100))
     return float(np.mean([len(np.unique(classes * (N + 1) + counts)) for counts in samples]))
 
 

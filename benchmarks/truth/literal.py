@@ -16,34 +16,34 @@ _MOST_LISTED_POINTS = 40
 
 def literal_means(ensemble: Ensemble, beta: float) -> dict[str, np.ndarray] | None:
     """The mean `relevance`, `largest`, `n_observed`, and `m_k` for k = 1..n. None if there are too many samples."""
-    if (law := literal_law(ensemble, beta)) is None:
+    if (distribution := literal_distribution(ensemble, beta)) is None:
         return None
-    n, counts, chance = ensemble.n, law[0], np.exp(law[1])
+    n, counts, probability = ensemble.n, distribution[0], np.exp(distribution[1])
     mass = counts * _rank_among_equals(counts)  # it grows by k with each state, and ends at k m_k
     return {
         "relevance": math.log(n)
-        - chance @ (xlogy(mass, mass) - xlogy(mass - counts, mass - counts)).sum(axis=1) / n,
-        "largest": chance @ counts[:, 0],
-        "n_observed": chance @ (counts > 0).sum(axis=1),
-        "m_k": np.bincount(counts.ravel(), np.repeat(chance, counts.shape[1]), n + 1)[1:],
+        - probability @ (xlogy(mass, mass) - xlogy(mass - counts, mass - counts)).sum(axis=1) / n,
+        "largest": probability @ counts[:, 0],
+        "n_observed": probability @ (counts > 0).sum(axis=1),
+        "m_k": np.bincount(counts.ravel(), np.repeat(probability, counts.shape[1]), n + 1)[1:],
     }
 
 
-def literal_law(ensemble: Ensemble, beta: float) -> tuple[np.ndarray, np.ndarray] | None:
+def literal_distribution(ensemble: Ensemble, beta: float) -> tuple[np.ndarray, np.ndarray] | None:
     """A row of counts in falling order for each sample, and ln of its probability."""
-    n, (pulls, sizes, *_) = ensemble.n, ensemble.urn()
+    n, (pseudo_counts, sizes, *_) = ensemble.n, ensemble.urn()
     listed = _list_samples(n, tuple(np.minimum(sizes, n).tolist()))
     if listed is None:
         return None
     q = np.arange(n + 1)
     log_weights = np.zeros(len(listed[0]))
-    for counts, pull, states in zip(listed, pulls, sizes.tolist(), strict=True):
+    for counts, pseudo_count, states in zip(listed, pseudo_counts, sizes.tolist(), strict=True):
         if isinstance(ensemble, tilted.NML):
             untilted = xlogy(q, q)
         elif isinstance(ensemble, tilted.Multinomial):
-            untilted = q * math.log(pull)
+            untilted = q * math.log(pseudo_count)
         else:
-            untilted = np.append(0, np.cumsum(np.log(pull + q[:-1], dtype=np.longdouble)))
+            untilted = np.append(0, np.cumsum(np.log(pseudo_count + q[:-1], dtype=np.longdouble)))
         log_weights += (untilted - gammaln(q + 1) - beta * xlogy(q, q)).astype(float)[counts].sum(axis=1)
         # The counts go to distinct states in turn, and the order among equal counts does not matter.
         ways = np.log(states - np.arange(counts.shape[1])) - np.log(_rank_among_equals(counts))

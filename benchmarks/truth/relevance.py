@@ -39,7 +39,9 @@ class Split(Ensemble):
 
     def urn(self) -> Urn:
         urn, third = self.whole.urn(), -(-self.n_states // 3)
-        return urn._replace(pulls=urn.pulls * [1 + 1e-12, 1], sizes=np.array([third, self.n_states - third]))
+        return urn._replace(
+            pseudo_counts=urn.pseudo_counts * [1 + 1e-12, 1], sizes=np.array([third, self.n_states - third])
+        )
 
 
 def solved(ensemble: Ensemble, beta: float, relevance_tilt: float) -> dict[str, float]:

@@ -20,12 +20,12 @@ from mcrel.tilted.weights import Weights, log_weight, slope
 
 # Correctness: weights this many nats below a peak are lost in the rounding of their sum.
 ROUNDING_DEPTH = 40.0
-# Correctness: below this ln of the expected number of leaders, the chance of one is that number, to rounding.
-_LOG_FEW_LEADERS = -30.0
+# Correctness: below this ln of the expected number of condensates, the probability of one is that number, to rounding.
+_LOG_FEW_CONDENSATES = -30.0
 # A bound holds at any θ, and any bands cover all samples. So the constants from here on bear only on speed.
 # The fluid is cut lower while its top adds this much to the variance of its total.
 _LOG_HIDDEN_CONDENSATE = -5.0
-_STIRLING_PULL = 0.5  # q^q e^(-q) grows like Γ(q + 1/2)
+_STIRLING_PSEUDO_COUNT = 0.5  # q^q e^(-q) grows like Γ(q + 1/2)
 _LEAST_PANEL = 512
 _ALMOST_ONE = 1 - 1e-9
 _MOST_STEPS, _FIRST_REACH = 200, 0.5  # of the search for θ
@@ -38,11 +38,11 @@ class Band(NamedTuple):
 
     low: int
     high: int
-    cap: int  # the most that any state but the leader is allowed to hold
+    cap: int  # the most that any state but the condensate is allowed to hold
     theta: float  # the log fugacity at which these samples have n points on average
     log_bound: float
     spread: float  # the standard deviation of the number of points at theta
-    rest_spread: float  # the same without the leading state
+    rest_spread: float  # the same without the condensate
     log_norms: Floats  # by class, ln Σ w(q) e^(θq) over 0..cap
     log_inside: Floats  # the same over low..high; -inf where the class never leads
 
@@ -112,7 +112,7 @@ class Landscape:
         return [self.band(low, high, band.theta) for low, high in parts if high >= self.least_largest]
 
     def sag(self, band: Band) -> float:
-        """How far the leader's log weight dips below its chord across the band: the slack of the bound."""
+        """How far the condensate's log weight dips below its chord across the band: the slack of the bound."""
         start = max(band.low, int(self.weights.concave[0, 1]))
         if band.low == 0 or start >= band.high:
             return 0.0
@@ -127,26 +127,32 @@ class Landscape:
         weights, cap = self.weights, fluid.high
         if cap <= weights.concave[0, 1] or slope(weights, 0, cap - 1) + fluid.theta <= 0:
             return -math.inf
-        log_chance = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
-        return log_chance + math.log(weights.sizes.sum())
+        log_probability = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
+        return log_probability + math.log(weights.sizes.sum())
 
 
 def _first_guess(weights: Weights) -> float:
     """For Pólya's urn it is exact at β = 0. It is corrected for the tilt at the count of a typical point."""
-    pulls = weights.pulls if weights.reinforced else np.full(len(weights.pulls), _STIRLING_PULL)
-    log_scale = 0.0 if weights.reinforced else math.log(np.average(weights.pulls, weights=weights.sizes))
-    total = pulls @ weights.sizes
-    typical = (pulls * np.log1p(pulls * weights.n / total)) @ weights.sizes / total
+    pseudo_counts = (
+        weights.pseudo_counts
+        if weights.reinforced
+        else np.full(len(weights.pseudo_counts), _STIRLING_PSEUDO_COUNT)
+    )
+    log_scale = (
+        0.0 if weights.reinforced else math.log(np.average(weights.pseudo_counts, weights=weights.sizes))
+    )
+    total = pseudo_counts @ weights.sizes
+    typical = (pseudo_counts * np.log1p(pseudo_counts * weights.n / total)) @ weights.sizes / total
     untilted = -math.log1p(total / weights.n) - weights.power - log_scale
-    return float(untilted - (weights.tilt - weights.power) * (typical + _STIRLING_PULL))
+    return float(untilted - (weights.tilt - weights.power) * (typical + _STIRLING_PSEUDO_COUNT))
 
 
 @inline
 def _cap(n: int, low: int, high: int) -> int:
-    """Beside a leader, n - low points are left at most.
+    """Beside a condensate, n - low points are left at most.
 
-    If the others could hold far more, θ would be set by a second condensate that no sample has. Twice what is
-    left keeps their law from piling up against its cap.
+    If the others could hold far more, θ would be set by a second one that no sample has. Twice what is
+    left keeps their distribution from piling up against its cap.
     """
     return 2 * (n - low) if 2 * (n - low) < low else high
 
@@ -155,14 +161,14 @@ def _cap(n: int, low: int, high: int) -> int:
 def _evaluate(
     weights: Weights, bounds: tuple[int, int], theta: float, nodes: Nodes, logs: Floats
 ) -> tuple[float, float, float, float]:
-    """The bound at `theta`; the mean and variance of the number of points; the variance without the leader."""
+    """The bound at `theta`; the mean and variance of the number of points; the variance without the condensate."""
     low, high = bounds
     cap = _cap(weights.n, low, high)
-    alone = cap < low  # only the leader can be in the band
+    alone = cap < low  # only the condensate can be in the band
     log_bound, mean, variance, rest_variance = -theta * weights.n, 0.0, 0.0, 0.0
     log_expected, log_none = -math.inf, 0.0  # about the number of states in the band
-    lift = lead_variance = 0.0  # what it adds that one state must be there
-    leads = low > 0
+    lift = condensate_variance = 0.0  # what it adds that one state must be there
+    may_condense = low > 0
     for group in range(len(weights.sizes)):
         states = weights.sizes[group]
         grain = Grain(ROUNDING_DEPTH + math.log(states), 0.0, _LEAST_PANEL, MOST_CHANGE)
@@ -173,28 +179,30 @@ def _evaluate(
         mean += states * free_mean
         variance += states * free_variance
         rest_variance += (states - (group == 0)) * free_variance
-        if not leads:
+        if not may_condense:
             continue
         size, log_peak = fill_nodes(weights, group, theta, bounds, grain, nodes)
         log_total, inside_mean, inside_variance = node_moments(nodes, size)
         logs[1, group] = log_peak + log_total
-        log_chance = logs[1, group] - logs[0, group]
-        chance = 0.0 if alone else min(math.exp(log_chance), _ALMOST_ONE)
-        log_none += states * math.log1p(-chance)
-        log_expected = log_add(log_expected, log_chance + math.log(states))
-        share = math.exp(log_chance + math.log(states) - log_expected)
-        lift += share * ((inside_mean - free_mean) / (1 - chance) - lift)
-        lead_variance += share * (inside_variance - lead_variance)
-        # A smaller pull makes a large count less likely, so no later class can matter either.
-        leads = log_chance + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
+        log_probability = logs[1, group] - logs[0, group]
+        probability = 0.0 if alone else min(math.exp(log_probability), _ALMOST_ONE)
+        log_none += states * math.log1p(-probability)
+        log_expected = log_add(log_expected, log_probability + math.log(states))
+        share = math.exp(log_probability + math.log(states) - log_expected)
+        lift += share * ((inside_mean - free_mean) / (1 - probability) - lift)
+        condensate_variance += share * (inside_variance - condensate_variance)
+        # A smaller pseudo-count makes a large count less likely, so no later class can matter either.
+        may_condense = (
+            log_probability + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
+        )
     if low > 0:
         log_some = (
-            log_expected if alone or log_expected < _LOG_FEW_LEADERS else math.log(-math.expm1(log_none))
+            log_expected if alone or log_expected < _LOG_FEW_CONDENSATES else math.log(-math.expm1(log_none))
         )
         forced = math.exp(log_none + log_expected - log_some)
         log_bound += log_some
         mean += forced * lift
-        variance = rest_variance + lead_variance
+        variance = rest_variance + condensate_variance
     return log_bound, mean, variance, rest_variance
 
 

@@ -1,4 +1,4 @@
-"""Where an ensemble collapses, as a value. `solver.search` finds it; it stands apart, as reports must not import Numba."""
+"""Where an ensemble collapses, as a value. `solver.search` finds it. Reports import it without Numba."""
 
 import math
 from typing import NamedTuple

@@ -13,7 +13,7 @@ from mcrel.core.checks import Integers
 from mcrel.core.errors import InputError
 from mcrel.jit import hot_kernel, inline
 from mcrel.profile import Profile, unchecked_profile
-from mcrel.tilted.mcmc.observables import Pooled
+from mcrel.tilted.mcmc.observables import PooledProfile
 
 PROFILE = "profile"
 ATTRIBUTES = {"long_name": "the drawn profile, as pairs k:m_k"}
@@ -104,7 +104,7 @@ def _with_profiles(draws: xr.Dataset | xr.DataTree) -> xr.Dataset:
 
 
 @inline
-def note_levels(sample: Pooled, levels: int, row: Integers) -> None:
+def note_levels(sample: PooledProfile, levels: int, row: Integers) -> None:
     """The row gets their number, and then the levels."""
     row[0] = levels
     for level in range(levels):

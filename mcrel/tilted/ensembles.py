@@ -1,4 +1,4 @@
-"""The laws of a sample that can be tilted by exp(β n H), their limits, and the memory that they need."""
+"""The distributions of a sample that can be tilted by exp(β n H), their limits, and the memory that they need."""
 
 import math
 import zlib
@@ -37,14 +37,14 @@ class Urn(NamedTuple):
     A sample's probability is proportional to the product of these over all states.
     """
 
-    pulls: Floats  # p of each class: positive, and the largest first
+    pseudo_counts: Floats  # p of each class, or its probability if not reinforced: positive, largest first
     sizes: Integers  # the number of states in each class
     reinforced: bool = False
     power: float = 0.0
 
 
 class Ensemble(ABC):
-    """A law of samples of `n` points on `n_states` states. It must be hashable, and must pickle."""
+    """A distribution of samples of `n` points on `n_states` states. It must be hashable, and must pickle."""
 
     n: int
     n_states: int
@@ -55,8 +55,8 @@ class Ensemble(ABC):
 
     def fingerprint(self) -> str:
         """It keys random streams, so that the ensembles of a sweep get independent draws."""
-        pulls, sizes, reinforced, power = self.urn()
-        digest = zlib.crc32(pulls.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
+        pseudo_counts, sizes, reinforced, power = self.urn()
+        digest = zlib.crc32(pseudo_counts.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
         return f"{self.n}/{reinforced:d}/{power:g}/{digest:08x}"
 
 
@@ -153,7 +153,7 @@ class NML(Ensemble):
 class SpinNML(Ensemble):
     """Samples under the normalised maximum likelihood code of a model of interacting spins (Eqs. 29-31).
 
-    Its law is no product over states, so only `sample` takes it, and without a tilt of the relevance.
+    Its distribution is no product over states, so only `sample` takes it, and without a tilt of the relevance.
 
     Parameters
     ----------
@@ -196,16 +196,16 @@ class SpinNML(Ensemble):
         return f"{self.n}/spins/{self.n_spins}/{self.order}"
 
 
-class _Listed(Ensemble):
+class _ByClass(Ensemble):
     """An ensemble that is given by a number for each class of states. Equal urns make equal ensembles."""
 
     multiplicity: Integers
 
     def _identity(self) -> tuple[Any, ...]:
-        return type(self), self.n, self.urn().pulls.tobytes(), self.multiplicity.tobytes()
+        return type(self), self.n, self.urn().pseudo_counts.tobytes(), self.multiplicity.tobytes()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Listed) and self._identity() == other._identity()
+        return isinstance(other, _ByClass) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
         return hash(self._identity())
@@ -216,7 +216,7 @@ class _Listed(Ensemble):
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Multinomial(_Listed):
+class Multinomial(_ByClass):
     """Samples of `n` independent draws from known probabilities.
 
     `multiplicity[i]` states, by default one, each have a probability in proportion to `p[i]`. The attributes hold
@@ -269,7 +269,7 @@ class Multinomial(_Listed):
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Dirichlet(_Listed):
+class Dirichlet(_ByClass):
     """Samples of `n` points from probabilities that are themselves drawn from a Dirichlet `prior` (Eq. 32).
 
     `prior` is one number, or one for each of the `n_states` states. Many states with a small prior give the

@@ -20,7 +20,7 @@ NODES_OF_PANEL, MOST_CHANGE, _MOST_GROWTH = 16, 24.0, 3
 _LEAST_LEVEL, _LEVELS = 5, 29  # a panel of level l has 2^l counts
 MOST_NODES = 2**23
 NO_PANELS = 2**62  # as the least panel, it makes every count its own node
-_LONGEST_RUN = 2**16  # of single counts, between two looks at the room that is left
+_LONGEST_RUN = 2**16  # of single counts, between two checks of the room that is left
 FIRST, TURN, STOP = range(3)
 _HILLS = 3  # at the lower bound, at the inner mode, and at the upper bound
 
@@ -131,9 +131,9 @@ def _log_height(weights: Weights, group: int, theta: float, count: float) -> flo
     """`log_weight` + θq, between the whole counts too."""
     if count == 0:
         return 0.0
-    pull = weights.pulls[group]
-    from_pull = log_rising(pull, count) if weights.reinforced else count * math.log(pull)
-    return from_pull - math.lgamma(count + 1) + (weights.tilt * math.log(count) + theta) * count
+    pseudo_count = weights.pseudo_counts[group]
+    from_class = log_rising(pseudo_count, count) if weights.reinforced else count * math.log(pseudo_count)
+    return from_class - math.lgamma(count + 1) + (weights.tilt * math.log(count) + theta) * count
 
 
 @inline

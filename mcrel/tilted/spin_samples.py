@@ -17,7 +17,7 @@ from mcrel.engine.tasks import FLOAT_BYTES, Loop
 from mcrel.profile import Profile
 
 MAX_SIZE, MAX_SPINS, MAX_DRAWS = 10**7, 10**4, 10**6
-_ARRAYS_OF_LAW = 4  # of n numbers each, while the law of one spin is made
+_ARRAYS_OF_DISTRIBUTION = 4  # of n numbers each, while the distribution of one spin is made
 
 
 class Means(NamedTuple):
@@ -80,7 +80,7 @@ def means_task(name: str, n: int, n_spins: int, draws: int, seed: int) -> Loop:
 
 
 @lru_cache(maxsize=2)
-def _cumulative_law(n: int) -> Floats:
+def _cumulative_distribution(n: int) -> Floats:
     """Of the number of the n configurations in which one spin is up."""
     ups = np.arange(n + 1)
     log_weights = xlogy(ups, ups) - gammaln(ups + 1)
@@ -101,7 +101,7 @@ class _Drawing(Loop):
 
     @property
     def memory(self) -> int:
-        return super().memory + _ARRAYS_OF_LAW * FLOAT_BYTES * self._n
+        return super().memory + _ARRAYS_OF_DISTRIBUTION * FLOAT_BYTES * self._n
 
     def start(self) -> Arrays:
         return {
@@ -116,7 +116,7 @@ class _Drawing(Loop):
         for turn in turns:
             draw, spin = divmod(turn, self._n_spins)
             if spin == 0:
-                ups = np.searchsorted(_cumulative_law(self._n), random.random(self._n_spins))
+                ups = np.searchsorted(_cumulative_distribution(self._n), random.random(self._n_spins))
                 counts = np.array([self._n])
             # A shuffled column splits each set of equal rows in two.
             up = random.multivariate_hypergeometric(counts, ups[spin])

@@ -24,7 +24,7 @@ _SEARCH_PARTS = 4
 
 class Weights(NamedTuple):
     n: int
-    pulls: Floats  # these four are the fields of the `Urn`
+    pseudo_counts: Floats  # these four are the fields of the `Urn`
     sizes: Integers
     reinforced: bool
     power: float
@@ -34,14 +34,14 @@ class Weights(NamedTuple):
 
 
 def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUNTS) -> Weights:
-    pulls, sizes, reinforced, power = ensemble.urn()
+    pseudo_counts, sizes, reinforced, power = ensemble.urn()
     tilt = float(power - beta)
     tabulated = (
         min(ensemble.n + 1, tabulated, _TABULATED_COUNTS) if abs(tilt) < _LARGEST_TABULATED_TILT else 0
     )
     weights = Weights(
         ensemble.n,
-        np.ascontiguousarray(pulls, np.float64),
+        np.ascontiguousarray(pseudo_counts, np.float64),
         np.ascontiguousarray(sizes, np.int64),
         bool(reinforced),
         float(power),
@@ -55,28 +55,28 @@ def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUN
 
 @hot_kernel
 def log_weight(weights: Weights, group: int, count: int) -> float:
-    pull = weights.pulls[group]
-    from_pull = log_rising(pull, count) if weights.reinforced else count * math.log(pull)
-    return from_pull - math.lgamma(count + 1.0) + weights.tilt * x_log_x(count)
+    pseudo_count = weights.pseudo_counts[group]
+    from_class = log_rising(pseudo_count, count) if weights.reinforced else count * math.log(pseudo_count)
+    return from_class - math.lgamma(count + 1.0) + weights.tilt * x_log_x(count)
 
 
 @inline
-def _pull(weights: Weights, group: int, count: int) -> float:
+def _pseudo_count(weights: Weights, group: int, count: int) -> float:
     """Of a state that already holds `count` points, on the next one."""
-    return weights.pulls[group] + count * weights.reinforced
+    return weights.pseudo_counts[group] + count * weights.reinforced
 
 
 @hot_kernel
 def slope(weights: Weights, group: int, count: int) -> float:
     """ln w(count + 1) - ln w(count)."""
-    return math.log(_pull(weights, group, count) / (count + 1)) + weights.tilt * x_log_x_step(count)
+    return math.log(_pseudo_count(weights, group, count) / (count + 1)) + weights.tilt * x_log_x_step(count)
 
 
 @inline
 def step_up(weights: Weights, group: int, count: int, theta: float, fugacity: float) -> float:
     """The factor by which w(q) e^(θq) grows from this count to the next. `fugacity` is e^θ."""
     if count < len(weights.growth):
-        return fugacity * weights.growth[count] * _pull(weights, group, count) / (count + 1)
+        return fugacity * weights.growth[count] * _pseudo_count(weights, group, count) / (count + 1)
     return math.exp(slope(weights, group, count) + theta)
 
 
@@ -84,10 +84,10 @@ def step_up(weights: Weights, group: int, count: int, theta: float, fugacity: fl
 def transfer_ratio(weights: Weights, donor: int, donor_count: int, taker: int, taker_count: int) -> float:
     """How much likelier a sequence becomes when one point moves between states of these classes."""
     left = donor_count - 1
-    pulls = _pull(weights, taker, taker_count) / _pull(weights, donor, left)
+    pseudo_counts = _pseudo_count(weights, taker, taker_count) / _pseudo_count(weights, donor, left)
     if max(left, taker_count) < len(weights.growth):
-        return pulls * weights.growth[taker_count] / weights.growth[left]
-    return pulls * math.exp(weights.tilt * (x_log_x_step(taker_count) - x_log_x_step(left)))
+        return pseudo_counts * weights.growth[taker_count] / weights.growth[left]
+    return pseudo_counts * math.exp(weights.tilt * (x_log_x_step(taker_count) - x_log_x_step(left)))
 
 
 @hot_kernel
@@ -95,8 +95,8 @@ def _is_concave(weights: Weights, group: int, count: int) -> bool:
     """Whether the slope falls from this count to the next."""
     x = count + 1.0
     bend = x_log_x_step(count + 1) - x_log_x_step(count) if count < _SERIES_FROM else 1 / x + 1 / (6 * x**3)
-    from_pull = math.log1p(weights.reinforced / _pull(weights, group, count))
-    return from_pull - math.log1p(1 / x) + weights.tilt * bend < 0
+    from_class = math.log1p(weights.reinforced / _pseudo_count(weights, group, count))
+    return from_class - math.log1p(1 / x) + weights.tilt * bend < 0
 
 
 @hot_kernel

@@ -27,7 +27,7 @@ def entropies(counts):
     return resolution, relevance
 
 
-def _chance_of(ensemble):
+def _probability_of(ensemble):
     """The probability of an ordered sequence of states, as a function. The NML code's is not normalised."""
     if isinstance(ensemble, NML):
         return lambda sequence: math.prod(sequence.count(state) / ensemble.n for state in sequence)
@@ -42,11 +42,11 @@ def _chance_of(ensemble):
 
 def sequence_sum(ensemble, beta):
     """The unnormalised weight of each vector of counts, summed over every ordered sequence."""
-    n, states, chance = ensemble.n, range(ensemble.n_states), _chance_of(ensemble)
+    n, states, probability = ensemble.n, range(ensemble.n_states), _probability_of(ensemble)
     weights = defaultdict(float)
     for sequence in itertools.product(states, repeat=n):
         counts = tuple(sequence.count(state) for state in states)
-        weights[counts] += chance(sequence) * math.exp(beta * n * entropies(counts)[0])
+        weights[counts] += probability(sequence) * math.exp(beta * n * entropies(counts)[0])
     return dict(weights)
 
 
@@ -77,15 +77,15 @@ def _power(series, exponent):
     return _multiply(square, series) if exponent % 2 else square
 
 
-def log_weights(ensemble, pull, beta):
+def log_weights(ensemble, pseudo_count, beta):
     """ln w(q) of one state, for q = 0..n."""
     q = np.arange(ensemble.n + 1)
     if isinstance(ensemble, NML):
         numerators = xlogy(q, q)
     elif isinstance(ensemble, Multinomial):
-        numerators = q * math.log(pull)
+        numerators = q * math.log(pseudo_count)
     else:
-        numerators = np.append(0, np.cumsum(np.log(pull + q[:-1])))
+        numerators = np.append(0, np.cumsum(np.log(pseudo_count + q[:-1])))
     return numerators - gammaln(q + 1) - beta * xlogy(q, q)
 
 
@@ -93,8 +93,8 @@ def log_weights(ensemble, pull, beta):
 def _coefficient(ensemble, beta):
     q = np.arange(ensemble.n + 1)
     product = None
-    for pull, size in zip(*ensemble.urn()[:2], strict=True):
-        series = _power(np.array([log_weights(ensemble, pull, beta), xlogy(q, q), 0 * q]), int(size))
+    for pseudo_count, size in zip(*ensemble.urn()[:2], strict=True):
+        series = _power(np.array([log_weights(ensemble, pseudo_count, beta), xlogy(q, q), 0 * q]), int(size))
         product = series if product is None else _multiply(product, series)
     return product[:, -1]
 

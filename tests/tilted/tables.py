@@ -1,4 +1,4 @@
-"""Small occupancy tables, and their exact law. A table is written as sorted (class, count) pairs."""
+"""Small occupancy tables, and their exact distribution. A table is written as sorted (class, count) pairs."""
 
 import math
 from collections import Counter, defaultdict
@@ -8,13 +8,13 @@ import numpy as np
 from tests.naive import tilted as naive
 
 
-def table_law(ensemble, beta, relevance_tilt):
+def table_distribution(ensemble, beta, relevance_tilt):
     sizes = ensemble.urn().sizes
-    groups, law = np.repeat(range(len(sizes)), sizes).tolist(), defaultdict(float)
+    groups, distribution = np.repeat(range(len(sizes)), sizes).tolist(), defaultdict(float)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
         bias = math.exp(relevance_tilt * ensemble.n * naive.entropies(counts)[1])
-        law[tuple(sorted(zip(groups, counts, strict=True)))] += weight * bias
-    return law
+        distribution[tuple(sorted(zip(groups, counts, strict=True)))] += weight * bias
+    return distribution
 
 
 def as_table(pairs):

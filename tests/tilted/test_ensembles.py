@@ -21,22 +21,22 @@ SMALL = [
 @pytest.mark.parametrize("ensemble", SMALL)
 @pytest.mark.parametrize("beta", [-0.7, 0.4])
 def test_solved_and_sampled_as_a_sum_over_sequences(ensemble, beta):
-    law = naive.sequence_sum(ensemble, beta)
+    distribution = naive.sequence_sum(ensemble, beta)
     weights, (resolution, relevance) = (
-        np.array(list(law.values())),
-        np.transpose([*map(naive.entropies, law)]),
+        np.array(list(distribution.values())),
+        np.transpose([*map(naive.entropies, distribution)]),
     )
-    chance = weights / weights.sum()
+    probability = weights / weights.sum()
     exact = {
-        "resolution": chance @ resolution,
-        "resolution_var": chance @ (resolution - chance @ resolution) ** 2,
+        "resolution": probability @ resolution,
+        "resolution_var": probability @ (resolution - probability @ resolution) ** 2,
     }
     solved = tilted.exact(ensemble, beta)
     for name, value in (exact | {"log_z": math.log(weights.sum())}).items():
         assert solved[name].item() == within(value, 1e-10)
     for method in ("auto", "metropolis"):
         means = tilted.summarize(tilted.sample(ensemble, beta, draws=2000, method=method, rng=0))
-        for name, value in (exact | {"relevance": chance @ relevance}).items():
+        for name, value in (exact | {"relevance": probability @ relevance}).items():
             assert abs(means[name] - value) < 5 * means[f"{name}_error"]
 
 
@@ -46,8 +46,8 @@ def test_many_states_with_a_small_prior_follow_ewens_law():
         ways = math.prod(
             k**m * math.factorial(m) for k, m in zip(profile.k.tolist(), profile.m.tolist(), strict=True)
         )
-        chance = math.factorial(n) * concentration**profile.n_observed / ways
-        total += chance / np.prod(concentration + np.arange(n)) * math.exp(beta * n * profile.resolution)
+        probability = math.factorial(n) * concentration**profile.n_observed / ways
+        total += probability / np.prod(concentration + np.arange(n)) * math.exp(beta * n * profile.resolution)
     process = tilted.Dirichlet(n, 10**12, concentration / 10**12)
     assert tilted.exact(process, beta).log_z.item() == within(math.log(total), 1e-9)
 
@@ -60,7 +60,7 @@ def test_known_probabilities_tend_to_their_escort_distribution():
     )
 
 
-def test_the_same_law_is_the_same_ensemble():
+def test_the_same_distribution_is_the_same_ensemble():
     assert tilted.Multinomial(9, [2, 1, 1, 0]) == tilted.Multinomial(9, [0.25, 0.5], [2, 1])
     assert tilted.Dirichlet(9, 2, [3, 3]) == tilted.Dirichlet(9, 2, 3) != tilted.Dirichlet(9, 2, [3, 1])
 

@@ -30,7 +30,7 @@ class Loaded(Ensemble):
     n_states: int
 
     def urn(self):
-        return Urn(pulls=np.array([3.0, 1.0]), sizes=np.array([1, self.n_states - 1]))
+        return Urn(pseudo_counts=np.array([3.0, 1.0]), sizes=np.array([1, self.n_states - 1]))
 
 
 def test_a_new_ensemble_is_one_class(shell, monkeypatch):

@@ -33,9 +33,11 @@ def test_deep_in_the_collapsed_phase(ensemble, beta, seeds):
         summary = assert_honest(draws, "resolution", exact.resolution.item())
         # Honest, and not by being vague: the error is that of a few thousand independent draws.
         assert summary.resolution_error.item() ** 2 < exact.resolution_var.item() / 2000
-    law = tilted.largest_count_law(ensemble, beta)
-    assert law.probability.sum() == pytest.approx(1, abs=1e-9)
-    assert (law.probability * law.resolution).sum() == pytest.approx(exact.resolution.item(), rel=1e-6)
+    distribution = tilted.largest_count_law(ensemble, beta)
+    assert distribution.probability.sum() == pytest.approx(1, abs=1e-9)
+    assert (distribution.probability * distribution.resolution).sum() == pytest.approx(
+        exact.resolution.item(), rel=1e-6
+    )
 
 
 def test_the_value_deep_in_the_collapsed_phase():
@@ -91,7 +93,7 @@ def test_m_k_allows_for_a_phase_too_rare_to_be_visited():
         assert (abs(found.m_k - precise.m_k) < 5 * np.hypot(found.m_k_error, precise.m_k_error)).all()
 
 
-def test_many_states_with_broad_laws():
+def test_many_states_with_broad_distributions():
     """No one absorber can take up the scatter of their total, so the proposal is made of blocks."""
     ensemble = tilted.Predictive(Profile.uniform(6000, 500, rng=0), n_states=500)
     beta = [0.02, tilted.transition(ensemble).beta]
@@ -101,13 +103,18 @@ def test_many_states_with_broad_laws():
 
 @pytest.mark.parametrize("ensemble", [counted([3, 1, 1], n_states=5, prior=0.3, n=5), tilted.NML(6, 3)])
 def test_the_literal_sum_equals_a_sum_over_sequences(ensemble):
-    law = naive.sequence_sum(ensemble, -0.3)
-    counts, chance = np.array(list(law)), np.array(list(law.values())) / sum(law.values())
+    distribution = naive.sequence_sum(ensemble, -0.3)
+    counts, probability = (
+        np.array(list(distribution)),
+        np.array(list(distribution.values())) / sum(distribution.values()),
+    )
     found = literal_means(ensemble, -0.3)
-    assert found["relevance"] == pytest.approx(chance @ [naive.entropies(row)[1] for row in law], rel=1e-12)
-    assert found["largest"] == pytest.approx(chance @ counts.max(axis=1), rel=1e-12)
+    assert found["relevance"] == pytest.approx(
+        probability @ [naive.entropies(row)[1] for row in distribution], rel=1e-12
+    )
+    assert found["largest"] == pytest.approx(probability @ counts.max(axis=1), rel=1e-12)
     assert found["m_k"] == pytest.approx(
-        [chance @ (counts == k).sum(axis=1) for k in range(1, ensemble.n + 1)]
+        [probability @ (counts == k).sum(axis=1) for k in range(1, ensemble.n + 1)]
     )
 
 

@@ -67,11 +67,11 @@ def test_each_integral_is_within_its_stated_error_of_the_series(ensemble, beta):
 @pytest.mark.parametrize("n", [10**6, 10**8])
 def test_a_coin_equals_the_binomial_sum(n):
     heads = np.arange(0.3 * n - 10 * n**0.5, 0.3 * n + 10 * n**0.5).round()
-    chance, resolution = softmax(binom.logpmf(heads, n, 0.3)), entr(heads / n) + entr(1 - heads / n)
+    probability, resolution = softmax(binom.logpmf(heads, n, 0.3)), entr(heads / n) + entr(1 - heads / n)
     solved = tilted.exact(tilted.Multinomial(n, [3, 7]), 0)
-    assert solved.resolution.item() == within(chance @ resolution, 1e-9)
+    assert solved.resolution.item() == within(probability @ resolution, 1e-9)
     assert solved.resolution_var.item() == pytest.approx(
-        chance @ (resolution - chance @ resolution) ** 2, rel=1e-5
+        probability @ (resolution - probability @ resolution) ** 2, rel=1e-5
     )
 
 
@@ -86,11 +86,11 @@ def test_few_states_with_many_points_follow_the_recursion_of_the_complexity(n, s
     assert tilted.stochastic_complexity(tilted.NML(n, states)) == pytest.approx(logs[-1], abs=1e-6)
 
 
-def test_the_law_of_the_largest_count_and_the_rate_function_at_a_hundred_million():
+def test_the_distribution_of_the_largest_count_and_the_rate_function_at_a_hundred_million():
     case = next(case for case in LARGE if case["n"] == 10**8)
-    law = tilted.largest_count_law(large(case), case["beta_c"], bins=10)
-    assert law.probability.values[[0, -1]] == pytest.approx([0.5, 0.5], abs=1e-3)
-    assert law.probability_error.sum() < 1e-4
+    distribution = tilted.largest_count_law(large(case), case["beta_c"], bins=10)
+    assert distribution.probability.values[[0, -1]] == pytest.approx([0.5, 0.5], abs=1e-3)
+    assert distribution.probability_error.sum() < 1e-4
     curve = tilted.rate_function(large(case), [case["beta_c"], 0])
     assert curve.envelope.values.tolist() == [True, False]
 
@@ -122,13 +122,13 @@ def test_the_sampler_agrees_where_it_draws_counts_in_blocks(ensemble, beta):
         assert abs(means[name] - exact[name]) < 5 * means[f"{name}_error"]
 
 
-def test_counts_drawn_in_blocks_follow_their_law():
-    """With a flat prior on two states, the first holds any count with the same chance until it is tilted."""
+def test_counts_drawn_in_blocks_follow_their_distribution():
+    """With a flat prior on two states, the first holds any count with the same probability until it is tilted."""
     n, beta = 10**6, 3e-5
     q = np.arange(n + 1)
-    chances = softmax(-beta * (xlogy(q, q) + xlogy(n - q, n - q)))
+    probabilities = softmax(-beta * (xlogy(q, q) + xlogy(n - q, n - q)))
     largest = tilted.sample(tilted.Dirichlet(n, 2), beta, draws=25_000, thin=10, rng=0).largest.values.ravel()
-    assert_follows(largest // 1000, dict(enumerate(np.bincount(np.maximum(q, n - q) // 1000, chances))))
+    assert_follows(largest // 1000, dict(enumerate(np.bincount(np.maximum(q, n - q) // 1000, probabilities))))
 
 
 @given(
@@ -141,7 +141,7 @@ def test_counts_drawn_in_blocks_follow_their_law():
 )
 def test_a_sum_over_nodes_equals_the_sum_over_counts(ensemble, beta, flat_at, frequency):
     q, weights = np.arange(ensemble.n + 1), weights_of(ensemble, beta)
-    logs = naive.log_weights(ensemble, weights.pulls[0], beta)
+    logs = naive.log_weights(ensemble, weights.pseudo_counts[0], beta)
     theta = logs[flat_at - 1] - logs[flat_at]
     logs += theta * q
     found, grain = nodes.empty_nodes(weights), nodes.Grain(40.0, float(frequency), 64, nodes.MOST_CHANGE)

@@ -19,7 +19,7 @@ from mcrel.tilted.relevance import chain as relevance_chain
 from mcrel.tilted.relevance.chain import RELEVANCE_MOVES, RelevanceChain
 from tests.common import assert_follows, within
 from tests.naive import tilted as naive
-from tests.tilted.tables import as_pairs, as_table, table_law
+from tests.tilted.tables import as_pairs, as_table, table_distribution
 
 TINY = pytest.mark.parametrize(
     ("ensemble", "beta"),
@@ -40,12 +40,12 @@ TINY = pytest.mark.parametrize(
     + [(RelevanceChain, 0.3, move) for move in RELEVANCE_MOVES],
     ids=lambda value: getattr(value, "__name__", None),
 )
-def test_a_move_keeps_the_exact_law(ensemble, beta, chain, relevance_tilt, tested, monkeypatch):
+def test_a_move_keeps_the_exact_distribution(ensemble, beta, chain, relevance_tilt, tested, monkeypatch):
     """Tables drawn from it still follow it after a few moves. Every move of both lists must pass."""
     monkeypatch.setattr(relevance_chain, "stages_of", lambda *_: None)  # or one class would need no moves
-    law, rng = table_law(ensemble, beta, relevance_tilt), np.random.default_rng(1)
-    tables, chances = list(law), np.array(list(law.values()))
-    before = [tables[i] for i in rng.choice(len(tables), 5000, p=chances / chances.sum())]
+    distribution, rng = table_distribution(ensemble, beta, relevance_tilt), np.random.default_rng(1)
+    tables, probabilities = list(distribution), np.array(list(distribution.values()))
+    before = [tables[i] for i in rng.choice(len(tables), 5000, p=probabilities / probabilities.sum())]
 
     point = chain.set_up_type(ensemble, beta, relevance_tilt)
     period = 1 if tested.is_compiled else 4
@@ -57,7 +57,7 @@ def test_a_move_keeps_the_exact_law(ensemble, beta, chain, relevance_tilt, teste
         start = state._replace(sample=state.sample._replace(table=as_table(pairs)))
         after.append(as_pairs(advance_table(point, every, start, iterations, recorder).table))
     assert sum(old != new for old, new in zip(before, after, strict=True)) > 100
-    assert_follows(after, law)
+    assert_follows(after, distribution)
     attempts = [4 // period * len(before) * (move is tested) for move in point.move_types]
     if tested.name == "worm":  # each of its steps is an offer
         assert np.minimum(state.offers.offered, 4 * len(before)).tolist() == attempts
@@ -73,7 +73,7 @@ def one_bundle_a_state(weights, *_):
 
 @TINY
 @pytest.mark.parametrize("method", ["auto", "conditional", "bundles", "metropolis"])
-def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monkeypatch):
+def test_a_chain_draws_profiles_from_the_exact_distribution(ensemble, beta, method, monkeypatch):
     monkeypatch.setattr(table_chain, "set_up", lru_cache(table_chain.set_up.__wrapped__))
     if method == "conditional":
         method, find = "auto", absorber._find_absorber
@@ -83,20 +83,20 @@ def test_a_chain_draws_profiles_from_the_exact_law(ensemble, beta, method, monke
     if method == "bundles":
         method = "auto"
         monkeypatch.setattr(mixture, "_bundles_if_cheaper", one_bundle_a_state)
-    law, m_k = defaultdict(float), np.zeros(ensemble.n + 1)
+    distribution, m_k = defaultdict(float), np.zeros(ensemble.n + 1)
     for counts, weight in naive.sequence_sum(ensemble, beta).items():
         resolution, relevance = np.round(naive.entropies(counts), 8)
-        law[resolution, relevance, max(counts), np.count_nonzero(counts)] += weight
+        distribution[resolution, relevance, max(counts), np.count_nonzero(counts)] += weight
         m_k += weight * np.bincount(counts, minlength=len(m_k))
     draws = tilted.sample(ensemble, beta, draws=2000, chains=20, thin=60, method=method, rng=1).squeeze()
     columns = [
         draws[name].values.ravel().round(8) for name in ("resolution", "relevance", "largest", "n_observed")
     ]
-    assert_follows(zip(*columns, strict=True), law)
-    assert (abs(draws.m_k - m_k[1:] / sum(law.values())) <= 5 * draws.m_k_error + 1e-4).all()
+    assert_follows(zip(*columns, strict=True), distribution)
+    assert (abs(draws.m_k - m_k[1:] / sum(distribution.values())) <= 5 * draws.m_k_error + 1e-4).all()
 
 
-def test_the_acceptance_of_transfers_is_their_exact_chance():
+def test_the_acceptance_of_transfers_is_their_exact_probability():
     """Under the NML code on two states, [2, 0] has the weight 1 and each order of [1, 1] the weight 1/4."""
     moves_from_pair, moves_from_split = 1 / 2 * 1 / 4, 1 / 2
     exact = (2 * moves_from_pair + 2 / 4 * moves_from_split) / (2 + 2 / 4)

@@ -20,7 +20,7 @@ from mcrel.tilted.solver.curve import plane_recipe
 from tests.common import assert_follows
 from tests.jobs.runs import assert_same_result, carry_on
 from tests.tilted.cases import EVERY_ROW, NAMES
-from tests.tilted.tables import as_pairs, table_law
+from tests.tilted.tables import as_pairs, table_distribution
 
 SIZES = st.tuples(st.integers(1, 150), st.sampled_from([1, 2, 3, 7, 40, 1000, 10**12]))
 ENSEMBLES = st.one_of(
@@ -117,7 +117,7 @@ def test_exact_draws_follow_the_exact_distribution(ensemble, beta, relevance_til
     )
     drawn = [as_pairs(table[:, : draw_table(stages, table, words)]) for _ in range(20_000)]
     assert len(Counter(drawn)) > 2
-    assert_follows(drawn, table_law(ensemble, beta, relevance_tilt))
+    assert_follows(drawn, table_distribution(ensemble, beta, relevance_tilt))
 
 
 @EVERY_ROW

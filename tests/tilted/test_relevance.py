@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import logsumexp
 
 import mcrel
-from benchmarks.truth.literal import literal_law
+from benchmarks.truth.literal import literal_distribution
 from benchmarks.truth.profile_sums import exact_values
 from benchmarks.truth.relevance import NEGATIVE, Split, judge_relevance_point
 from mcrel import InputError, Profile, ReliabilityWarning, tilted
@@ -19,7 +19,7 @@ from mcrel.core.streams import stream
 from mcrel.tilted.mcmc.sampling import sampling_recipe
 from mcrel.tilted.relevance import chain as relevance_chain
 from mcrel.tilted.relevance import evidence
-from mcrel.tilted.relevance.adaptation import Pilot
+from mcrel.tilted.relevance.adaptation import Adaptation
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.phases import Phases
 from mcrel.tilted.relevance.table_weight import tilts_of, untilted_of
@@ -29,7 +29,7 @@ from tests.common import ROOT, assert_follows, reference
 from tests.jobs.runs import assert_same_result, carry_on, write_card
 from tests.naive import tilted as naive
 from tests.tilted.cases import EVERY_ROW, NAMES, untilted
-from tests.tilted.tables import as_pairs, as_table, table_law
+from tests.tilted.tables import as_pairs, as_table, table_distribution
 
 SEVERAL_CLASSES = tilted.Predictive(Profile.from_counts([4, 2, 1]), n_states=4, n=8)
 TINY = pytest.mark.parametrize(
@@ -43,13 +43,13 @@ TINY = pytest.mark.parametrize(
 )
 
 
-def assert_keeps_the_law(move, ensemble, beta, relevance_tilt, tables=5000):
-    law, rng = table_law(ensemble, beta, relevance_tilt), np.random.default_rng(1)
-    listed, chances = list(law), np.array(list(law.values()))
-    before = [listed[i] for i in rng.choice(len(listed), tables, p=chances / chances.sum())]
+def assert_keeps_the_distribution(move, ensemble, beta, relevance_tilt, tables=5000):
+    distribution, rng = table_distribution(ensemble, beta, relevance_tilt), np.random.default_rng(1)
+    listed, probabilities = list(distribution), np.array(list(distribution.values()))
+    before = [listed[i] for i in rng.choice(len(listed), tables, p=probabilities / probabilities.sum())]
     after = [as_pairs(move(as_table(pairs))) for pairs in before]
     assert sum(old != new for old, new in zip(before, after, strict=True)) > tables / 10
-    assert_follows(after, law)
+    assert_follows(after, distribution)
 
 
 @TINY
@@ -62,7 +62,7 @@ def assert_keeps_the_law(move, ensemble, beta, relevance_tilt, tables=5000):
         (0.0, 1.0, 1.0, Wall(2, True)),
     ],
 )
-def test_any_worm_keeps_the_exact_law(ensemble, beta, relevance_tilt, theta, width, visits, wall):
+def test_any_worm_keeps_the_exact_distribution(ensemble, beta, relevance_tilt, theta, width, visits, wall):
     annealer, words = Annealer(untilted_of(ensemble), []), stream(1, "worm")
     worm = Worm(tilts_of(beta, relevance_tilt), theta, width, 3, visits, wall)
 
@@ -71,26 +71,28 @@ def test_any_worm_keeps_the_exact_law(ensemble, beta, relevance_tilt, theta, wid
         wander(annealer.untilted, worm, annealer.cells, 30, annealer.scratch, words)
         return annealer.table
 
-    assert_keeps_the_law(move, ensemble, beta, relevance_tilt)
+    assert_keeps_the_distribution(move, ensemble, beta, relevance_tilt)
 
 
 @TINY
-def test_an_excursion_between_two_paths_keeps_the_exact_law(ensemble, beta, relevance_tilt):
-    pilot, words = Pilot(ensemble, [0.8, -0.4], stream(1, "pilot")), stream(1, "excursion")
+def test_a_tempered_transition_between_two_schedules_keeps_the_exact_distribution(
+    ensemble, beta, relevance_tilt
+):
+    adaptation, words = Adaptation(ensemble, [0.8, -0.4], stream(1, "pilot")), stream(1, "excursion")
     boundary, tilts = ensemble.n // 2, tilts_of(beta, relevance_tilt)
-    paths = [
-        pilot.lay_path(anchor._replace(tries=2), tilts, Wall(boundary, is_floor))
-        for anchor, is_floor in zip(pilot.anchors, (False, True), strict=True)
+    schedules = [
+        adaptation.lay_schedule(reference._replace(tries=2), tilts, Wall(boundary, is_floor))
+        for reference, is_floor in zip(adaptation.references, (False, True), strict=True)
     ]
-    phases = Phases(paths, boundary, None, 1)
+    phases = Phases(schedules, boundary, None, 1)
 
     def move(table):
         for _ in range(3):
-            offered = tempered_transition(pilot, phases, table, words, None)
+            offered = tempered_transition(adaptation, phases, table, words, None)
             table = table if offered is None else offered
         return table
 
-    assert_keeps_the_law(move, ensemble, beta, relevance_tilt, 1200)
+    assert_keeps_the_distribution(move, ensemble, beta, relevance_tilt, 1200)
 
 
 def summary_of(ensemble, beta, relevance_tilt, draws=2500, **options):
@@ -147,8 +149,8 @@ def test_a_point_beside_the_line_agrees_with_reweighted_draws_of_no_tilt():
     [(-0.17458, status.REASONS[status.OFF_REWEIGHTED]), (-0.178, status.REASONS[status.TOO_LIGHT])],
 )
 def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reason):
-    def with_the_fluid_alone(pilot, tilts):
-        return phases_at(Pilot(NEAR_LINE[0], [-0.1], stream(0, "survey")), tilts)
+    def with_the_fluid_alone(adaptation, tilts):
+        return phases_at(Adaptation(NEAR_LINE[0], [-0.1], stream(0, "survey")), tilts)
 
     phases_at = relevance_chain.phases_at
     monkeypatch.setattr(relevance_chain, "phases_at", with_the_fluid_alone)
@@ -191,10 +193,10 @@ def test_cheap_points_do_not_wait_for_dear_ones(shell, monkeypatch):
 
 @pytest.mark.parametrize("ensemble", [SEVERAL_CLASSES, tilted.NML(7, 4)])
 def test_the_judge_and_the_papers_chain_agree_with_a_sum_over_sequences(ensemble):
-    law = naive.sequence_sum(ensemble, -0.2)
-    entropies = np.array([naive.entropies(counts) for counts in law])
-    chances = np.array(list(law.values())) * np.exp(0.7 * ensemble.n * entropies[:, 1])
-    exact = dict(zip(NAMES[1:], chances @ entropies / chances.sum(), strict=True))
+    distribution = naive.sequence_sum(ensemble, -0.2)
+    entropies = np.array([naive.entropies(counts) for counts in distribution])
+    probabilities = np.array(list(distribution.values())) * np.exp(0.7 * ensemble.n * entropies[:, 1])
+    exact = dict(zip(NAMES[1:], probabilities @ entropies / probabilities.sum(), strict=True))
     judged = exact_values(ensemble, -0.2, 0.7)
     assert {name: judged[name] for name in exact} == pytest.approx(exact, rel=1e-10)
     assert_meets(summary_of(ensemble, -0.2, 0.7, draws=4000, method="metropolis"), exact)
@@ -283,7 +285,7 @@ def test_reference_tails(case):
 )
 def test_tails_with_several_classes_are_right_or_marked(side, sign, thresholds):
     ensemble = tilted.Predictive(Profile.from_counts([5, 2, 1, 1]), n_states=8, n=24)
-    counts, logs = literal_law(ensemble, 0)
+    counts, logs = literal_distribution(ensemble, 0)
     ties = (counts[:, :, None] == counts[:, None, :]).sum(axis=2)
     relevances = (counts * np.log(24 / np.maximum(counts * ties, 1))).sum(axis=1) / 24
     exact = np.array([logsumexp(logs[sign * (relevances - h) > -1e-12]) for h in thresholds])

@@ -114,8 +114,8 @@ def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
 def test_errors_allow_for_a_phase_too_rare_to_be_visited():
     """The collapsed phase has a weight near 10^-4, and moves the mean of the largest count by ten plain errors."""
     ensemble, beta = tilted.Predictive(Profile([1], [6000])), -0.224026
-    law = tilted.largest_count_law(ensemble, beta, bins=10**4).probability.squeeze()
-    exact = (law * law.largest).sum().item()
+    distribution = tilted.largest_count_law(ensemble, beta, bins=10**4).probability.squeeze()
+    exact = (distribution * distribution.largest).sum().item()
     for seed in range(10):
         found = tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed))
         assert abs(found.largest.item() - exact) < 4 * found.largest_error.item()

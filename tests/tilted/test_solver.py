@@ -90,27 +90,28 @@ def test_stochastic_complexity(case):
 
 
 @pytest.mark.parametrize("ensemble", [counted([4, 2, 1], n_states=4), tilted.NML(7, 3)])
-def test_law_of_the_largest_count(ensemble):
+def test_distribution_of_the_largest_count(ensemble):
     expected = defaultdict(float)
     for counts, weight in naive.sequence_sum(ensemble, -0.4).items():
         expected[max(counts)] += weight
-    law = tilted.largest_count_law(ensemble, -0.4)
-    assert law.largest.values.tolist() == sorted(expected)
-    assert law.probability.values == pytest.approx(
+    distribution = tilted.largest_count_law(ensemble, -0.4)
+    assert distribution.largest.values.tolist() == sorted(expected)
+    assert distribution.probability.values == pytest.approx(
         [expected[k] / sum(expected.values()) for k in sorted(expected)]
     )
 
 
-def test_the_binned_law_holds_both_phases_in_the_samplers_proportion():
+def test_the_binned_distribution_holds_both_phases_in_the_samplers_proportion():
     ensemble, beta = KNOWN["uniform-1338-1.0"][0], -0.28038
-    law = tilted.largest_count_law(ensemble, beta)
-    assert law.probability.sum() == within(1, 1e-9)
-    assert (law.probability * law.resolution).sum() == within(
+    distribution = tilted.largest_count_law(ensemble, beta)
+    assert distribution.probability.sum() == within(1, 1e-9)
+    assert (distribution.probability * distribution.resolution).sum() == within(
         tilted.exact(ensemble, beta).resolution.item(), 1e-9
     )
     largest = tilted.sample(ensemble, beta, draws=1000, thin=10, rng=0).largest.values.ravel()
     assert_follows(
-        np.searchsorted(law.largest, largest, "right") - 1, dict(enumerate(law.probability.values))
+        np.searchsorted(distribution.largest, largest, "right") - 1,
+        dict(enumerate(distribution.probability.values)),
     )
 
 

@@ -32,7 +32,7 @@ def test_the_least_cost_is_that_of_a_general_optimiser_from_any_start(seed, n_sp
 
 @pytest.mark.parametrize("beta", [-0.3, 0.6])
 @pytest.mark.parametrize("move", [moves.gift, lambda code, sample, words: moves.leap(code, sample, 3, words)])
-def test_a_move_keeps_the_exact_law(move, beta):
+def test_a_move_keeps_the_exact_distribution(move, beta):
     ensemble, rng, words = tilted.SpinNML(7, 2, 1), np.random.default_rng(0), stream(0, "move")
     listed = np.array([counts for counts in np.ndindex(8, 8, 8, 8) if sum(counts) == 7])
     costs = np.array([naive.least_cost(counts, ensemble.masks) for counts in listed])

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import entr, logsumexp
 from scipy.stats import binom
 
-from benchmarks.truth.literal import literal_law
+from benchmarks.truth.literal import literal_distribution
 from benchmarks.truth.tails import judge_tail
 from mcrel import InputError, ReliabilityWarning, tilted
 from tests.common import reference
@@ -34,10 +34,12 @@ def test_reference_rows(case):
 )
 @pytest.mark.parametrize(("side", "sign"), [("below", -1), ("above", 1)])
 def test_every_possible_threshold_counts_as_reached(ensemble, side, sign):
-    law = naive.sequence_sum(ensemble, 0)
-    values = np.array([naive.entropies(counts)[0] for counts in law])
-    chances, thresholds = np.array(list(law.values())), np.unique(values)
-    exact = [math.log(chances[sign * (values - h) > -1e-12].sum() / chances.sum()) for h in thresholds]
+    distribution = naive.sequence_sum(ensemble, 0)
+    values = np.array([naive.entropies(counts)[0] for counts in distribution])
+    probabilities, thresholds = np.array(list(distribution.values())), np.unique(values)
+    exact = [
+        math.log(probabilities[sign * (values - h) > -1e-12].sum() / probabilities.sum()) for h in thresholds
+    ]
     assert_agrees(tilted.tail(ensemble, resolution=thresholds, side=side, rng=0), exact)
 
 
@@ -52,9 +54,9 @@ def test_every_possible_threshold_counts_as_reached(ensemble, side, sign):
     ],
 )
 def test_an_event_that_no_tilt_makes_typical_even_at_a_fixed_largest_count(ensemble, side, threshold):
-    counts, log_chances = literal_law(ensemble, 0)
+    counts, log_probabilities = literal_distribution(ensemble, 0)
     is_below = entr(counts / ensemble.n).sum(axis=1) <= threshold
-    exact = logsumexp(log_chances[is_below == (side == "below")])
+    exact = logsumexp(log_probabilities[is_below == (side == "below")])
     assert_agrees(tilted.tail(ensemble, resolution=threshold, side=side, rng=0), exact)
 
 

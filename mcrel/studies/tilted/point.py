@@ -39,8 +39,10 @@ def chosen(tree: xr.DataTree | xr.Dataset, point: Mapping[str, Any], path: Path 
         resolution_exact=summary.resolution_exact.isel(place)
     )
     if found.resolution_exact.notnull() and not found.coords.get("relevance_tilt", 0):
-        law = tilted.largest_count_law(_ensemble_of(tree, place["ensemble"]), float(found.beta), bins=_BINS)
-        found["law_of_largest"] = law.probability.rename(largest="first_count")
+        distribution = tilted.largest_count_law(
+            _ensemble_of(tree, place["ensemble"]), float(found.beta), bins=_BINS
+        )
+        found["law_of_largest"] = distribution.probability.rename(largest="first_count")
     return found
 
 

@@ -61,16 +61,16 @@ def figure(point: xr.Dataset, canvas: Canvas) -> None:
     _draw_largest(canvas, largest, _finite(drawn.largest), point.get("law_of_largest"))
 
 
-def _draw_largest(canvas: Canvas, panel: Axes, drawn: np.ndarray, law: xr.DataArray | None) -> None:
-    """The exact law shows a phase that no chain has found."""
+def _draw_largest(canvas: Canvas, panel: Axes, drawn: np.ndarray, distribution: xr.DataArray | None) -> None:
+    """The exact distribution shows a phase that no chain has found."""
     width = -(-(np.ptp(drawn) + 1) // _MOST_BINS)
     edges = np.arange(drawn.min(), drawn.max() + width + 1, width)
-    if law is not None:
-        starts = law.first_count.values
+    if distribution is not None:
+        starts = distribution.first_count.values
         edges = np.append(
             starts, 2 * starts[-1] - starts[-2] if len(starts) > 1 else max(drawn.max(), starts[0]) + 1
         )
-        canvas.key(panel.stairs(law, edges - 0.5, zorder=3, **_EXACT), "exact", panel)
+        canvas.key(panel.stairs(distribution, edges - 0.5, zorder=3, **_EXACT), "exact", panel)
         edges = np.union1d(edges, [min(drawn.min(), edges[0]), max(drawn.max() + 1, edges[-1])])
     bars = _draw_shares(panel, drawn, edges - 0.5, color=style.GREY, fill=True, alpha=0.5)
     canvas.series(bars, "all chains", panel)

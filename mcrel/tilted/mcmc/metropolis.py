@@ -12,7 +12,7 @@ from mcrel.core.streams import Stream
 from mcrel.engine.tasks import FLOAT_BYTES
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import x_log_x
-from mcrel.tilted.mcmc.observables import Target, observe, target_for
+from mcrel.tilted.mcmc.observables import ChainTarget, observe, target_for
 from mcrel.tilted.mcmc.recorder import Iterations, Offers, Recorder, kept_as, record
 from mcrel.tilted.mcmc.table import COUNT, GROUP, ROWS, STATES, append, drop_empty_columns, starting_table
 from mcrel.tilted.mcmc.task import Chain, ChainState
@@ -118,7 +118,7 @@ def _accepts(sequence: _Sequence, donor: int, taker: int, ratio: float, stream: 
 
 @hot_kernel
 def _sweep(
-    target: Target,
+    target: ChainTarget,
     sequence: _Sequence,
     stream: Stream,
     iterations: Iterations,

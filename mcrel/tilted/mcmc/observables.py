@@ -24,7 +24,7 @@ _USABLE_BITS = 61  # correctness: of a signed 64-bit sum, with room to spare
 _kept_by_thread = threading.local()
 
 
-class Pooled(NamedTuple):
+class PooledProfile(NamedTuple):
     """A sample of n points without its classes: m[i] states hold k[i] > 0 points each. The order is arbitrary."""
 
     n: int
@@ -34,14 +34,14 @@ class Pooled(NamedTuple):
 
 
 class Observable(NamedTuple):
-    measure: Callable[[Pooled], float]  # a kernel
+    measure: Callable[[PooledProfile], float]  # a kernel
     dtype: str
     span: Callable[[int], float]  # how far apart two of its values can be, given n
     attributes: dict[str, str]  # in the file: `long_name` and `units`
 
 
 @inline
-def _resolution(sample: Pooled) -> float:
+def _resolution(sample: PooledProfile) -> float:
     scale = 1 / sample.unit
     total = int(x_log_x(sample.n) * scale)
     for level in range(len(sample.k)):
@@ -50,7 +50,7 @@ def _resolution(sample: Pooled) -> float:
 
 
 @inline
-def _relevance(sample: Pooled) -> float:
+def _relevance(sample: PooledProfile) -> float:
     scale = 1 / sample.unit
     total = int(x_log_x(sample.n) * scale)
     for level in range(len(sample.k)):
@@ -59,7 +59,7 @@ def _relevance(sample: Pooled) -> float:
 
 
 @inline
-def _largest(sample: Pooled) -> float:
+def _largest(sample: PooledProfile) -> float:
     largest = 0
     for level in range(len(sample.k)):
         largest = max(largest, sample.k[level])
@@ -67,7 +67,7 @@ def _largest(sample: Pooled) -> float:
 
 
 @inline
-def _n_observed(sample: Pooled) -> float:
+def _n_observed(sample: PooledProfile) -> float:
     states = 0
     for level in range(len(sample.m)):
         states += sample.m[level]
@@ -92,7 +92,7 @@ class Gauge(NamedTuple):
     """Working memory for `observe`."""
 
     histogram: NDArray[np.int32]  # states by count; all zero between observations
-    pooled: Pooled  # with room for any sample
+    pooled: PooledProfile  # with room for any sample
 
 
 def blank_observation(n: int) -> Observation:
@@ -110,12 +110,14 @@ def gauge_for(n: int) -> Gauge:
     # A large histogram is slow to touch for the first time, so the steps of a chain share one.
     if len(getattr(_kept_by_thread, "histogram", ())) != n + 1:
         _kept_by_thread.histogram = np.zeros(n + 1, np.int32)
-    return Gauge(_kept_by_thread.histogram, Pooled(n, k, m, unit))
+    return Gauge(_kept_by_thread.histogram, PooledProfile(n, k, m, unit))
 
 
-def _measuring(measure: Callable[[Pooled], float]) -> Callable[[tuple[Pooled, Floats], int], int]:
+def _measuring(
+    measure: Callable[[PooledProfile], float],
+) -> Callable[[tuple[PooledProfile, Floats], int], int]:
     @inline_closure
-    def into(shared: tuple[Pooled, Floats], place: int) -> int:
+    def into(shared: tuple[PooledProfile, Floats], place: int) -> int:
         sample, values = shared
         values[place] = measure(sample)
         return place + 1
@@ -142,11 +144,11 @@ def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
     for level in range(levels):
         m[level], histogram[np.uint64(k[level])] = histogram[np.uint64(k[level])], 0
         seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]
-    _measure_all((Pooled(n, k[:levels], m[:levels], unit), seen.values), 0)
+    _measure_all((PooledProfile(n, k[:levels], m[:levels], unit), seen.values), 0)
     return levels
 
 
-class Target(NamedTuple):
+class ChainTarget(NamedTuple):
     """What a chain samples: a product of weights over the states, times a bias on their pooled profile."""
 
     weights: Weights
@@ -154,14 +156,14 @@ class Target(NamedTuple):
     is_biased: bool
 
 
-def target_for(ensemble: Ensemble, beta: float, relevance_tilt: float) -> Target:
+def target_for(ensemble: Ensemble, beta: float, relevance_tilt: float) -> ChainTarget:
     """A tilt of the resolution needs no bias, as it is in the weights."""
     bias = np.array([ensemble.n * float(relevance_tilt) * (name == "relevance") for name in OBSERVABLES])
-    return Target(weights_of(ensemble, beta), bias, relevance_tilt != 0)
+    return ChainTarget(weights_of(ensemble, beta), bias, relevance_tilt != 0)
 
 
 @inline
-def log_bias_ratio(target: Target, there: Observation, here: Observation) -> float:
+def log_bias_ratio(target: ChainTarget, there: Observation, here: Observation) -> float:
     total = 0.0
     for i in range(len(target.bias)):
         total += target.bias[i] * (there.values[i] - here.values[i])

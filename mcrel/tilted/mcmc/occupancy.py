@@ -50,7 +50,7 @@ def add_draw(sums: Occupancy, drawn: Integers, number: int) -> None:
 def mean_profile(n: int, states: Sequence[Arrays], draws: Sequence[int]) -> tuple[Floats, Floats]:
     """The mean m_k in each bin of k, and its standard error.
 
-    Batches, the scatter of the chains and the jumps towards rare phases each measure the variance of a draw.
+    Batches, the scatter of the chains and the proposals towards rare phases each measure the variance of a draw.
     Each can miss something, so the largest is taken.
     """
     widths = np.diff(bin_edges(n))

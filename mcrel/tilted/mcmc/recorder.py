@@ -10,9 +10,9 @@ from mcrel.jit import hot_kernel, inline
 from mcrel.tilted.drawn_profiles import note_levels
 from mcrel.tilted.mcmc.observables import (
     OBSERVABLES,
+    ChainTarget,
     Gauge,
     Observation,
-    Target,
     blank_observation,
     gauge_for,
     most_levels,
@@ -82,7 +82,7 @@ def keep_draw(table: Integers, size: int, recorder: Recorder, number: int) -> No
 
 @hot_kernel
 def record(
-    target: Target,
+    target: ChainTarget,
     table: Integers,
     size: int,
     spare: Integers,

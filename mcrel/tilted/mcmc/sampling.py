@@ -38,7 +38,7 @@ _METHODS: dict[str, tuple[type[Chain], type[Chain]]] = {
     "metropolis": (metropolis.MetropolisChain, metropolis.MetropolisChain),
 }
 # These bear only on a warning. Chains plainly disagree if R-hat passes the first plus the second over their draws.
-_STUCK_RHAT, _RHAT_BY_CHANCE = 1.05, 5
+_STUCK_RHAT, _RHAT_BY_PROBABILITY = 1.05, 5
 
 
 def sample(
@@ -65,7 +65,7 @@ def sample(
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
     draws
@@ -156,7 +156,9 @@ def _at_first_sight(drawn: xr.Dataset) -> xr.Dataset:
     """The status of each point, as far as it can be told without the cost of a summary."""
     over, is_stuck = drawn.resolution.dims[:-2], np.zeros(drawn.resolution.shape[:-2], bool)
     if drawn.sizes["chain"] > 1:
-        is_stuck = classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_CHANCE / drawn.sizes["draw"]
+        is_stuck = (
+            classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_PROBABILITY / drawn.sizes["draw"]
+        )
     flags = {"converged": (over, ~is_stuck), "draws": drawn.sizes["draw"], "deviation": np.nan}
     return as_summary(drawn.drop_dims(["chain", "draw"]), "tilted", over, **flags)
 

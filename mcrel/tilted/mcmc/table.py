@@ -22,8 +22,8 @@ def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     sizes = ensemble.urn().sizes
     groups = np.arange(len(sizes))
     if chain % 2:
-        leader = min(chain // 2 % 2, len(sizes) - 1)
-        share, raised, raised_to = 0, (groups == leader).astype(np.int64), ensemble.n
+        condensate = min(chain // 2 % 2, len(sizes) - 1)
+        share, raised, raised_to = 0, (groups == condensate).astype(np.int64), ensemble.n
     else:
         share, extra = divmod(ensemble.n, ensemble.n_states)
         raised, raised_to = np.clip(extra - (np.cumsum(sizes) - sizes), 0, sizes), share + 1

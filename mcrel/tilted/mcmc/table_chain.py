@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ _iterate_with_moves = iterating(MOVES)
 
 class TableSample(NamedTuple):
     table: Integers
-    importance: Floats  # one number, as in `Position`
+    importance: Floats  # one number: the log importance weight, as in `Position`
     memory: Arrays  # of all the moves
 
 
@@ -70,7 +70,7 @@ _set_up_lookup = threading.Lock()
 @dataclass(frozen=True)
 class TableChain(Chain):
     default_warmup = 200
-    set_up_type: ClassVar[type[SetUp]] = SetUp
+    set_up_type: ClassVar[Any] = SetUp
     moves: ClassVar[list[str]] = [move.name for move in MOVES]
 
     @property
@@ -105,7 +105,7 @@ def advance_table(
     recorder: Recorder,
 ) -> TableSample:
     """Make each move of the point once in `every` so many iterations."""
-    table, importance, memory = state.sample
+    table, log_importance, memory = state.sample
     size, moves = table.shape[1], point.moves()
     tables = np.empty((2, ROWS, max(size, *(move.columns for move in moves))), np.int64)
     tables[0, :, :size] = table
@@ -113,7 +113,7 @@ def advance_table(
     compiled = tuple(own if move.is_compiled else () for move, own in zip(moves, tools, strict=True))
     toolbox = Toolbox(compiled, np.array(every), *state.offers)
     walk = Walk(point.target, tables, state.stream, recorder, iterations.warmup)
-    at = Position(0, size, False, importance.item())
+    at = Position(0, size, False, log_importance.item())
 
     # The compiled loop pauses wherever a move in Python is due. The end of warm-up is such a time for each.
     due = {
@@ -130,4 +130,4 @@ def advance_table(
                 toolbox.offered[place] += offered
                 toolbox.accepted[place] += accepted
         at = point.iterate(toolbox, walk, at, iterations._replace(first=first, stop=stop))
-    return TableSample(tables[at.current, :, : at.size].copy(), np.array([at.importance]), memory)
+    return TableSample(tables[at.current, :, : at.size].copy(), np.array([at.log_importance]), memory)

@@ -1,9 +1,9 @@
 """What a chain learns about samples that are too rare to be drawn, yet different enough to move a mean.
 
-N draws can miss an event whose chance is near 1/N. If it changes an observable by Δ, the mean is then off by
+N draws can miss an event whose probability is near 1/N. If it changes an observable by Δ, the mean is then off by
 Δ/N, however small the scatter of the draws. Two things measure such events without waiting for them:
 
-- A phase can be too rare to visit. Each rejected jump into it shows how likely it is and how different.
+- A phase can be too rare to visit. Each rejected proposal into it shows how likely it is and how different.
 - A probe moves many points between two states of the current sample, only to see what that would change and how
   likely it is. It finds ties of two large counts, and states that are seldom occupied but can hold much.
 
@@ -20,7 +20,14 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.states import Arrays
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.tilted.mcmc.observables import OBSERVABLES, Gauge, Observation, Target, log_bias_ratio, observe
+from mcrel.tilted.mcmc.observables import (
+    OBSERVABLES,
+    ChainTarget,
+    Gauge,
+    Observation,
+    log_bias_ratio,
+    observe,
+)
 from mcrel.tilted.mcmc.table import (
     COUNT,
     GROUP,
@@ -32,24 +39,24 @@ from mcrel.tilted.mcmc.table import (
 )
 from mcrel.tilted.weights import log_weight
 
-# A jump that is accepted more often than this leads somewhere that the chain does visit.
-RARE_JUMP = 0.2
-_DECADES = 16  # of chance; no run is long enough for a rarer event to matter
-# A probe may understate the chance of its kind of event by this factor, as the rest of the sample cannot adapt.
-_CHANCE_MARGIN = 100.0
-# The error allows for this many missed events. Missing six errors' worth then has a chance of e^-12.
+# A proposal that is accepted more often than this leads somewhere that the chain does visit.
+RARE_PROPOSAL = 0.2
+_DECADES = 16  # of probability; no run is long enough for a rarer event to matter
+# A probe may understate the probability of its kind of event by this factor, as the rest of the sample cannot adapt.
+_PROBABILITY_MARGIN = 100.0
+# The error allows for this many missed events. Missing six errors' worth then has a probability of e^-12.
 _MISSED_EVENTS = 2.0
 # The variance that a visit adds counts twice, since a visit lasts more than one draw.
 _DRAWS_A_VISIT = 2.0
-_EITHER = 0.5  # the chance of each of two ways to probe
-# An array of crossings starts with the number of jumps tried, and its sums follow.
+_EITHER = 0.5  # the probability of each of two ways to probe
+# An array of crossings starts with the number of proposals tried, and its sums follow.
 _TRIED, _FIRST_SUM = 0, 1
 
 
 class Unseen(NamedTuple):
-    crossings: Floats  # for each observable, Σ chance · change² over the rare jumps
+    crossings: Floats  # for each observable, Σ probability · change² over the rare proposals
     occupancy_crossings: Floats  # the same for each bin of m_k
-    reach: Floats  # (d, observable): the largest change by a probe whose chance was 10^-d to 10^-(d+1)
+    reach: Floats  # (d, observable): the largest change by a probe whose probability was 10^-d to 10^-(d+1)
 
 
 def empty_unseen(n: int) -> Unseen:
@@ -66,24 +73,24 @@ def for_all_observables(stored: Unseen) -> Unseen:
 
 
 @inline
-def count_jumps(unseen: Unseen, tried: int) -> None:
+def count_proposals(unseen: Unseen, tried: int) -> None:
     unseen.crossings[_TRIED] += tried
     unseen.occupancy_crossings[_TRIED] += tried
 
 
 @hot_kernel
-def note_rare_jump(unseen: Unseen, here: Observation, there: Observation, chance: float) -> None:
+def note_rare_proposal(unseen: Unseen, here: Observation, there: Observation, probability: float) -> None:
     for i in range(len(here.values)):
-        unseen.crossings[_FIRST_SUM + i] += chance * (there.values[i] - here.values[i]) ** 2
+        unseen.crossings[_FIRST_SUM + i] += probability * (there.values[i] - here.values[i]) ** 2
     for k in range(len(here.occupancy)):
         unseen.occupancy_crossings[_FIRST_SUM + k] += (
-            chance * float(there.occupancy[k] - here.occupancy[k]) ** 2
+            probability * float(there.occupancy[k] - here.occupancy[k]) ** 2
         )
 
 
 @hot_kernel
 def probe(
-    target: Target,
+    target: ChainTarget,
     table: Integers,
     size: int,
     here: Observation,
@@ -107,19 +114,19 @@ def probe(
     pairs = float(table[STATES, donor]) * (table[STATES, taker] - (taker == donor))
     if gift <= 0 or pairs == 0 or not has_room_for_gift(copy, size):
         return
-    log_chance = math.log(pairs * similar_gifts)
+    log_probability = math.log(pairs * similar_gifts)
     for column, change in ((donor, -gift), (taker, gift)):
         group, count = table[GROUP, column], table[COUNT, column]
-        log_chance += log_weight(weights, group, count + change) - log_weight(weights, group, count)
-    if -log_chance / math.log(10) >= _DECADES and not target.is_biased:
+        log_probability += log_weight(weights, group, count + change) - log_weight(weights, group, count)
+    if -log_probability / math.log(10) >= _DECADES and not target.is_biased:
         return
     observe(copy, copy_with_gift(table, size, donor, taker, gift, copy), gauge, there)
-    note_reach(unseen, here, there, log_chance + log_bias_ratio(target, there, here))
+    note_reach(unseen, here, there, log_probability + log_bias_ratio(target, there, here))
 
 
 @hot_kernel
-def note_reach(unseen: Unseen, here: Observation, there: Observation, log_chance: float) -> None:
-    decade = max(-log_chance / math.log(10), 0.0)
+def note_reach(unseen: Unseen, here: Observation, there: Observation, log_probability: float) -> None:
+    decade = max(-log_probability / math.log(10), 0.0)
     if decade >= _DECADES:
         return
     reach = unseen.reach[int(decade)]
@@ -150,6 +157,8 @@ def variance_floors(states: Sequence[Arrays], draws: int, observables: int) -> F
     draws, reach = max(draws, 1), np.zeros((_DECADES, observables))
     for state in states:
         reach = np.maximum(reach, state["reach"][:, :observables])
-    missed_chance = np.minimum(_MISSED_EVENTS / draws, _CHANCE_MARGIN * 10.0 ** -np.arange(_DECADES))
-    shift = (missed_chance[:, None] * reach).max(axis=0)
+    missed_probability = np.minimum(
+        _MISSED_EVENTS / draws, _PROBABILITY_MARGIN * 10.0 ** -np.arange(_DECADES)
+    )
+    shift = (missed_probability[:, None] * reach).max(axis=0)
     return phase_variance(states, "crossings", observables) + shift**2 * draws

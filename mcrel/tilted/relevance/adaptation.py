@@ -1,4 +1,4 @@
-"""Trial runs that tune worms and lay paths. Nothing of them is a draw, so they cannot bias a chain."""
+"""Trial runs that tune worms and lay schedules. Nothing of them is a draw, so they cannot bias a chain."""
 
 import math
 from collections.abc import Iterator
@@ -14,23 +14,23 @@ from mcrel.engine.threads import stop_if_abandoned
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.proposal.mixture import mixture_for
 from mcrel.tilted.mcmc.table import COUNT, STATES
-from mcrel.tilted.relevance.annealing import Anchor, Annealer, Path
+from mcrel.tilted.relevance.annealing import Annealer, AnnealingSchedule, Reference
 from mcrel.tilted.relevance.cells import EXCESS, SIZE
 from mcrel.tilted.relevance.table_weight import Tilts, untilted_of
 from mcrel.tilted.relevance.worm import Wall, Worm, roam, wander
 from mcrel.tilted.weights import slope, weights_of
 
-# An anchor makes enough tries for so many effective ones, as judged from a trial, but at most that trial's.
+# A reference makes enough tries for so many effective ones, as judged from a trial, but at most that trial's.
 _EFFECTIVE_TRIES, _TRIAL_TRIES = 8, 512
 _KNOT_RANGE = (3, 400)
 # Steps of an iteration for each column: before it is tuned, and while worms are timed.
 _GLANCE_STEPS, _TIMED_STEPS = 32, 128
-# Steps for each column of the table, in a stage of annealing and in a block of steering; and the least columns.
+# Steps for each column of the table, in a stage of annealing and in a block that adapts θ; and the least columns.
 _STAGE_STEPS, _BLOCK_STEPS, _LEAST_COLUMNS = 4, 24, 24
 _MOST_BLOCKS, _LEAST_BLOCK_STEPS = 40, 4000
 _FIRST_NARROWINGS = (16, 4, 1)  # a wrong θ moves a narrow worm by fewer points
 _CONDENSING = 4  # how much more a tilt that favours a condensate narrows a worm
-_STEERING_ITERATIONS = 32  # that steer θ before a trial, and that time each worm
+_ADAPTING_ITERATIONS = 32  # that adapt θ before a trial, and that time each worm
 # Iterations of a trial; the correlation time that is aimed at; and the most steps of an iteration, for each column.
 _TRIAL_ITERATIONS, _AIMED_CORRELATION, _MOST_STEPS_A_COLUMN, _MOST_STEPS_AT_LEAST = 400, 2.5, 512, 2**16
 _MOST_GROWTH = 3  # of the steps from one trial to the next, as the first may still be settling
@@ -48,49 +48,51 @@ class Tuning(NamedTuple):
     trial: Floats  # both entropies after each iteration of the last trial
 
 
-class Pilot(Annealer):
+class Adaptation(Annealer):
     """It keeps the worm that suits its table."""
 
     def __init__(
         self, ensemble: Ensemble, betas: list[float], stream: Stream, can_collapse: bool = False
     ) -> None:
-        """There is an anchor for each of the `betas`. If the point `can_collapse`, the last one is collapsed."""
-        anchored = (weights_of(ensemble, beta) for beta in betas)
-        anchors = [Anchor(weights, mixture_for(weights, may_bundle=False), 1) for weights in anchored]
-        super().__init__(untilted_of(ensemble), anchors)
+        """Each of the `betas` gives a reference. If the point `can_collapse`, the last one is collapsed."""
+        all_weights = (weights_of(ensemble, beta) for beta in betas)
+        references = [
+            Reference(weights, mixture_for(weights, may_bundle=False), 1) for weights in all_weights
+        ]
+        super().__init__(untilted_of(ensemble), references)
         self.no_wall, self.can_collapse = Wall(2 * self.n, False), can_collapse
         self.stream, self.worm = stream, Worm(Tilts(0.0, 0.0), 0.0, 1.0, 1, 1.0, self.no_wall)
-        self.anchors = [anchor._replace(tries=self._tries_for(anchor)) for anchor in anchors]
+        self.references = [reference._replace(tries=self._tries_for(reference)) for reference in references]
 
     @property
     def columns(self) -> int:
         return max(int(self.cells.totals[SIZE]), _LEAST_COLUMNS)
 
-    def usual_largest(self, anchor: Anchor) -> float:
+    def usual_largest(self, reference: Reference) -> float:
         counts = []
         for _ in range(_TIMINGS):
-            self.draw_surely(anchor, self.stream)
+            self.draw_surely(reference, self.stream)
             counts.append(self.largest)
         return float(np.median(counts))
 
-    def lay_path(self, anchor: Anchor, target: Tilts, wall: Wall) -> Path:
-        """Go from the anchor to the target. Fluctuations narrow as the root of the tilt, so knots are spaced so."""
-        start = np.array([anchor.beta, 0.0])
+    def lay_schedule(self, reference: Reference, target: Tilts, wall: Wall) -> AnnealingSchedule:
+        """Go from the reference to the target. Fluctuations narrow as the root of the tilt, so knots are spaced so."""
+        start = np.array([reference.beta, 0.0])
         count = np.clip(math.ceil(math.sqrt(self.n * abs(target - start).sum())), *_KNOT_RANGE)
         tilts = start + np.linspace(0, 1, count)[:, None] ** 2 * (target - start)
-        path = Path(anchor, np.array(list(self.knots(anchor, tilts, wall))), 1, wall)
+        schedule = AnnealingSchedule(reference, np.array(list(self.knots(reference, tilts, wall))), 1, wall)
         self.close()
-        return path
+        return schedule
 
-    def knots(self, anchor: Anchor, tilts: Floats, wall: Wall) -> Iterator[tuple[float, ...]]:
-        """Draw at the anchor, and then give a row of `Path.knots` for each of these tilts, once it is there."""
-        self.draw_behind(Path(anchor, tilts, 1, wall), self.stream)
+    def knots(self, reference: Reference, tilts: Floats, wall: Wall) -> Iterator[tuple[float, ...]]:
+        """Draw at the reference, and then give a schedule's knot for each of these tilts, once it is there."""
+        self.draw_behind(AnnealingSchedule(reference, tilts, 1, wall), self.stream)
         self.worm = self.worm._replace(wall=wall)
         self.settle(Tilts(*tilts[0].tolist()))
         distances, drift = abs(np.diff(tilts, axis=0, prepend=tilts[:1])).sum(axis=1), 0.0
         for there, distance in zip(tilts.tolist(), distances.tolist(), strict=True):
             before = self.worm.theta
-            self._steer(self.worm_for(Tilts(*there), before + drift * distance))
+            self._adapt_theta(self.worm_for(Tilts(*there), before + drift * distance))
             drift = (self.worm.theta - before) / distance if distance else 0.0
             yield *self.worm.tilts, *self.worm[1:-1], _STAGE_STEPS * self.columns
 
@@ -98,7 +100,7 @@ class Pilot(Annealer):
         """Find θ for the table, from nothing."""
         worm = self.worm_for(tilts, self._theta_of_table(tilts))
         for narrowing in _FIRST_NARROWINGS:
-            self._steer(worm._replace(width=worm.width / narrowing))
+            self._adapt_theta(worm._replace(width=worm.width / narrowing))
             worm = self.worm_for(tilts, self.worm.theta)
 
     def close(self) -> None:
@@ -115,8 +117,8 @@ class Pilot(Annealer):
         longer than its share gives way to the next narrower.
         """
         table, steps = self.table, _TIMED_STEPS * self.columns
-        self._steer(self.worm, _STEERING_ITERATIONS * _GLANCE_STEPS * self.columns)
-        self.put(table)  # steering is not in balance, and may have left the phase
+        self._adapt_theta(self.worm, _ADAPTING_ITERATIONS * _GLANCE_STEPS * self.columns)
+        self.put(table)  # adapting is not in balance, and may have left the phase
         usual, largest = self.worm, float(self.largest)
         wide = _WIDE * max(math.sqrt(2 * self.n), largest * (usual.tilts.concentration >= 0))
         tight = usual._replace(width=max(_TIGHT * usual.width, min(usual.width, 1)))
@@ -133,7 +135,7 @@ class Pilot(Annealer):
 
     def _timed(self, worm: Worm, steps: int) -> tuple[Worm, float]:
         """With its share of visits, and the steps that it really takes when it is given so many."""
-        table, timed_steps = self.table, _STEERING_ITERATIONS * steps
+        table, timed_steps = self.table, _ADAPTING_ITERATIONS * steps
         share = roam(self.untilted, worm, self.cells, timed_steps, timed_steps, self.stream).visits_a_step
         worm = worm._replace(visits_a_step=max(share, 1 / timed_steps))
         self.put(table)
@@ -173,8 +175,8 @@ class Pilot(Annealer):
             if excess < 2 * (1 + is_dear) or steps == most:
                 return Tuning(worms, int(steps), trial)
 
-    def _tries_for(self, anchor: Anchor) -> int:
-        logs = np.array([self.draw_at(anchor, self.stream) for _ in range(_TRIAL_TRIES)])
+    def _tries_for(self, reference: Reference) -> int:
+        logs = np.array([self.draw_at(reference, self.stream) for _ in range(_TRIAL_TRIES)])
         effective = math.exp(2 * logsumexp(logs) - logsumexp(2 * logs)) if np.isfinite(logs).any() else 0.0
         return math.ceil(_EFFECTIVE_TRIES * _TRIAL_TRIES / max(effective, _EFFECTIVE_TRIES))
 
@@ -194,7 +196,7 @@ class Pilot(Annealer):
         held = table[STATES, table[COUNT] == count].sum()
         return float(tilts.concentration * (math.log(count) + 1) + tilts.crowding * math.log(held) - rise)
 
-    def _steer(self, worm: Worm, least_steps: int = _LEAST_BLOCK_STEPS) -> None:
+    def _adapt_theta(self, worm: Worm, least_steps: int = _LEAST_BLOCK_STEPS) -> None:
         """Newton's steps on θ, until the mean excess is within its own scatter. A condensate needs none."""
         if worm.wall.is_floor:
             wander(self.untilted, worm, self.cells, least_steps, self.scratch, self.stream)

@@ -1,6 +1,7 @@
-"""Annealed importance sampling (Neal 2001), from an anchor at λ = 0, where whole tables can be proposed, to the target.
+"""Annealed importance sampling (Neal 2001), from a reference distribution at λ = 0 to the target.
 
-The mean of exp(log importance + work) over such ascents is the target's Z, at any pace.
+At the reference, whole tables can be proposed. A forward run goes from there to the target, and a reverse run back.
+The mean of the importance weight times exp(work) over forward runs is the target's Z, at any pace.
 """
 
 import math
@@ -14,32 +15,32 @@ from mcrel.core.streams import Stream
 from mcrel.engine.threads import stop_if_abandoned
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import log_add
-from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, Room, room_for
-from mcrel.tilted.mcmc.proposal.drawing import log_importance, propose
+from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, ProposalMemory, room_for
+from mcrel.tilted.mcmc.proposal.drawing import log_importance_weight, propose
 from mcrel.tilted.mcmc.proposal.mixture import Mixture
 from mcrel.tilted.mcmc.table import COUNT, ROWS
-from mcrel.tilted.relevance.cells import Cells, empty_cells, fill, most_columns, table_of
+from mcrel.tilted.relevance.cells import HashedTable, empty_cells, fill, most_columns, table_of
 from mcrel.tilted.relevance.table_weight import Tilts, Untilted, entropies_of, log_table_weight, sums_of
 from mcrel.tilted.relevance.worm import Wall, Worm, wander
 from mcrel.tilted.weights import Weights
 
 CONCENTRATION, CROWDING, THETA, WIDTH, OCTAVES, VISITS, STEPS = range(7)
 _MOST_DRAWS = 200  # for one that is behind a wall
-_STEPS_AT_ONCE = 10**6  # it bears only on how soon an ascent can be given up
+_STEPS_AT_ONCE = 10**6  # it bears only on how soon a forward run can be given up
 
 
-class Anchor(NamedTuple):
+class Reference(NamedTuple):
     weights: Weights
     mixture: Mixture  # without bundles, so that any table has a density
-    tries: int  # proposals, of which one is kept by its importance
+    tries: int  # proposals, of which one is kept by its importance weight
 
     @property
     def beta(self) -> float:
         return self.weights.power - self.weights.tilt
 
 
-class Path(NamedTuple):
-    anchor: Anchor
+class AnnealingSchedule(NamedTuple):
+    reference: Reference
     knots: Floats  # a row for each: the fields of its worm, and the usual steps of a stage
     pace: int  # stages from one knot to the next
     wall: Wall
@@ -62,11 +63,13 @@ class Path(NamedTuple):
 
 
 class Annealer:
-    """One table, and the memory to carry it along paths."""
+    """One table, and the memory to carry it along schedules."""
 
-    def __init__(self, untilted: Untilted, anchors: list[Anchor]) -> None:
+    def __init__(self, untilted: Untilted, references: list[Reference]) -> None:
         self.untilted, self.n, self.cells = untilted, untilted.weights.n, empty_cells(untilted.weights)
-        columns = max([most_columns(untilted.weights), *(anchor.mixture.capacity for anchor in anchors)])
+        columns = max(
+            [most_columns(untilted.weights), *(reference.mixture.capacity for reference in references)]
+        )
         self.scratch, self._room = np.empty((ROWS, columns), np.int64), room_for(NO_BUNDLES)
 
     @property
@@ -87,60 +90,71 @@ class Annealer:
     def put(self, table: Integers) -> None:
         fill(self.cells, self.n, table, table.shape[1])
 
-    def draw_at(self, anchor: Anchor, stream: Stream) -> float:
-        """Take a new table, and give its log importance. That is -inf if no try had n points."""
-        return self._try(anchor, anchor.tries, -math.inf, stream)
+    def draw_at(self, reference: Reference, stream: Stream) -> float:
+        """Take a new table, and give its log importance weight. That is -inf if no try had n points."""
+        return self._try(reference, reference.tries, -math.inf, stream)
 
-    def draw_surely(self, anchor: Anchor, stream: Stream) -> float:
-        while (importance := self.draw_at(anchor, stream)) == -math.inf:
+    def draw_surely(self, reference: Reference, stream: Stream) -> float:
+        while (log_importance := self.draw_at(reference, stream)) == -math.inf:
             stop_if_abandoned()
-        return importance
+        return log_importance
 
-    def draw_behind(self, path: Path, stream: Stream) -> float:
-        """Draw at its anchor until the table is on the right side of its wall. Gives -inf if none is."""
+    def draw_behind(self, schedule: AnnealingSchedule, stream: Stream) -> float:
+        """Draw at its reference until the table is on the right side of its wall. Gives -inf if none is."""
         for draws in range(1, _MOST_DRAWS):
-            importance = self.draw_surely(path.anchor, stream)
-            if (self.largest > path.wall.largest) == path.wall.is_floor:
-                return importance - math.log(draws)
+            log_importance = self.draw_surely(schedule.reference, stream)
+            if (self.largest > schedule.wall.largest) == schedule.wall.is_floor:
+                return log_importance - math.log(draws)
         return -math.inf
 
-    def proposals(self, anchor: Anchor, tries: int, stream: Stream) -> Floats:
-        """A row for each try that had n points: its log importance, S and C."""
+    def proposals(self, reference: Reference, tries: int, stream: Stream) -> Floats:
+        """A row for each try that had n points: its log importance weight, S and C."""
         rows = np.empty((tries, 3))
-        _propose_rows(anchor.weights, anchor.mixture, rows, self.cells, (self.scratch, self._room), stream)
+        _propose_rows(
+            reference.weights, reference.mixture, rows, self.cells, (self.scratch, self._room), stream
+        )
         return rows[rows[:, 0] > -math.inf]
 
-    def descend(self, path: Path, stream: Stream) -> float:
-        """The log weight of an ascent that could have made the table, which is lost."""
-        work, anchor = self.climb(path, stream, downwards=True), path.anchor
+    def run_in_reverse(self, schedule: AnnealingSchedule, stream: Stream) -> float:
+        """The log weight of a forward run that could have made the table, which is lost."""
+        work, reference = self.anneal_fully(schedule, stream, in_reverse=True), schedule.reference
         table = self.table
-        own = log_importance(
-            anchor.weights, anchor.mixture, table, table.shape[1], self._room.dealt, math.nan
+        own = log_importance_weight(
+            reference.weights, reference.mixture, table, table.shape[1], self._room.allotment, math.nan
         )
-        return work + (own if own == math.inf else self._try(anchor, anchor.tries - 1, own, stream))
+        return work + (own if own == math.inf else self._try(reference, reference.tries - 1, own, stream))
 
-    def anneal(self, path: Path, first: int, last: int, stream: Stream) -> float:
-        """Carry the table from one stage to another. Gives the work of the ascent between them."""
+    def anneal(self, schedule: AnnealingSchedule, first: int, last: int, stream: Stream) -> float:
+        """Carry the table from one stage to another. Gives the work of the forward run between them."""
         return _anneal(
-            self.untilted, path.knots, path.pace, path.wall, (first, last), self.cells, self.scratch, stream
+            self.untilted,
+            schedule.knots,
+            schedule.pace,
+            schedule.wall,
+            (first, last),
+            self.cells,
+            self.scratch,
+            stream,
         )
 
-    def climb(self, path: Path, stream: Stream, *, downwards: bool = False) -> float:
-        """`anneal` along the whole path."""
+    def anneal_fully(self, schedule: AnnealingSchedule, stream: Stream, *, in_reverse: bool = False) -> float:
+        """`anneal` along the whole schedule."""
         work, stops = (
             0.0,
-            [*range(0, path.stages, path.stages_at_once), path.stages][:: -1 if downwards else 1],
+            [*range(0, schedule.stages, schedule.stages_at_once), schedule.stages][
+                :: -1 if in_reverse else 1
+            ],
         )
         for first, last in pairwise(stops):
             stop_if_abandoned()
-            work += self.anneal(path, first, last, stream)
+            work += self.anneal(schedule, first, last, stream)
         return work
 
-    def _try(self, anchor: Anchor, tries: int, log_total: float, stream: Stream) -> float:
+    def _try(self, reference: Reference, tries: int, log_total: float, stream: Stream) -> float:
         scratch = self.scratch, self._room
         return _pick(
-            anchor.weights, anchor.mixture, tries, log_total, self.cells, scratch, stream
-        ) - math.log(anchor.tries)
+            reference.weights, reference.mixture, tries, log_total, self.cells, scratch, stream
+        ) - math.log(reference.tries)
 
 
 @hot_kernel
@@ -149,17 +163,17 @@ def _pick(
     mixture: Mixture,
     tries: int,
     log_total: float,
-    cells: Cells,
-    scratch: tuple[Integers, Room],
+    cells: HashedTable,
+    scratch: tuple[Integers, ProposalMemory],
     stream: Stream,
 ) -> float:
-    """Add the importance of each try to the total. It replaces the table in the cells by its share of that."""
+    """Add the importance weight of each try to the total. It replaces the table in the cells by its share of that."""
     table, room = scratch
     for _ in range(tries):
-        size, importance = propose(weights, mixture, table, room, stream)
+        size, log_importance = propose(weights, mixture, table, room, stream)
         if size:
-            log_total = log_add(log_total, importance)
-            if variates.uniform(stream) < math.exp(importance - log_total):
+            log_total = log_add(log_total, log_importance)
+            if variates.uniform(stream) < math.exp(log_importance - log_total):
                 fill(cells, weights.n, table, size)
     return log_total
 
@@ -169,8 +183,8 @@ def _propose_rows(
     weights: Weights,
     mixture: Mixture,
     rows: Floats,
-    cells: Cells,
-    scratch: tuple[Integers, Room],
+    cells: HashedTable,
+    scratch: tuple[Integers, ProposalMemory],
     stream: Stream,
 ) -> None:
     for row in rows:
@@ -198,7 +212,7 @@ def worm_at(knots: Floats, pace: int, stage: int, wall: Wall) -> Worm:
 
 
 @inline
-def _work(below: Tilts, above: Tilts, cells: Cells) -> float:
+def _work(below: Tilts, above: Tilts, cells: HashedTable) -> float:
     """ln of the factor by which the table's weight grows from one stage to the next."""
     concentration, crowding = sums_of(cells)
     return (below.concentration - above.concentration) * concentration + (
@@ -213,19 +227,19 @@ def _anneal(
     pace: int,
     wall: Wall,
     stages: tuple[int, int],
-    cells: Cells,
+    cells: HashedTable,
     scratch: Integers,
     stream: Stream,
 ) -> float:
-    """An ascent reweights the table and then moves it. A descent does the same in the reverse order."""
+    """A forward run reweights the table and then moves it. A reverse run does the same in the reverse order."""
     (first, last), work = stages, 0.0
-    ascends = first < last
+    is_forward = first < last
     for turn in range(abs(last - first)):
-        upper = first + 1 + turn if ascends else first - turn
+        upper = first + 1 + turn if is_forward else first - turn
         worm, below = worm_at(knots, pace, upper, wall), worm_at(knots, pace, upper - 1, wall).tilts
-        if ascends:
+        if is_forward:
             work += _work(below, worm.tilts, cells)
         wander(untilted, worm, cells, int(_at_stage(knots, pace, upper, STEPS)), scratch, stream)
-        if not ascends:
+        if not is_forward:
             work += _work(below, worm.tilts, cells)
     return work

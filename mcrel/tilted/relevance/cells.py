@@ -20,7 +20,7 @@ _SCATTER = 7919  # a prime, which spreads the classes over the hash; it bears on
 _SPARE_COLUMNS = 4  # a move makes its new columns before it drops the old ones
 
 
-class Cells(NamedTuple):
+class HashedTable(NamedTuple):
     table: Integers
     totals: Integers  # the SIZE of the table, its EXCESS, and the class of a CONDENSATE that is taken out
     pooled: NDArray[np.int32]  # m_k for k > 0, up to the 2n points that a table may have
@@ -36,9 +36,9 @@ def most_columns(weights: Weights) -> int:
     return min(classes + occupied, int(weights.sizes.sum())) + _SPARE_COLUMNS
 
 
-def empty_cells(weights: Weights) -> Cells:
+def empty_cells(weights: Weights) -> HashedTable:
     columns = most_columns(weights)
-    return Cells(
+    return HashedTable(
         np.empty((ROWS, columns), np.int64),
         np.zeros(3, np.int64),
         np.zeros(2 * weights.n + 1, np.int32),
@@ -49,12 +49,12 @@ def empty_cells(weights: Weights) -> Cells:
 
 
 @inline
-def _hash(cells: Cells, group: int, count: int) -> np.uint64:
+def _hash(cells: HashedTable, group: int, count: int) -> np.uint64:
     return np.uint64((count + _SCATTER * group) & (len(cells.first) - 1))
 
 
 @inline
-def _column_of(cells: Cells, group: int, count: int) -> int:
+def _column_of(cells: HashedTable, group: int, count: int) -> int:
     column = int(cells.first[_hash(cells, group, count)])
     while column != NONE:
         place = np.uint64(column)
@@ -65,19 +65,19 @@ def _column_of(cells: Cells, group: int, count: int) -> int:
 
 
 @inline
-def states_at(cells: Cells, group: int, count: int) -> int:
+def states_at(cells: HashedTable, group: int, count: int) -> int:
     column = _column_of(cells, group, count)
     return 0 if column == NONE else cells.table[STATES, np.uint64(column)]
 
 
 @inline
-def _link(cells: Cells, column: int) -> None:
+def _link(cells: HashedTable, column: int) -> None:
     place = _hash(cells, cells.table[GROUP, column], cells.table[COUNT, column])
     cells.following[column], cells.first[place] = cells.first[place], column
 
 
 @inline
-def _unlink(cells: Cells, column: int) -> None:
+def _unlink(cells: HashedTable, column: int) -> None:
     place = _hash(cells, cells.table[GROUP, column], cells.table[COUNT, column])
     before = cells.first[place]
     if before == column:
@@ -89,7 +89,7 @@ def _unlink(cells: Cells, column: int) -> None:
 
 
 @inline
-def add_states(cells: Cells, group: int, count: int, states: int) -> None:
+def add_states(cells: HashedTable, group: int, count: int, states: int) -> None:
     """A negative number takes them away. The last column then fills the place of one that has emptied."""
     table, size, column = cells.table, cells.totals[SIZE], _column_of(cells, group, count)
     cells.totals[EXCESS] += count * states
@@ -111,7 +111,7 @@ def add_states(cells: Cells, group: int, count: int, states: int) -> None:
 
 
 @hot_kernel
-def fill(cells: Cells, n: int, table: Integers, size: int) -> None:
+def fill(cells: HashedTable, n: int, table: Integers, size: int) -> None:
     """Replace what the cells hold by this table."""
     for column in range(cells.totals[SIZE]):
         group, count = cells.table[GROUP, column], cells.table[COUNT, column]
@@ -122,7 +122,7 @@ def fill(cells: Cells, n: int, table: Integers, size: int) -> None:
 
 
 @hot_kernel
-def copy_out(cells: Cells, table: Integers) -> int:
+def copy_out(cells: HashedTable, table: Integers) -> int:
     """Gives the size of the table."""
     for row in range(ROWS):
         for column in range(cells.totals[SIZE]):
@@ -130,5 +130,5 @@ def copy_out(cells: Cells, table: Integers) -> int:
     return cells.totals[SIZE]
 
 
-def table_of(cells: Cells) -> Integers:
+def table_of(cells: HashedTable) -> Integers:
     return cells.table[:, : cells.totals[SIZE]].copy()

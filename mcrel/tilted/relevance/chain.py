@@ -1,4 +1,4 @@
-"""The sampler for a tilt of the relevance, under which a jump alone is almost never accepted."""
+"""The sampler for a tilt of the relevance, under which an independence proposal alone is almost never accepted."""
 
 import math
 from dataclasses import dataclass
@@ -21,19 +21,19 @@ from mcrel.tilted.mcmc.task import ChainState
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.cells import most_columns
 from mcrel.tilted.relevance.exact_draws import MOST_CELLS, Stages, draw_table, stages_of
-from mcrel.tilted.relevance.phases import Phases, phases_at, pilot_for
+from mcrel.tilted.relevance.phases import Phases, adaptation_for, phases_at
 from mcrel.tilted.relevance.plane import AFFORDABLE, is_within, log_z_offset
 from mcrel.tilted.relevance.reweighting import reweighted
 from mcrel.tilted.relevance.table_weight import tilts_of
 from mcrel.tilted.relevance.tempered_transition import TemperedTransition
-from mcrel.tilted.relevance.worm_update import Crawl
+from mcrel.tilted.relevance.worm_update import WormUpdate
 
 # Checkpoints count their offers in this order, so a new one goes last.
-RELEVANCE_MOVES: tuple[type[Move], ...] = (Crawl, Transfer, TemperedTransition)
+RELEVANCE_MOVES: tuple[type[Move], ...] = (WormUpdate, Transfer, TemperedTransition)
 _LUMPY = 0.75  # correctness: the errors are widened if at most this share of a trial's draws differ
 _DIGITS = 10  # to which two draws are compared
 _CELLS_A_SQUARE = 4  # over all counts, and for each n², at the dearest points
-_STEPS_OF_START = 50  # speed: of a chain's first ascent, in iterations' worth
+_STEPS_OF_START = 50  # speed: of a chain's first forward run, in iterations' worth
 _iterate_with_relevance_moves = iterating(RELEVANCE_MOVES)
 
 
@@ -67,9 +67,13 @@ class RelevanceSetUp(SetUp):
             self.evidence = {"exact_log_z": log_z, "least_variance": (variance, sums["relevance"][1])}
             return []
         tilts = tilts_of(self.beta, self.relevance_tilt)
-        pilot = pilot_for(self.ensemble, tilts)
-        self.untilted, self.anchors, self.phases = pilot.untilted, pilot.anchors, phases_at(pilot, tilts)
-        second, trial = reweighted(pilot, tilts), self.phases.tuning.trial[:, 0]
+        adaptation = adaptation_for(self.ensemble, tilts)
+        self.untilted, self.references, self.phases = (
+            adaptation.untilted,
+            adaptation.references,
+            phases_at(adaptation, tilts),
+        )
+        second, trial = reweighted(adaptation, tilts), self.phases.tuning.trial[:, 0]
         self.evidence = {
             "log_z_offset": log_z_offset(self.ensemble, tilts.concentration),
             "least_log_z": second.least_log_z,
@@ -112,14 +116,16 @@ class RelevanceChain(TableChain):
             _draw_exactly(point.stages, walk)
             return sample
         if iterations.first == 0:
-            table = self._first_table(Annealer(point.untilted, point.anchors), point.phases, state.stream)
+            table = self._first_table(Annealer(point.untilted, point.references), point.phases, state.stream)
             state = state._replace(sample=sample._replace(table=table))
         return super()._advance(state, iterations, recorder)
 
     def _first_table(self, annealer: Annealer, phases: Phases, words: Stream) -> Integers:
-        """The chains start in the phases in turn, each from an ascent of its own."""
-        path = phases.paths[self.index % len(phases.paths)]
-        pace = max(math.ceil(_STEPS_OF_START * phases.tuning.steps * path.pace / path.steps), path.pace)
-        annealer.draw_behind(path, words)
-        annealer.climb(path._replace(pace=pace), words)
+        """The chains start in the phases in turn, each from a forward run of its own."""
+        schedule = phases.schedules[self.index % len(phases.schedules)]
+        pace = max(
+            math.ceil(_STEPS_OF_START * phases.tuning.steps * schedule.pace / schedule.steps), schedule.pace
+        )
+        annealer.draw_behind(schedule, words)
+        annealer.anneal_fully(schedule._replace(pace=pace), words)
         return annealer.table

@@ -1,6 +1,6 @@
 """What speaks for a point with λ ≠ 0, beyond the agreement of its chains: ln Z, and the checks that it must pass.
 
-Each chain keeps its part of the evidence in its state, so the verdict needs neither the ensemble nor a new pilot.
+Each chain keeps its part of the evidence in its state, so the verdict needs neither the ensemble nor a new adaptation.
 """
 
 import math
@@ -17,11 +17,12 @@ from mcrel.engine.work import Work
 from mcrel.tilted.mcmc.diagnostics import estimate
 
 TEMPERED_TRANSITION = "excursion"  # the stored name of that move
-ASCENTS, DESCENTS = range(2)
-TRIED, ENDED, LOG_SUM, LOG_SQUARES = range(4)  # of the weights of ascents, and of their inverses for descents
+FORWARD, REVERSE = range(2)
+# Of the weights of forward runs, and of their inverses for reverse runs.
+TRIED, ENDED, LOG_SUM, LOG_SQUARES = range(4)
 _DEVIATION = 4.5  # correctness: standard errors by which two estimates may differ
 _ROUNDING = 1e-7  # of an exact ln Z
-_MISSED_ASCENTS = 2.0  # correctness: so many that would have ended in a profile that no chain has seen
+_MISSED_RUNS = 2.0  # correctness: so many that would have ended in a profile that no chain has seen
 
 
 class Verdict(NamedTuple):
@@ -33,21 +34,23 @@ class Verdict(NamedTuple):
 def blank_evidence() -> Arrays:
     return {
         "exact_log_z": np.array(math.nan),  # if the draws are exact
-        "log_z_offset": np.array(0.0),  # which the next, and the weights of passages, lack
+        "log_z_offset": np.array(0.0),  # which the next, and the weights of annealing runs, lack
         "least_log_z": np.array(-math.inf),
         "are_weighed": np.array(1),
         # The means of both entropies, and their errors.
         "reweighted": np.array([[0.0, 0.0], [math.inf, math.inf]]),
-        "passages": np.tile([0.0, 0.0, -math.inf, -math.inf], (2, 2, 1)),  # by phase and direction
+        "passages": np.tile(
+            [0.0, 0.0, -math.inf, -math.inf], (2, 2, 1)
+        ),  # annealing runs, by phase and direction
         "least_variance": np.zeros(2),  # of each entropy
         "least_error": np.zeros(2),
         "is_lumpy": np.array(0),  # whether a few profiles hold most of the weight
-        "ascents_reach": np.zeros(2),  # the furthest that an ascent has ended from the chain
+        "ascents_reach": np.zeros(2),  # the furthest that a forward run has ended from the chain
     }
 
 
-def note_passage(tally: Floats, log_weight: float) -> None:
-    """-inf for an ascent that did not end in its own phase."""
+def note_run(tally: Floats, log_weight: float) -> None:
+    """-inf for a forward run that did not end in its own phase."""
     tally[TRIED] += 1
     tally[ENDED] += log_weight > -math.inf
     tally[LOG_SUM:] = np.logaddexp(tally[LOG_SUM:], [log_weight, 2 * log_weight])
@@ -56,7 +59,8 @@ def note_passage(tally: Floats, log_weight: float) -> None:
 def least_variances(point: Work, states: list[Arrays], draws: int) -> Floats:
     """As `variance_floors`, for both entropies.
 
-    Between few heavy profiles the worm may find no way. Then only starts and accepted excursions are independent.
+    Between few heavy profiles the worm may find no way. Then only starts and accepted tempered transitions are
+    independent.
     """
     if not (states := [state for state in states if "passages" in state]):
         return np.zeros(2)
@@ -64,7 +68,7 @@ def least_variances(point: Work, states: list[Arrays], draws: int) -> Floats:
     move = list(point.shared("moves")).index(TEMPERED_TRANSITION)
     starts = sum(1 + state["accepted"][move] for state in states)
     reach = np.max([np.maximum(state["ascents_reach"], 1 / n) for state in states], axis=0)
-    missed = states[0]["is_lumpy"] * reach * _MISSED_ASCENTS / starts
+    missed = states[0]["is_lumpy"] * reach * _MISSED_RUNS / starts
     return np.maximum(states[0]["least_variance"], np.maximum(states[0]["least_error"], missed) ** 2 * draws)
 
 
@@ -92,17 +96,17 @@ def verdict_on(point: Work, floors: Floats) -> Verdict:
     return Verdict(log_z, error, next((REASONS[why] for why, has_failed in failed.items() if has_failed), ""))
 
 
-def _log_z_between(passages: Floats) -> tuple[float, float, float]:
-    """ln Z from ascents, which tends to be low; from descents, which tends to be high; and the error of their mean."""
-    tried, ended = passages[..., TRIED].sum(axis=0), passages[..., ENDED].sum(axis=0)
-    log_sums, log_squares = (logsumexp(passages[..., field], axis=0) for field in (LOG_SUM, LOG_SQUARES))
+def _log_z_between(runs: Floats) -> tuple[float, float, float]:
+    """ln Z from forward runs, which tends low; from reverse runs, which tends high; and the error of their mean."""
+    tried, ended = runs[..., TRIED].sum(axis=0), runs[..., ENDED].sum(axis=0)
+    log_sums, log_squares = (logsumexp(runs[..., field], axis=0) for field in (LOG_SUM, LOG_SQUARES))
     by_phase = []
     for phase in np.flatnonzero(ended.any(axis=1)):
         (ups, downs), (log_up, log_down) = ended[phase], log_sums[phase]
         if not ups:  # too short a run
             return math.nan, math.nan, math.nan
-        low = log_up - math.log(tried[phase, ASCENTS])
-        high = math.log(ups / tried[phase, ASCENTS] * tried[phase, DESCENTS]) - log_down if downs else low
+        low = log_up - math.log(tried[phase, FORWARD])
+        high = math.log(ups / tried[phase, FORWARD] * tried[phase, REVERSE]) - log_down if downs else low
         known = ended[phase] > 0
         by_phase.append((low, high, np.exp(log_squares[phase, known] - 2 * log_sums[phase, known]).sum()))
     if not by_phase:

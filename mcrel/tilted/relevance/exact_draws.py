@@ -14,7 +14,7 @@ from mcrel.jit import hot_kernel, variates
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.table import append
 from mcrel.tilted.relevance.plane import AFFORDABLE, ProfileSum, is_within, with_singletons
-from mcrel.tilted.relevance.recursion import LOG_WEIGHT, POINTS, STATES, Terms, log_term
+from mcrel.tilted.relevance.recursion import LOG_WEIGHT, POINTS, STATES, ProfileTerms, log_term
 
 MOST_CELLS = 2**23  # over all counts. With more, the point is left to the worm
 
@@ -22,7 +22,7 @@ MOST_CELLS = 2**23  # over all counts. With more, the point is left to the worm
 class Stages(NamedTuple):
     """The cells before each count k are those from `starts[k]` to `starts[k + 1]`."""
 
-    terms: Terms
+    terms: ProfileTerms
     n_states: int
     starts: Integers
     keys: Integers  # K (n + 1) + t, rising

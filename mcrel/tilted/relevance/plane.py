@@ -25,7 +25,7 @@ from mcrel.tilted.relevance.recursion import (
     STATES,
     VARIANCES,
     Prices,
-    Terms,
+    ProfileTerms,
 )
 from mcrel.tilted.solver.moments import log_untilted
 
@@ -90,7 +90,7 @@ class ProfileSum(Task[Arrays]):
     def kept_memory(self) -> int:
         return cells_memory(self._ensemble)
 
-    def terms(self) -> Terms:
+    def terms(self) -> ProfileTerms:
         return recursion.terms_of(self._ensemble, self._beta, self._relevance_tilt)
 
     def start(self) -> Arrays:
@@ -121,7 +121,7 @@ class ProfileSum(Task[Arrays]):
                 state, budget = self.leg(terms, state), budget - 1
         return state, {}
 
-    def leg(self, terms: Terms, state: Arrays, keep: Keep | None = None) -> Arrays:
+    def leg(self, terms: ProfileTerms, state: Arrays, keep: Keep | None = None) -> Arrays:
         k, cells, prices = int(state["k"]), state["cells"], Prices(*(state[name] for name in Prices._fields))
         if len(cells) >= _GROWTH_TO_DIVE * state["cells_at_dive"]:
             state["least_log_z"][...] = _dive(terms, prices, cells, k, float(state["least_log_z"]))
@@ -160,7 +160,7 @@ def log_z_offset(ensemble: Ensemble, concentration: float) -> float:
     return concentration * ensemble.n * math.log(ensemble.n) - log_untilted(ensemble)
 
 
-def with_singletons(terms: Terms, cells: Floats) -> tuple[Floats, Floats]:
+def with_singletons(terms: ProfileTerms, cells: Floats) -> tuple[Floats, Floats]:
     """They take the points that are left. Gives ln of each cell's part of Z, and the means of both of its sums."""
     most = len(terms.log_ways) - 1
     m = len(terms.log_state) - 1 - cells[:, POINTS].astype(np.int64)
@@ -178,7 +178,7 @@ def _end_of_leg(k: int) -> int:
     return max(int(_SHARE_OF_K * k), 2)
 
 
-def _dive(terms: Terms, prices: Prices, cells: Floats, k: int, least_log_z: float) -> float:
+def _dive(terms: ProfileTerms, prices: Prices, cells: Floats, k: int, least_log_z: float) -> float:
     """A lower bound on ln Z that is at least the one given."""
     threshold = least_log_z + math.log(_TOLERANCE)
     while k > 1 and len(cells):
@@ -189,13 +189,13 @@ def _dive(terms: Terms, prices: Prices, cells: Floats, k: int, least_log_z: floa
     return float(np.logaddexp.reduce(with_singletons(terms, cells)[0], initial=-math.inf).clip(least_log_z))
 
 
-def _log_sums(terms: Terms, price: Floats, k: int) -> Floats:
+def _log_sums(terms: ProfileTerms, price: Floats, k: int) -> Floats:
     log_sums = np.empty(k + 1)
     recursion.sum_at_price(terms, price[0], price[1], log_sums)
     return log_sums
 
 
-def _renewed(terms: Terms, prices: Prices, cells: Floats, k: int, threshold: float) -> Prices:
+def _renewed(terms: ProfileTerms, prices: Prices, cells: Floats, k: int, threshold: float) -> Prices:
     """The prices that were used most, and new ones for the cell with the highest bound and for one other."""
     bounds, best = recursion.bounds_of(terms, prices, cells, k)
     alive, new = np.flatnonzero(bounds > threshold), []

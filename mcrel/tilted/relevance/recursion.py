@@ -34,7 +34,7 @@ _FIRST_DAMPING, _DAMPING_FACTOR = 1e-2, 5.0
 _USUAL_GROWTH = 3  # of the number of cells, from one count to the next
 
 
-class Terms(NamedTuple):
+class ProfileTerms(NamedTuple):
     log_state: Floats  # by k: ln w(k) - (β + λ) k ln k
     crowding: float  # λ
     log_ways: Floats  # by K: ln F(K)
@@ -48,24 +48,24 @@ class Prices(NamedTuple):
     uses: Integers  # how many cells each has given the lowest bound
 
 
-class _Sources(NamedTuple):
+class _SourceCells(NamedTuple):
     cells: Floats
     least: Floats  # by cell, the gain that a term needs to reach the threshold; inf if the cell is dropped
     best: Integers  # its price
     following: Integers  # the next cell on its diagonal
 
 
-class _Room(NamedTuple):
+class _Diagonals(NamedTuple):
     first: Integers  # by diagonal, a cell
     row: Floats  # by K, the new cells of one diagonal
     touched: Integers  # the K of those
 
 
-def terms_of(ensemble: Ensemble, beta: float, relevance_tilt: float) -> Terms:
+def terms_of(ensemble: Ensemble, beta: float, relevance_tilt: float) -> ProfileTerms:
     log_state = _log_weights(weights_of(ensemble, beta + relevance_tilt, 0))
     m = np.arange(min(ensemble.n, ensemble.n_states) + 1)
     log_ways = np.append(0.0, np.cumsum(np.log(ensemble.n_states - m[:-1])))
-    return Terms(log_state, float(relevance_tilt), log_ways, gammaln(m + 1), xlogy(m, m))
+    return ProfileTerms(log_state, float(relevance_tilt), log_ways, gammaln(m + 1), xlogy(m, m))
 
 
 @kernel
@@ -77,24 +77,24 @@ def _log_weights(weights: Weights) -> Floats:
 
 
 @inline
-def log_term(terms: Terms, k: int, m: int) -> float:
+def log_term(terms: ProfileTerms, k: int, m: int) -> float:
     """ln f_k(m)."""
     return m * terms.log_state[k] - terms.log_factorials[m] - terms.crowding * k * terms.m_log_m[m]
 
 
 @inline
-def _most_states(terms: Terms, k: int) -> int:
+def _most_states(terms: ProfileTerms, k: int) -> int:
     return min((len(terms.log_state) - 1) // max(k, 1), len(terms.log_ways) - 1)
 
 
 @inline
-def _log_priced(terms: Terms, theta: float, eta: float, k: int, m: int) -> float:
+def _log_priced(terms: ProfileTerms, theta: float, eta: float, k: int, m: int) -> float:
     """One term of a sum in the bound. The sum over J stands at k = 0."""
     return log_term(terms, k, m) + m * (theta * k + eta) if k else terms.log_ways[m] - eta * m
 
 
 @kernel
-def sum_at_price(terms: Terms, theta: float, eta: float, log_sums: Floats) -> tuple[Floats, Floats]:
+def sum_at_price(terms: ProfileTerms, theta: float, eta: float, log_sums: Floats) -> tuple[Floats, Floats]:
     """Fill in `log_sums`. Gives the gradient and the Hessian of its last entry in (θ, η)."""
     gradient, hessian, log_sum = np.zeros(2), np.zeros((2, 2)), 0.0
     for k in range(len(log_sums)):
@@ -124,7 +124,7 @@ def sum_at_price(terms: Terms, theta: float, eta: float, log_sums: Floats) -> tu
 
 @kernel
 def better_price(
-    terms: Terms, k: int, left: int, used: int, price: Floats, enough: float
+    terms: ProfileTerms, k: int, left: int, used: int, price: Floats, enough: float
 ) -> tuple[float, float]:
     """Damped Newton steps on the bound of a cell with so many points left and states used, down to `enough`."""
     log_sums = np.empty(min(k, left) + 1)
@@ -156,7 +156,7 @@ def _log_bound(prices: Prices, price: int, k: int, left: int, used: int) -> floa
 
 
 @kernel
-def bounds_of(terms: Terms, prices: Prices, cells: Floats, k: int) -> tuple[Floats, Integers]:
+def bounds_of(terms: ProfileTerms, prices: Prices, cells: Floats, k: int) -> tuple[Floats, Integers]:
     """ln of the most that each cell can add to Z with the counts up to k, and the price that shows it."""
     n, most = len(terms.log_state) - 1, len(terms.log_ways) - 1
     bounds, best = np.empty(len(cells)), np.empty(len(cells), np.int64)
@@ -192,7 +192,7 @@ def _add(target: Floats, source: Floats, log_weight: float, sums: tuple[float, f
 
 
 @kernel
-def _offers(terms: Terms, prices: Prices, k: int, least: Floats) -> tuple[Floats, Integers]:
+def _offers(terms: ProfileTerms, prices: Prices, k: int, least: Floats) -> tuple[Floats, Integers]:
     """By price and m, what taking m states adds to a cell's bound; and the m that reach `least`, and then _NONE."""
     shape = len(least), _most_states(terms, k) + 1
     gains, listed = np.empty(shape), np.full(shape, _NONE)
@@ -208,7 +208,12 @@ def _offers(terms: Terms, prices: Prices, k: int, least: Floats) -> tuple[Floats
 
 @hot_kernel
 def _convolve(
-    terms: Terms, k: int, sources: _Sources, offers: tuple[Floats, Integers], room: _Room, new: Floats
+    terms: ProfileTerms,
+    k: int,
+    sources: _SourceCells,
+    offers: tuple[Floats, Integers],
+    room: _Diagonals,
+    new: Floats,
 ) -> tuple[int, int]:
     """Gives the number of new cells, which are written as far as they fit, and the number of terms.
 
@@ -251,7 +256,7 @@ def _convolve(
 
 @kernel
 def recurse(
-    terms: Terms,
+    terms: ProfileTerms,
     prices: Prices,
     cells: Floats,
     counts: tuple[int, int],
@@ -265,7 +270,7 @@ def recurse(
     """
     (k, last), (most_work, width) = counts, limits
     n, most = len(terms.log_state) - 1, len(terms.log_ways) - 1
-    room = _Room(np.full(n + 1, _NONE), np.zeros((most + 1, COLUMNS + 1)), np.empty(most + 1, np.int64))
+    room = _Diagonals(np.full(n + 1, _NONE), np.zeros((most + 1, COLUMNS + 1)), np.empty(most + 1, np.int64))
     room.row[:, LOG_WEIGHT] = -math.inf
     work = 0
     while k >= last and work <= most_work:
@@ -282,7 +287,7 @@ def recurse(
             else:
                 least[i] = threshold - bounds[i]
                 least_of_price[best[i]] = min(least_of_price[best[i]], least[i])
-        sources = _Sources(cells, least, best, np.empty(len(cells), np.int64))
+        sources = _SourceCells(cells, least, best, np.empty(len(cells), np.int64))
         offers = _offers(terms, prices, k, least_of_price)
         size = _USUAL_GROWTH * len(cells) + _most_states(terms, k)
         while True:

@@ -16,7 +16,7 @@ from mcrel.jit import hot_kernel, inline
 from mcrel.jit.entropy import log_rising, x_log_x
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES
-from mcrel.tilted.relevance.cells import SIZE, Cells
+from mcrel.tilted.relevance.cells import SIZE, HashedTable
 from mcrel.tilted.weights import Weights, log_weight, weights_of
 
 # These bear only on speed.
@@ -69,14 +69,14 @@ def log_ways_to_pick(states: int, picked: int) -> float:
 
 
 @inline
-def added_crowding(cells: Cells, count: int, states: int) -> float:
+def added_crowding(cells: HashedTable, count: int, states: int) -> float:
     """If so many more states held this count."""
     held = int(cells.pooled[np.uint64(count)])
     return count * (x_log_x(held + states) - x_log_x(held)) if count else 0.0
 
 
 @hot_kernel
-def sums_of(cells: Cells) -> tuple[float, float]:
+def sums_of(cells: HashedTable) -> tuple[float, float]:
     """S and C."""
     concentration = crowding = 0.0
     for column in range(cells.totals[SIZE]):
@@ -94,7 +94,7 @@ def entropies_of(n: int, sums: ArrayLike) -> Floats:
 
 
 @hot_kernel
-def log_table_weight(untilted: Untilted, tilts: Tilts, cells: Cells) -> float:
+def log_table_weight(untilted: Untilted, tilts: Tilts, cells: HashedTable) -> float:
     """With the ways to give its counts to the states, so that it is one term of Z."""
     concentration, crowding = sums_of(cells)
     total = -tilts.concentration * concentration - tilts.crowding * crowding

@@ -1,7 +1,7 @@
-"""One tail of the relevance as a task: ascents to the tilt λ that makes its threshold typical, and a stay there.
+"""One tail of the relevance as a task: annealing runs to the tilt λ that makes its threshold typical, and a stay there.
 
-An ascent's weight estimates Z(λ). The stay averages exp(-λ n H[k]) over the draws in the event, which takes the tilt
-off again.
+An annealing run's weight estimates Z(λ). The stay averages exp(-λ n H[k]) over the draws in the event, which takes the
+tilt off again.
 """
 
 import math
@@ -23,9 +23,9 @@ from mcrel.jit.entropy import log_add, x_log_x
 from mcrel.partitions.knapsack import MAX_SOLVED, most_relevant, relaxed_optimum
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_size_for_relevance, set_up_memory, table_memory
 from mcrel.tilted.mcmc.table import ROWS
-from mcrel.tilted.relevance.adaptation import SHARES_OF_WORMS, Pilot
-from mcrel.tilted.relevance.annealing import STEPS, Annealer, Path, worm_at
-from mcrel.tilted.relevance.cells import Cells
+from mcrel.tilted.relevance.adaptation import SHARES_OF_WORMS, Adaptation
+from mcrel.tilted.relevance.annealing import STEPS, Annealer, AnnealingSchedule, worm_at
+from mcrel.tilted.relevance.cells import HashedTable
 from mcrel.tilted.relevance.plane import AFFORDABLE, is_within
 from mcrel.tilted.relevance.reweighting import reweighted
 from mcrel.tilted.relevance.table_weight import Untilted, entropies_of, sums_of
@@ -35,42 +35,42 @@ from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.task import Effort, shortfall_of
 
 _ROUNDING = 1e-12  # correctness: a relevance that misses the threshold by so many nats is at the threshold
-# Correctness: no error is given from fewer ascents, and it allows for one more as heavy as the heaviest.
-_LEAST_ASCENTS = 64
-# The pace is slowed, at most so many times at once, until the log weights of so many ascents have this variance.
-_MOST_SLOWING, _TRIAL_ASCENTS, _LARGEST_VARIANCE = 8, 16, 1.0
+# Correctness: no error is given from fewer annealing runs, and it allows for one more as heavy as the heaviest.
+_LEAST_RUNS = 64
+# The pace is slowed, at most so many times at once, until the log weights of so many annealing runs have this variance.
+_MOST_SLOWING, _TRIAL_RUNS, _LARGEST_VARIANCE = 8, 16, 1.0
 # Correctness: at λ < 0 the true means are within so many standard deviations of a trial's, and their
 # spread is at most so many times its.
 _ALIKE, _WIDER = 0.5, 1.3
 _PLAIN_DRAWS, _LEAST_PLAIN_EVENTS = 2**16, 8  # at λ = 0, by which an event counts as not very rare
 # The rest bears only on speed. These are the worm's steps in an iteration, and in what counts as a draw.
 _STEPS_AN_ITERATION, _STEPS_A_DRAW = 2 * 10**5, 100
-# A path has so many knots times √(n λ). It ends where this share of so many looks is in the event.
-_KNOTS_A_ROOT, _TYPICAL_SHARE, _LOOKS, _STAGES_A_LOOK = 3, 0.35, 32, 8
-_STEPS_OF_CALLS = 4000  # what starting an ascent from Python costs
+# A schedule has so many knots times √(n λ). It ends where this share of so many checks is in the event.
+_KNOTS_A_ROOT, _TYPICAL_SHARE, _CHECKS, _STAGES_A_CHECK = 3, 0.35, 32, 8
+_STEPS_OF_CALLS = 4000  # what starting an annealing run from Python costs
 
 
-class Route(NamedTuple):
+class _Tilting(NamedTuple):
     untilted: Untilted
-    path: Path
+    schedule: AnnealingSchedule
     last_worm: Worm
     is_sound: bool  # it reaches the event, and no other phase competes at its end
 
 
-class Ascent(NamedTuple):
+class AnnealingRun(NamedTuple):
     """The one under way."""
 
     table: Integers
-    stage: Integers  # one number; the stay has as many stages again as the path
+    stage: Integers  # one number; the stay has as many stages again as the schedule
     log_weight: Floats  # one number
     log_stay: Floats  # one number: ln of the sum over the stay
 
 
 class RelevanceTailState(NamedTuple):
-    ascent: Ascent
+    run: AnnealingRun
     pace: Integers  # one number
-    trial: Floats  # the log weights that test the pace. Ascents count once there are enough of these
-    ascents: Integers  # one number
+    trial: Floats  # the log weights that test the pace. Annealing runs count once there are enough of these
+    ascents: Integers  # one number: the annealing runs that count
     log_sums: Floats  # ln of Σ x, Σ x² and the largest x, over their estimates x of the probability
     draws: Integers  # one number
     stream: Stream
@@ -127,13 +127,13 @@ class RelevanceTail(Task[RelevanceTailState]):
         return super().memory + set_up_memory(self.ensemble, with_relevance=True)
 
     def prepare(self) -> None:
-        _route(self.ensemble, self._sign, self.threshold)
+        _tilting_for(self.ensemble, self._sign, self.threshold)
 
     def start(self) -> RelevanceTailState:
-        ascent = Ascent(np.zeros((ROWS, 0), np.int64), np.array(0), np.array(0.0), np.array(0.0))
+        run = AnnealingRun(np.zeros((ROWS, 0), np.int64), np.array(0), np.array(0.0), np.array(0.0))
         words = stream(self.seed, f"{without_numbers(self.key)}/{self.ensemble.fingerprint()}")
         return RelevanceTailState(
-            ascent,
+            run,
             np.array(1),
             np.zeros(0),
             np.array(0),
@@ -145,57 +145,67 @@ class RelevanceTail(Task[RelevanceTailState]):
 
     def check(self, state: RelevanceTailState) -> Check:
         """A tail whose error could not be trusted stops at once."""
-        is_sound = _route(self.ensemble, self._sign, self.threshold).is_sound
+        is_sound = _tilting_for(self.ensemble, self._sign, self.threshold).is_sound
         error = _estimate(state.ascents, state.log_sums)[1]
         return Check(int(state.worked), shortfall_of(error, self.target) if is_sound else 1.0)
 
     def step(self, state: RelevanceTailState, budget: int) -> tuple[RelevanceTailState, Arrays]:
-        route, state = _route(self.ensemble, self._sign, self.threshold), copied(state)
-        annealer = Annealer(route.untilted, [route.path.anchor])
+        tilting, state = _tilting_for(self.ensemble, self._sign, self.threshold), copied(state)
+        annealer = Annealer(tilting.untilted, [tilting.schedule.reference])
         for _ in range(min(budget, self.length - int(state.worked))):
             if self.check(state).shortfall <= 1:
                 break
             state.worked[...] += 1
             steps = 0.0
             while steps < _STEPS_AN_ITERATION:
-                state, taken = self._go_on(state, route, annealer)
+                state, taken = self._go_on(state, tilting, annealer)
                 steps += taken
             state.draws[...] += round(steps / _STEPS_A_DRAW)
         return state, {}
 
     def _go_on(
-        self, state: RelevanceTailState, route: Route, annealer: Annealer
+        self, state: RelevanceTailState, tilting: _Tilting, annealer: Annealer
     ) -> tuple[RelevanceTailState, float]:
-        """Through one more part of an ascent or its stay. Also gives about the steps that this took."""
-        path, (table, stage, log_weight, log_stay) = route.path._replace(pace=int(state.pace)), state.ascent
-        first, stage_steps = int(stage), path.steps / path.stages
+        """Through one more part of an annealing run or its stay. Also gives about the steps that this took."""
+        schedule, (table, stage, log_weight, log_stay) = (
+            tilting.schedule._replace(pace=int(state.pace)),
+            state.run,
+        )
+        first, stage_steps = int(stage), schedule.steps / schedule.stages
         last = min(
-            first + math.ceil(_STEPS_AN_ITERATION / stage_steps), (first // path.stages + 1) * path.stages
+            first + math.ceil(_STEPS_AN_ITERATION / stage_steps),
+            (first // schedule.stages + 1) * schedule.stages,
         )
         if first:
             annealer.put(table)
         else:
-            log_weight[...], log_stay[...] = annealer.draw_at(path.anchor, state.stream), -math.inf
+            log_weight[...], log_stay[...] = annealer.draw_at(schedule.reference, state.stream), -math.inf
         if log_weight == -math.inf:
-            last = 2 * path.stages
-        elif first < path.stages:
-            log_weight += annealer.anneal(path, first, last, state.stream)
+            last = 2 * schedule.stages
+        elif first < schedule.stages:
+            log_weight += annealer.anneal(schedule, first, last, state.stream)
         else:
             edge = x_log_x(annealer.n) - annealer.n * (self.threshold - self._sign * _ROUNDING)
-            event, effort = (self._sign, edge), (last - first, int(path.knots[-1, STEPS]))
+            event, effort = (self._sign, edge), (last - first, int(schedule.knots[-1, STEPS]))
             found = _stay(
-                route.untilted, route.last_worm, event, effort, annealer.cells, annealer.scratch, state.stream
+                tilting.untilted,
+                tilting.last_worm,
+                event,
+                effort,
+                annealer.cells,
+                annealer.scratch,
+                state.stream,
             )
             log_stay[...] = np.logaddexp(log_stay, found)
-        stage[...] = last % (2 * path.stages)
-        state = state._replace(ascent=state.ascent._replace(table=annealer.table))
-        state = state if stage else self._concluded(state, path.stages)
+        stage[...] = last % (2 * schedule.stages)
+        state = state._replace(run=state.run._replace(table=annealer.table))
+        state = state if stage else self._concluded(state, schedule.stages)
         return state, _STEPS_OF_CALLS + (last - first) * stage_steps
 
     def _concluded(self, state: RelevanceTailState, stages: int) -> RelevanceTailState:
-        log_weight = float(state.ascent.log_weight)
-        if len(state.trial) >= _TRIAL_ASCENTS:
-            estimate = log_weight + state.ascent.log_stay - math.log(stages) - log_untilted(self.ensemble)
+        log_weight = float(state.run.log_weight)
+        if len(state.trial) >= _TRIAL_RUNS:
+            estimate = log_weight + state.run.log_stay - math.log(stages) - log_untilted(self.ensemble)
             total, squares, heaviest = state.log_sums
             state.log_sums[:] = (
                 np.logaddexp(total, estimate),
@@ -205,7 +215,7 @@ class RelevanceTail(Task[RelevanceTailState]):
             state.ascents[...] += 1
             return state
         trial = np.append(state.trial, [log_weight] * math.isfinite(log_weight))
-        if len(trial) < _TRIAL_ASCENTS or trial.var() <= _LARGEST_VARIANCE:
+        if len(trial) < _TRIAL_RUNS or trial.var() <= _LARGEST_VARIANCE:
             return state._replace(trial=trial)
         slowing = min(math.ceil(trial.var() / _LARGEST_VARIANCE), _MOST_SLOWING)
         return state._replace(trial=trial[:0], pace=np.array(slowing * state.pace))
@@ -216,47 +226,55 @@ def log_probability(state: Arrays) -> tuple[float, float]:
     return _estimate(state["ascents"], state["log_sums"])
 
 
-def _estimate(ascents: Integers, log_sums: Floats) -> tuple[float, float]:
+def _estimate(runs: Integers, log_sums: Floats) -> tuple[float, float]:
     total, squares, heaviest = log_sums.tolist()
-    if ascents < _LEAST_ASCENTS or total == -math.inf:
+    if runs < _LEAST_RUNS or total == -math.inf:
         return math.nan, math.inf
-    scatter = max(math.exp(squares - 2 * total) - 1 / int(ascents), 0.0)
-    return min(total - math.log(ascents), 0.0), math.hypot(math.sqrt(scatter), math.exp(heaviest - total))
+    scatter = max(math.exp(squares - 2 * total) - 1 / int(runs), 0.0)
+    return min(total - math.log(runs), 0.0), math.hypot(math.sqrt(scatter), math.exp(heaviest - total))
 
 
 @lru_cache(maxsize=4 * worker_count(None))
-def _route(ensemble: Ensemble, sign: int, threshold: float) -> Route:
-    pilot = Pilot(ensemble, [0.0], stream(0, "route"))
+def _tilting_for(ensemble: Ensemble, sign: int, threshold: float) -> _Tilting:
+    adaptation = Adaptation(ensemble, [0.0], stream(0, "route"))
     per_tilt = _KNOTS_A_ROOT**2 * ensemble.n
     tilts = sign * np.arange(math.isqrt(int(per_tilt * MAX_BETA)) + 1) ** 2 / per_tilt
     knots, in_event = [], 0.0
-    for knot in pilot.knots(pilot.anchors[0], np.column_stack([tilts, tilts]), pilot.no_wall):
-        pilot.close()
+    for knot in adaptation.knots(
+        adaptation.references[0], np.column_stack([tilts, tilts]), adaptation.no_wall
+    ):
+        adaptation.close()
         knots.append(knot)
-        if len(knots) > 1 and sign * (pilot.entropies[1] - threshold) >= -_ROUNDING:
-            trial = pilot.trial(
-                (pilot.worm,) * len(SHARES_OF_WORMS), _STAGES_A_LOOK * int(knot[STEPS]), _LOOKS
+        if len(knots) > 1 and sign * (adaptation.entropies[1] - threshold) >= -_ROUNDING:
+            trial = adaptation.trial(
+                (adaptation.worm,) * len(SHARES_OF_WORMS), _STAGES_A_CHECK * int(knot[STEPS]), _CHECKS
             )
             if (in_event := float(np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING))) >= _TYPICAL_SHARE:
                 break
-    path, worm = Path(pilot.anchors[0], np.array(knots), 1, pilot.no_wall), pilot.worm
-    if in_event and _is_only_phase(ensemble, pilot):
-        return Route(pilot.untilted, path, worm, True)
-    # An event that is not very rare needs no tilt: a path of one stage stays at λ = 0.
-    rows = pilot.proposals(path.anchor, _PLAIN_DRAWS, pilot.stream)
+    schedule, worm = (
+        AnnealingSchedule(adaptation.references[0], np.array(knots), 1, adaptation.no_wall),
+        adaptation.worm,
+    )
+    if in_event and _is_only_phase(ensemble, adaptation):
+        return _Tilting(adaptation.untilted, schedule, worm, True)
+    # An event that is not very rare needs no tilt: a schedule of one stage stays at λ = 0.
+    rows = adaptation.proposals(schedule.reference, _PLAIN_DRAWS, adaptation.stream)
     is_in_event = sign * (entropies_of(ensemble.n, rows[:, 1:])[:, 1] - threshold) >= -_ROUNDING
-    path = path._replace(knots=path.knots[[0, 0]])
-    return Route(
-        pilot.untilted, path, worm_at(path.knots, 1, 0, path.wall), is_in_event.sum() >= _LEAST_PLAIN_EVENTS
+    schedule = schedule._replace(knots=schedule.knots[[0, 0]])
+    return _Tilting(
+        adaptation.untilted,
+        schedule,
+        worm_at(schedule.knots, 1, 0, schedule.wall),
+        is_in_event.sum() >= _LEAST_PLAIN_EVENTS,
     )
 
 
-def _is_only_phase(ensemble: Ensemble, pilot: Pilot) -> bool:
-    """Whether all the weight at the pilot's tilts lies in the phase that it is in."""
-    tilts = pilot.worm.tilts
+def _is_only_phase(ensemble: Ensemble, adaptation: Adaptation) -> bool:
+    """Whether all the weight at the adaptation's tilts lies in the phase that it is in."""
+    tilts = adaptation.worm.tilts
     if tilts.crowding >= 0:  # no weight is convex at large counts, so there is no other
         return True
-    trial = pilot.tune(pilot.worms(), has_barriers=True).trial
+    trial = adaptation.tune(adaptation.worms(), has_barriers=True).trial
     if is_within(ensemble, AFFORDABLE):
         solved = plane_recipe(ensemble, [0.0], [tilts.crowding]).run(1)
         spreads = np.sqrt([solved.resolution_var.item(), solved.relevance_var.item()])
@@ -264,7 +282,7 @@ def _is_only_phase(ensemble: Ensemble, pilot: Pilot) -> bool:
         if (spreads > _WIDER * trial.std(axis=0) + _ROUNDING).any():
             return False
     else:
-        _, means, errors = reweighted(pilot, tilts)
+        _, means, errors = reweighted(adaptation, tilts)
         if np.isinf(errors).any():
             return False
     return bool((abs(trial.mean(axis=0) - means) <= _ALIKE * trial.std(axis=0) + _ROUNDING).all())
@@ -276,7 +294,7 @@ def _stay(
     worm: Worm,
     event: tuple[int, float],
     effort: tuple[int, int],
-    cells: Cells,
+    cells: HashedTable,
     scratch: Integers,
     stream: Stream,
 ) -> float:

@@ -1,6 +1,7 @@
-"""The global move under a tilt of the relevance: down one path to λ = 0, a jump there, and up another path.
+"""The tempered transition: down one schedule to λ = 0, an independence proposal there, and up another schedule.
 
-It is an independence move on whole ascents. The descent stands for an ascent that could have made the current table.
+It is the global move under a tilt of the relevance: an independence move on whole forward runs. The reverse run stands
+for a forward run that could have made the current table.
 It is rare and long, so it is made from Python, between the runs of the compiled moves.
 """
 
@@ -16,21 +17,22 @@ from mcrel.jit import variates
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
 from mcrel.tilted.mcmc.observables import observe
 from mcrel.tilted.mcmc.recorder import Recorder
-from mcrel.tilted.mcmc.unseen import RARE_JUMP, count_jumps, note_rare_jump
+from mcrel.tilted.mcmc.unseen import RARE_PROPOSAL, count_proposals, note_rare_proposal
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.cells import most_columns
 from mcrel.tilted.relevance.evidence import (
-    ASCENTS,
-    DESCENTS,
+    FORWARD,
+    REVERSE,
     TEMPERED_TRANSITION,
     blank_evidence,
-    note_passage,
+    note_run,
 )
 from mcrel.tilted.relevance.phases import Phases
 
 # This share of them come back to their own phase, which must be weighed even if no chain ever leaves it.
 _SAME_PHASE = 0.2
-_TRIES_A_VISIT = 4  # correctness: excursions that a visit to a rare phase lasts, over the share that reach it
+# Correctness: tempered transitions that a visit to a rare phase lasts, over the share that reach it.
+_TRIES_A_VISIT = 4
 
 
 def tempered_transition(
@@ -39,33 +41,33 @@ def tempered_transition(
     """Gives the new table, or None if it is rejected. After warm-up, what it learns is `kept`."""
     annealer.put(table)
     old, entropies = int(annealer.largest > phases.boundary), annealer.entropies
-    new = old if variates.uniform(stream) < _SAME_PHASE else len(phases.paths) - 1 - old
-    old_weight, up = annealer.descend(phases.paths[old], stream), phases.paths[new]
-    if (new_weight := annealer.draw_at(up.anchor, stream)) > -math.inf:
-        new_weight += annealer.climb(up, stream)
-    if (annealer.largest > phases.boundary) != new:  # the way back would take the other path
+    new = old if variates.uniform(stream) < _SAME_PHASE else len(phases.schedules) - 1 - old
+    old_weight, up = annealer.run_in_reverse(phases.schedules[old], stream), phases.schedules[new]
+    if (new_weight := annealer.draw_at(up.reference, stream)) > -math.inf:
+        new_weight += annealer.anneal_fully(up, stream)
+    if (annealer.largest > phases.boundary) != new:  # the way back would take the other schedule
         new_weight = -math.inf
-    offered, chance = annealer.table, math.exp(min(new_weight - old_weight, 0.0))
+    offered, probability = annealer.table, math.exp(min(new_weight - old_weight, 0.0))
     if kept:
         recorder, evidence = kept
-        note_passage(evidence["passages"][old, DESCENTS], -old_weight)
-        note_passage(evidence["passages"][new, ASCENTS], new_weight)
-        count_jumps(recorder.unseen, 1)
+        note_run(evidence["passages"][old, REVERSE], -old_weight)
+        note_run(evidence["passages"][new, FORWARD], new_weight)
+        count_proposals(recorder.unseen, 1)
     if kept and new_weight > -math.inf:
         evidence["least_log_z"][...] = max(evidence["least_log_z"], annealer.log_weight(up.target))
         if new == old:
             reach = evidence["ascents_reach"]
             np.maximum(reach, np.abs(annealer.entropies - entropies), out=reach)
-        elif chance < RARE_JUMP:
+        elif probability < RARE_PROPOSAL:
             observe(table, table.shape[1], recorder.gauge, recorder.here)
             observe(offered, offered.shape[1], recorder.gauge, recorder.there)
-            note_rare_jump(
+            note_rare_proposal(
                 recorder.unseen,
                 recorder.here,
                 recorder.there,
-                chance * _TRIES_A_VISIT * phases.excursion_every,
+                probability * _TRIES_A_VISIT * phases.transition_every,
             )
-    return offered if variates.uniform(stream) < chance else None
+    return offered if variates.uniform(stream) < probability else None
 
 
 def _attempt(
@@ -90,7 +92,7 @@ class TemperedTransition(Move):
     def __init__(self, point: Any) -> None:
         self._point = point
         self.columns = most_columns(point.target.weights)
-        self.every = point.phases.excursion_every
+        self.every = point.phases.transition_every
 
     def tools(self, memory: Arrays) -> tuple[Annealer, Phases, Arrays]:
-        return Annealer(self._point.untilted, self._point.anchors), self._point.phases, memory
+        return Annealer(self._point.untilted, self._point.references), self._point.phases, memory

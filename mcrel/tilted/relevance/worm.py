@@ -7,6 +7,15 @@ only on speed.
 A condensate would run away with the excess. So a worm in the fluid has a ceiling on its counts. One with a floor takes
 the largest state out of the table, and that state then holds the -e points that the others leave, so that every step
 has n points.
+
+Each step is accepted with the probability min(1, R). The kernels give their Hastings ratios R in these symbols:
+
+    e, θ, w     the excess, and the worm's fugacity and width     totals[EXCESS], worm.theta, worm.width
+    β + λ, λ    the tilts                                         worm.tilts.concentration, worm.tilts.crowding
+    w_c(k)      the untilted weight of a state of class c         log_untilted_weight
+    m_k         the states of all classes that hold k points      cells.pooled
+    L, L'       the columns of the table, before and after        totals[SIZE]
+    f(x)        x ln x                                            x_log_x
 """
 
 import math
@@ -23,7 +32,7 @@ from mcrel.tilted.relevance.cells import (
     CONDENSATE,
     EXCESS,
     SIZE,
-    Cells,
+    HashedTable,
     add_states,
     copy_out,
     fill,
@@ -37,11 +46,11 @@ from mcrel.tilted.relevance.table_weight import (
     log_ways_to_pick,
 )
 
-# With several classes, the chances of an exchange and of a slide. All other steps are shifts.
+# With several classes, the probabilities of an exchange and of a slide. All other steps are shifts.
 _EXCHANGE, _SLIDE = 0.1, 0.1
-_NEARBY = 0.7  # the chance that a shift's new count is chosen near the old one
+_NEARBY = 0.7  # the probability that a shift's new count is chosen near the old one
 _STATES_A_SPREAD = 2.5  # a shift takes at most so many standard deviations of its cells' numbers
-_HOPELESS = -80.0  # a chance of this logarithm is below every uniform number but 0
+_HOPELESS = -80.0  # a probability of this logarithm is below every uniform number but 0
 # A walk is given up once it has taken this many times its usual steps, and so many more for each way back.
 _PATIENCE, _STEPS_BACK, _LONGEST_WAY_BACK = 4, 40, 10**5
 
@@ -84,7 +93,11 @@ def _octave_width(count: int) -> int:
 
 @inline
 def _new_count(worm: Worm, count: int, stream: Stream) -> tuple[int, float]:
-    """And the chance of proposing the way back over that of this way."""
+    """A count b for a state that holds a, and q(a|b) / q(b|a) for the way in which it was chosen.
+
+    A distance from a is symmetric, so that ratio is 1. A count that is uniform in a uniform octave has the ratio
+    (width of the octave of b) / (width of the octave of a), or 0 if a is past the last octave.
+    """
     if variates.uniform(stream) < _NEARBY:
         octave = variates.below(stream, 2 * worm.octaves)
         width = 1 << (octave // 2)
@@ -106,8 +119,21 @@ def _most_shifted(worm: Worm, old: int, new: int, fewer_states: int) -> int:
 
 
 @inline
-def _log_pooled_ratio(untilted: Untilted, worm: Worm, cells: Cells, old: int, new: int, moved: int) -> float:
-    """What both tilts and the excess add, if the pooled profile moves so many states from one count to another."""
+def _log_pooled_ratio(
+    untilted: Untilted, worm: Worm, cells: HashedTable, old: int, new: int, moved: int
+) -> float:
+    """ln P(a, b, j): what both tilts and the excess add, if j states go from the count a to the count b.
+
+        ln P = g (θ - (e + g/2) / w²) - (β + λ) j [f(b) - f(a)] - λ ΔC,        g = j (b - a)
+        ΔC   = b [f(m_b + j) - f(m_b)] + a [f(m_a - j) - f(m_a)]
+
+    a, b, j and g are `old`, `new`, `moved` and `gain`. The first term is `by_excess`. Beside a condensate of class c,
+    which goes from K = -e points (`before`) to K - g (`after`), it is instead
+
+        ln w_c(K - g) - ln w_c(K) - (β + λ) [f(K - g) - f(K)]
+
+    P is 0 if the step would pass the wall, or if the condensate would no longer be the largest.
+    """
     excess, gain = cells.totals[EXCESS], moved * (new - old)
     if worm.wall.is_floor:
         group, before, after = cells.totals[CONDENSATE], -excess, -excess - gain
@@ -130,14 +156,22 @@ def _log_pooled_ratio(untilted: Untilted, worm: Worm, cells: Cells, old: int, ne
 
 
 @hot_kernel
-def _move(cells: Cells, group: int, old: int, new: int, moved: int) -> None:
+def _move(cells: HashedTable, group: int, old: int, new: int, moved: int) -> None:
     for count, states in ((new, moved), (old, -moved)):
         add_states(cells, group, count, states)
 
 
 @inline
-def _shift(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stream: Stream) -> bool:
-    """Some states of one cell take another count."""
+def _shift(untilted: Untilted, worm: Worm, cells: HashedTable, column: np.uint64, stream: Stream) -> bool:
+    """Of the h states of class c that hold the count a, j take the count b, which t states of that class hold.
+
+        R = h! / (h - j)! · t! / (t + j)! · [w_c(b) / w_c(a)]^j · P(a, b, j)        exp(log_ratio)
+            · q(a|b) / q(b|a) · J / J' · L / L'                                     way_back
+
+    h, t, a, b and j are `here`, `there`, `old`, `new` and `moved`. The column is one of L, q is the proposal of
+    `_new_count`, and j is uniform in 1..J. J is `most`, and J' is `most_back`; R is 0 if j > J'.
+    L' = L + [t = 0] - [j = h].
+    """
     group, old, here = cells.table[GROUP, column], cells.table[COUNT, column], cells.table[STATES, column]
     new, way_back = _new_count(worm, old, stream)
     if new < 0 or new == old or new >= len(cells.pooled):
@@ -164,8 +198,14 @@ def _shift(untilted: Untilted, worm: Worm, cells: Cells, column: np.uint64, stre
 
 
 @inline
-def _exchange(untilted: Untilted, cells: Cells, column: np.uint64, stream: Stream) -> bool:
-    """Two states of different classes trade their counts. It lets them pass each other where λ forbids a tie."""
+def _exchange(untilted: Untilted, cells: HashedTable, column: np.uint64, stream: Stream) -> bool:
+    """Two states of different classes trade their counts. It lets them pass each other where λ forbids a tie.
+
+        R = (L / L')² · Π_i h_i / (t_i + 1) · w_i(b_i) / w_i(a_i)
+
+    On `side` i, one of h_i states (`here`) leaves the count a_i (`old`) for b_i (`new`), which t_i states of its class
+    hold (`there`). Each column is one of L, and L' is `new_size`. No m_k changes, so the tilts drop out.
+    """
     table, size = cells.table, cells.totals[SIZE]
     other = np.uint64(variates.below(stream, size))
     groups, counts = (table[GROUP, column], table[GROUP, other]), (table[COUNT, column], table[COUNT, other])
@@ -186,11 +226,16 @@ def _exchange(untilted: Untilted, cells: Cells, column: np.uint64, stream: Strea
 
 
 @inline
-def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool:
+def _slide(untilted: Untilted, worm: Worm, cells: HashedTable, stream: Stream) -> bool:
     """At each count of a range, one state takes the next count.
 
     The pooled profile changes as if one state had crossed the whole range. No single state could, where λ has packed
     the counts and each class holds its own place among them.
+
+        R = m_a / (m_b + 1) · P(a, b, 1) · Π_k w_c(k + s) / w_c(k)        over k = a, a + s, ..., b - s
+
+    a, b and s = ±1 are `old`, `new` and `way`, and c is the class of the state that is picked at k (`groups`). That is
+    one of m_k, as it is on the way back, so the picks cancel but for the two ends.
     """
     reach = 1 << (worm.octaves - 1)
     old, new = 1 + variates.below(stream, reach), 1 + variates.below(stream, reach)
@@ -222,8 +267,8 @@ def _slide(untilted: Untilted, worm: Worm, cells: Cells, stream: Stream) -> bool
 
 
 @hot_kernel
-def _crawl(
-    untilted: Untilted, worm: Worm, cells: Cells, most_steps: int, most_visits: int, stream: Stream
+def _run_worm(
+    untilted: Untilted, worm: Worm, cells: HashedTable, most_steps: int, most_visits: int, stream: Stream
 ) -> tuple[int, int, int, float, float]:
     """Step until either limit. Gives the steps, those accepted, the visits to n points, Σ e and Σ e²."""
     steps = accepted = visits = 0
@@ -244,14 +289,16 @@ def _crawl(
     return steps, accepted, visits, total, squares
 
 
-def roam(untilted: Untilted, worm: Worm, cells: Cells, steps: int, visits: int, stream: Stream) -> Roaming:
+def roam(
+    untilted: Untilted, worm: Worm, cells: HashedTable, steps: int, visits: int, stream: Stream
+) -> Roaming:
     """For tuning. It may end with any excess, unless it has made so many `visits` before its `steps` are over."""
-    steps, _, visits, total, squares = _crawl(untilted, worm, cells, steps, visits, stream)
+    steps, _, visits, total, squares = _run_worm(untilted, worm, cells, steps, visits, stream)
     return Roaming(total / steps, max(squares / steps - (total / steps) ** 2, 0.0), visits / steps)
 
 
 @hot_kernel
-def _beside_condensate(untilted: Untilted, worm: Worm, cells: Cells, steps: int, stream: Stream) -> int:
+def _beside_condensate(untilted: Untilted, worm: Worm, cells: HashedTable, steps: int, stream: Stream) -> int:
     """Gives the steps that were accepted. If the largest count is tied, it does nothing."""
     group = count = 0
     for column in range(cells.totals[SIZE]):
@@ -261,14 +308,14 @@ def _beside_condensate(untilted: Untilted, worm: Worm, cells: Cells, steps: int,
         return 0
     cells.totals[CONDENSATE] = group
     add_states(cells, group, count, -1)
-    accepted = _crawl(untilted, worm, cells, steps, steps, stream)[1]
+    accepted = _run_worm(untilted, worm, cells, steps, steps, stream)[1]
     add_states(cells, group, -cells.totals[EXCESS], 1)
     return accepted
 
 
 @hot_kernel
 def wander(
-    untilted: Untilted, worm: Worm, cells: Cells, usual_steps: int, backup: Integers, stream: Stream
+    untilted: Untilted, worm: Worm, cells: HashedTable, usual_steps: int, backup: Integers, stream: Stream
 ) -> tuple[int, int]:
     """From n points to n points, by a move that is reversible for the target. Gives the steps, and those accepted.
 
@@ -280,7 +327,7 @@ def wander(
         return usual_steps, _beside_condensate(untilted, worm, cells, usual_steps, stream)
     size, wanted = copy_out(cells, backup), max(1, round(usual_steps * worm.visits_a_step))
     most_steps = _PATIENCE * usual_steps + int(min(_STEPS_BACK / worm.visits_a_step, _LONGEST_WAY_BACK))
-    steps, accepted, visits, _, _ = _crawl(untilted, worm, cells, most_steps, wanted, stream)
+    steps, accepted, visits, _, _ = _run_worm(untilted, worm, cells, most_steps, wanted, stream)
     if visits == wanted:
         return steps, accepted
     fill(cells, untilted.weights.n, backup, size)

@@ -1,4 +1,4 @@
-"""The local move under a tilt of the relevance: the worms that the pilot tuned, one after another.
+"""The worm update, which is the local move at λ ≠ 0: the worms that the adaptation tuned, one after another.
 
 Every chain makes those of every phase, since a move may not depend on where the chain is.
 """
@@ -14,20 +14,20 @@ from mcrel.engine.states import Arrays
 from mcrel.jit import inline
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
 from mcrel.tilted.relevance.adaptation import SHARES_OF_WORMS, Tuning
-from mcrel.tilted.relevance.cells import Cells, copy_out, empty_cells, fill, most_columns
+from mcrel.tilted.relevance.cells import HashedTable, copy_out, empty_cells, fill, most_columns
 from mcrel.tilted.relevance.table_weight import Tilts, Untilted
 from mcrel.tilted.relevance.worm import Wall, Worm, wander
 
 
-class _Tools(NamedTuple):
+class _WormTools(NamedTuple):
     untilted: Untilted
-    cells: Cells
+    cells: HashedTable
     tilts: Tilts
     worms: Floats  # a row for each: its fields after the tilts, and its usual steps
 
 
 @inline
-def _attempt(tools: _Tools, walk: Walk, at: Position, iteration: int) -> tuple[Position, int, int]:
+def _attempt(tools: _WormTools, walk: Walk, at: Position, iteration: int) -> tuple[Position, int, int]:
     untilted, cells = tools.untilted, tools.cells
     table, spare = walk.tables[at.current], walk.tables[1 - at.current]
     fill(cells, untilted.weights.n, table, at.size)
@@ -39,7 +39,7 @@ def _attempt(tools: _Tools, walk: Walk, at: Position, iteration: int) -> tuple[P
     return Position(at.current, copy_out(cells, table), False, math.nan), offered, accepted
 
 
-class Crawl(Move):
+class WormUpdate(Move):
     name = "worm"
     attempt = staticmethod(_attempt)
 
@@ -51,5 +51,5 @@ class Crawl(Move):
         shared = zip(tuning.worms, cycle(SHARES_OF_WORMS))
         self._worms = np.array([(*worm[1:-1], *worm.wall, share * tuning.steps) for worm, share in shared])
 
-    def tools(self, memory: Arrays) -> _Tools:
-        return _Tools(self._untilted, empty_cells(self._untilted.weights), self._tilts, self._worms)
+    def tools(self, memory: Arrays) -> _WormTools:
+        return _WormTools(self._untilted, empty_cells(self._untilted.weights), self._tilts, self._worms)

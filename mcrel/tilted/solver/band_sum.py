@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.nodes import MOST_CHANGE, NO_PANELS, Grain, fill_nodes
 from mcrel.tilted.solver import series
-from mcrel.tilted.solver.series import Series
+from mcrel.tilted.solver.series import PowerSeries
 
 # Correctness: the product of two terms this far down is still a normal number.
 MAX_DEPTH = 330.0
@@ -36,8 +36,8 @@ class BandSum(NamedTuple):
 class _States(NamedTuple):
     """A set of states, split by whether the largest of their counts is in the band."""
 
-    below: Series | None
-    inside: Series | None
+    below: PowerSeries | None
+    inside: PowerSeries | None
 
     @property
     def width(self) -> int:
@@ -77,7 +77,7 @@ def multiply_band(landscape: Landscape, band: Band, log_tolerance: float) -> Ban
 
 
 def _one_state(landscape: Landscape, band: Band, group: int, depth: float) -> _States:
-    def between(low: int, high: int) -> Series | None:
+    def between(low: int, high: int) -> PowerSeries | None:
         if low > high:
             return None
         grain = Grain(depth, 0.0, NO_PANELS, MOST_CHANGE)

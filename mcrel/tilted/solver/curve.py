@@ -41,7 +41,7 @@ def exact(
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
     relevance_tilt

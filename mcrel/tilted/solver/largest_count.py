@@ -1,4 +1,4 @@
-"""The law of the largest count, which is the order parameter of the collapse."""
+"""The distribution of the largest count, which is the order parameter of the collapse."""
 
 import math
 from collections.abc import Iterable
@@ -16,9 +16,8 @@ from mcrel.tilted.weights import weights_of
 
 MAX_BINS = 10**6
 TOLERANCE_RANGE = (1e-100, 1e-3)
-_LARGEST_ERROR = (
-    1e-3  # correctness: the share of all samples by which a band may be off, where no method does better
-)
+# Correctness: the share of all samples by which a band may be off, where no method does better.
+_LARGEST_ERROR = 1e-3
 # Speed: the ends of the occupied range are found to one part in so many. Less would only add empty bins.
 _RANGE_PARTS = 50
 
@@ -26,12 +25,12 @@ _RANGE_PARTS = 50
 def largest_count_law(
     ensemble: Ensemble, beta: float, *, bins: int = 64, tolerance: float = 1e-12
 ) -> xr.Dataset:
-    """The exact law of the largest count. Two phases show as two peaks.
+    """The exact distribution of the largest count. Two phases show as two peaks.
 
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         One tilt.
     bins

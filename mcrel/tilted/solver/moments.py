@@ -45,7 +45,7 @@ def log_untilted(ensemble: Ensemble) -> float:
     urn, n = ensemble.urn(), ensemble.n
     if urn.power:
         return converged_sum(SolverLandscape(weights_of(ensemble, 0.0))).log_weight
-    total = float(urn.pulls @ urn.sizes)
+    total = float(urn.pseudo_counts @ urn.sizes)
     return (log_rising(total, n) if urn.reinforced else n * math.log(total)) - math.lgamma(n + 1)
 
 

@@ -22,8 +22,8 @@ from mcrel.tilted.solver.curve import curve_recipe, plane_recipe, solved_rows
 from mcrel.tilted.solver.largest_count import largest_count_law
 from mcrel.tilted.solver.moments import Moments
 
-# These define a first-order transition. Two phases coexist if each holds this share, and the law between them, in
-# so many bins and down to this probability, dips to this part of the lower peak.
+# These define a first-order transition. Two phases coexist if each holds this share, and the distribution between them,
+# in so many bins and down to this probability, dips to this part of the lower peak.
 _LEAST_SHARE = 0.05
 _BINS, _LEAST_PROBABILITY = 40, 1e-5
 _VALLEY = 0.5
@@ -108,8 +108,10 @@ class Search(Plan[Searched]):
     def step(self, state: Searched, budget: int) -> tuple[Searched, Arrays]:
         if (top := _peak(state.curve)) is None:
             return state, {}
-        law = largest_count_law(self.ensemble, top[0], bins=_BINS, tolerance=_LEAST_PROBABILITY)
-        return _with_phases(state, top, law.probability.values, law.resolution.fillna(0).values), {}
+        distribution = largest_count_law(self.ensemble, top[0], bins=_BINS, tolerance=_LEAST_PROBABILITY)
+        return _with_phases(
+            state, top, distribution.probability.values, distribution.resolution.fillna(0).values
+        ), {}
 
 
 class LineSearch(Search):
@@ -266,12 +268,14 @@ def _hidden_jump(a: Moments, b: Moments, width: float, n: int) -> float:
     return max(min(rise - width * min(slope_a, slope_b), unexplained), 0.0)
 
 
-def _divide(law: Floats) -> tuple[bool, int]:
-    """Whether the law has two phases, and the first bin of its upper part."""
-    below = np.cumsum(law)[:-1]
-    lower_peak = np.minimum(np.maximum.accumulate(law), np.maximum.accumulate(law[::-1])[::-1])[:-1]
+def _divide(distribution: Floats) -> tuple[bool, int]:
+    """Whether the distribution has two phases, and the first bin of its upper part."""
+    below = np.cumsum(distribution)[:-1]
+    lower_peak = np.minimum(
+        np.maximum.accumulate(distribution), np.maximum.accumulate(distribution[::-1])[::-1]
+    )[:-1]
     shared = (below >= _LEAST_SHARE) & (below <= 1 - _LEAST_SHARE)
-    dips = np.where(shared, law[:-1] / np.maximum(lower_peak, TINY), 1.0)
+    dips = np.where(shared, distribution[:-1] / np.maximum(lower_peak, TINY), 1.0)
     if dips.min() <= _VALLEY:
         return True, int(dips.argmin()) + 1
     return False, int(np.abs(below - 0.5).argmin()) + 1

@@ -20,7 +20,7 @@ _TILE = 512  # coefficients; it bears only on speed
 _Trimmed = tuple[int, float, float, Floats]
 
 
-class Series(NamedTuple):
+class PowerSeries(NamedTuple):
     first: int  # the power of the first coefficient
     log_scale: float
     centre: float  # S at the largest coefficient; moments about it do not cancel
@@ -31,13 +31,15 @@ class Series(NamedTuple):
         return self.first + self.terms.shape[1] - 1
 
 
-def from_nodes(nodes: Nodes, size: int, log_peak: float) -> Series:
+def from_nodes(nodes: Nodes, size: int, log_peak: float) -> PowerSeries:
     """Each node must be one whole count."""
     first, centre, terms = _scatter(nodes, size)
-    return Series(first, log_peak, centre, terms)
+    return PowerSeries(first, log_peak, centre, terms)
 
 
-def multiply(a: Series | None, b: Series | None, powers: tuple[int, int], depth: float) -> Series | None:
+def multiply(
+    a: PowerSeries | None, b: PowerSeries | None, powers: tuple[int, int], depth: float
+) -> PowerSeries | None:
     """The coefficients of a·b within `powers` and within e^-depth of the largest. None is zero."""
     if a is None or b is None:
         return None
@@ -49,7 +51,7 @@ def multiply(a: Series | None, b: Series | None, powers: tuple[int, int], depth:
     return _series(first, a.log_scale + b.log_scale, a.centre + b.centre, product)
 
 
-def add(a: Series | None, b: Series | None, depth: float) -> Series | None:
+def add(a: PowerSeries | None, b: PowerSeries | None, depth: float) -> PowerSeries | None:
     if a is None or b is None:
         return a or b
     if a.log_scale < b.log_scale:
@@ -62,9 +64,9 @@ def add(a: Series | None, b: Series | None, depth: float) -> Series | None:
     return _series(first, a.log_scale, a.centre, total)
 
 
-def _series(first: int, log_scale: float, centre: float, trimmed: _Trimmed) -> Series | None:
+def _series(first: int, log_scale: float, centre: float, trimmed: _Trimmed) -> PowerSeries | None:
     start, peak, shift, terms = trimmed
-    return Series(first + start, log_scale + math.log(peak), centre + shift, terms) if peak else None
+    return PowerSeries(first + start, log_scale + math.log(peak), centre + shift, terms) if peak else None
 
 
 @kernel

@@ -20,20 +20,20 @@ _GOOD_ERROR_OF_VARIANCE = 1e-7  # correctness: series replace an integral that i
 CHEAP_PRODUCTS, _QUICK_PRODUCTS, _AFFORDABLE_PRODUCTS = 2e6, 3e8, 1e10
 _PRODUCTS_A_TERM = 400  # what it costs to hold one, in time and memory
 _LARGEST_SAG = 10.0  # of a band that is summed whole
-_WIDEST_LEADER, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
+_WIDEST_CONDENSATE, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
 _LOG_OFTEN_EMPTY = -1.0
 _MASS_MARGIN = 3.0  # nats by which a band's weight may fall short of its estimate before it is summed again
 _LEAST_PANEL = 256
 
 
-class Pooled(NamedTuple):
+class BandTotal(NamedTuple):
     log_weight: float
     mean: float  # of Σ q ln q
     variance: float
 
 
 class SolverLandscape(Landscape):
-    """Its fluid is cut no more than it must be, as each edge of a band puts kinks in the law of the total."""
+    """Its fluid is cut no more than it must be, as each edge of a band puts kinks in the distribution of the total."""
 
     kept_share = 0.6  # two states at the edge of a half would put a kink exactly at n
 
@@ -46,8 +46,8 @@ class SolverLandscape(Landscape):
         return (ends - sum(middles)) / 2 > _LARGEST_SAG
 
     def split_after(self, band: Band) -> int | None:
-        """A band is cut while its bound is slack, or while the law of its total has features of very unlike sizes."""
-        too_wide = band.spread > _WIDEST_LEADER * band.rest_spread + _NARROW_SPREAD
+        """A band is cut while its bound is slack, or while its total's distribution has very unlike scales."""
+        too_wide = band.spread > _WIDEST_CONDENSATE * band.rest_spread + _NARROW_SPREAD
         if band.low < band.high and (too_wide or self.sag(band) > _LARGEST_SAG or self._has_spike(band)):
             return band.low + int(self.kept_share * (band.high - band.low))
         return None
@@ -113,17 +113,17 @@ def sum_bands(
     return parts
 
 
-def pooled(parts: Sequence[BandSum]) -> Pooled:
+def pooled(parts: Sequence[BandSum]) -> BandTotal:
     """The variance gains the scatter of the bands' means."""
     logs, means, variances = np.array([(part.log_weight, part.mean, part.variance) for part in parts]).T
     top = logs.argmax()
     if logs[top] == -math.inf:
-        return Pooled(-math.inf, 0.0, 0.0)
+        return BandTotal(-math.inf, 0.0, 0.0)
     shares = np.exp(logs - logs[top])
     total, offsets = shares.sum(), means - means[top]
     shift = shares @ offsets / total
     variance = shares @ (variances + (offsets - shift) ** 2) / total
-    return Pooled(float(logs[top] + math.log(total)), float(means[top] + shift), float(variance))
+    return BandTotal(float(logs[top] + math.log(total)), float(means[top] + shift), float(variance))
 
 
 def _multiplied(landscape: Landscape, band: Band, log_found: float, log_tolerance: float) -> BandSum:
@@ -144,10 +144,10 @@ def _products(landscape: Landscape, band: Band, log_tolerance: float) -> float:
             weights, group, band.theta, bounds, Grain(depth, 0.0, _LEAST_PANEL, MOST_CHANGE), nodes
         )
         lengths.append(np.ptp(nodes.counts[:size]) + 1)
-    leader, other = lengths
+    condensate, other = lengths
     if max(lengths) > MOST_NODES / 2:
         return math.inf
     rest = min(max(other, 2 * math.sqrt(2 * depth) * band.rest_spread), weights.n)
     if states <= 2:  # one coefficient of one product is needed
-        return _PRODUCTS_A_TERM * (leader + rest)
-    return (leader + rest) * (rest + _PRODUCTS_A_TERM) + math.log2(states) * other * (other + leader)
+        return _PRODUCTS_A_TERM * (condensate + rest)
+    return (condensate + rest) * (rest + _PRODUCTS_A_TERM) + math.log2(states) * other * (other + condensate)

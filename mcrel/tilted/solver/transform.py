@@ -1,7 +1,8 @@
-"""The Fourier transform of the law of the total count, over the samples of one band.
+"""The Fourier transform of the distribution of the total count, over the samples of one band.
 
 The states are independent at the band's fugacity, so it is a product over states. Each factor carries the first two
-moments of S, as a coefficient of a `Series` does. Two kinds of bound go through the same product, as further columns.
+moments of S, as a coefficient of a `PowerSeries` does. Two kinds of bound go through the same product, as further
+columns.
 """
 
 import cmath
@@ -51,9 +52,8 @@ class Probes(NamedTuple):
     waves: int  # the mean of exp(i j step d) for j = 0, 1, ..., with its moments
     least_rate: float
     rates: int  # the mean of exp(t d), for t = least_rate · 2^j, and then for -t
-    frequencies: (
-        Floats  # a bound on the size of the transform at each of these frequencies, and at all higher ones
-    )
+    # A bound on the size of the transform at each of these frequencies, and at all higher ones.
+    frequencies: Floats
 
 
 @hot_kernel
@@ -78,13 +78,13 @@ def part_moments(weights: Weights, parts: Parts, nodes: Nodes, moments: Floats) 
 
 @kernel
 def transform(
-    weights: Weights, parts: Parts, frame: Frame, probes: Probes, second_leader: Complexes, nodes: Nodes
+    weights: Weights, parts: Parts, frame: Frame, probes: Probes, second_condensate: Complexes, nodes: Nodes
 ) -> Complexes:
     """By part, moment and column, for all states together. The part below is given less 1, to keep its digits.
 
-    The part inside is scaled and centred for one leader. `second_leader` undoes that for each further one.
+    The part inside is scaled and centred for one condensate. `second_condensate` undoes that for each further one.
     """
-    columns = second_leader.shape[1]
+    columns = second_condensate.shape[1]
     whole, one = np.zeros((2, 3, columns), np.complex128), np.zeros((2, 3, columns), np.complex128)
     for group in range(len(weights.sizes)):
         for part in (BELOW, INSIDE):
@@ -98,10 +98,10 @@ def transform(
         copies = weights.sizes[group]
         while copies:
             if copies % 2:
-                _join(whole, one, second_leader)
+                _join(whole, one, second_condensate)
             copies //= 2
             if copies:
-                _join(one, one, second_leader)
+                _join(one, one, second_condensate)
     return whole
 
 
@@ -131,7 +131,7 @@ def _entropy_from(top: float, count: float, slope: float) -> float:
 
 @inline
 def _inner_width(nodes: Nodes) -> float:
-    """Of an inner hill beside one at the lower bound, which can make the total's law a comb. Otherwise infinite."""
+    """Of an inner hill beside one at the lower bound, which can make the total's distribution a comb. Else inf."""
     lower, inner = nodes.hills[0], nodes.hills[1]
     if lower[FIRST] == lower[STOP] or inner[FIRST] == inner[STOP]:
         return math.inf
@@ -235,20 +235,26 @@ def _cancelled(lengths: Floats, thicknesses: Floats, frequency: float) -> float:
 
 
 @hot_kernel
-def _join(a: Complexes, b: Complexes, second_leader: Complexes) -> None:
-    """Make `a` the union of two sets of states, as `band_sum._join` does. Its part below is stored less 1."""
+def _join(a: Complexes, b: Complexes, second_condensate: Complexes) -> None:
+    """Make `a` the union of two sets of states, as `band_sum._join` does. In the symbols of `contour.py`:
+
+        B - 1 = (B_a - 1) + (B_b - 1) + (B_a - 1) (B_b - 1)
+        I     = I_a B_b + B_a I_b + u e^(zh) I_a I_b
+
+    The part BELOW holds B - 1, and the part INSIDE holds I. `second_condensate` is u e^(zh).
+    """
     for column in range(a.shape[2]):
         a_below, a_inside = _read(a[BELOW], column), _read(a[INSIDE], column)
         b_below, b_inside = _read(b[BELOW], column), _read(b[INSIDE], column)
         both_below = _times(a_below, b_below)
-        a_leads, b_leads = _times(a_inside, b_below), _times(a_below, b_inside)
-        both_lead = _times(_times(a_inside, b_inside), _read(second_leader, column))
+        only_a, only_b = _times(a_inside, b_below), _times(a_below, b_inside)
+        both_inside = _times(_times(a_inside, b_inside), _read(second_condensate, column))
         for moment in range(3):
             a[BELOW, moment, column] = a_below[moment] + b_below[moment] + both_below[moment]
             a[INSIDE, moment, column] = (
-                (a_inside[moment] + a_leads[moment])
-                + (b_inside[moment] + b_leads[moment])
-                + both_lead[moment]
+                (a_inside[moment] + only_a[moment])
+                + (b_inside[moment] + only_b[moment])
+                + both_inside[moment]
             )
 
 

@@ -16,12 +16,12 @@ from mcrel.tilted.solver.search import line_recipe, transition_recipe
 
 
 def transition(ensemble: Ensemble, *, relevance_tilt: float = 0.0, workers: int | None = None) -> Transition:
-    """Locate the collapse. It is first order if the law of the largest count has two peaks there.
+    """Locate the collapse. It is first order if the distribution of the largest count has two peaks there.
 
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     relevance_tilt
         The tilt λ of the relevance. If it is not 0, the limits are those of `exact` with such a tilt.
     workers
@@ -60,7 +60,7 @@ def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = 
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         The tilts that make each resolution typical.
     workers

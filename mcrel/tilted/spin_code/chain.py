@@ -16,14 +16,14 @@ from mcrel.tilted.mcmc.table import COUNT, ROWS
 from mcrel.tilted.mcmc.task import Chain, ChainState
 from mcrel.tilted.mcmc.unseen import note_reach
 from mcrel.tilted.spin_code.likelihood import model_for
-from mcrel.tilted.spin_code.moves import Code, Sample, blank_sample, gift, leap, least_cost
+from mcrel.tilted.spin_code.moves import Code, SpinCounts, blank_sample, gift, leap, least_cost
 
 GIFT, LEAP = range(2)
 # These bear only on speed. Leaps are seldom taken under a strong tilt, where gifts have only a short way to go.
 _LEAPS_SUFFICE, _LEAPS_HELP, _LEAST_MOVES, _MOST_LEAPS = (-0.08, 0.3), (-0.3, 0.8), 4, 32
 
 
-class Effort(NamedTuple):
+class MovesPerIteration(NamedTuple):
     """Of one iteration."""
 
     gifts: int
@@ -31,22 +31,21 @@ class Effort(NamedTuple):
     steps: int  # of the couplings in a leap
 
 
-def effort_for(ensemble: SpinNML, beta: float) -> Effort:
+def effort_for(ensemble: SpinNML, beta: float) -> MovesPerIteration:
     terms, states = len(ensemble.masks), ensemble.n_states
     gifts = states // 4 if _LEAPS_SUFFICE[0] < beta < _LEAPS_SUFFICE[1] else 2 * states
     leaps = min(terms + _LEAST_MOVES, _MOST_LEAPS) if _LEAPS_HELP[0] < beta < _LEAPS_HELP[1] else 1
-    return Effort(gifts + _LEAST_MOVES, leaps, terms // 2 + _LEAST_MOVES)
+    return MovesPerIteration(gifts + _LEAST_MOVES, leaps, terms // 2 + _LEAST_MOVES)
 
 
 def code_for(ensemble: SpinNML, beta: float) -> Code:
     masks, states = ensemble.masks, ensemble.n_states
-    smoothing = (
-        2**ensemble.order / 2
-    )  # half a point for each pattern of one term's spins, as in Jeffreys' prior
-    stretch = 1 - beta / (1 + abs(beta))
+    # Half a point for each pattern of one term's spins, as in Jeffreys' prior.
+    smoothing = 2**ensemble.order / 2
+    dilation = 1 - beta / (1 + abs(beta))
     scratch = blank_sample(states, len(masks)), np.empty(states), np.empty(len(masks)), np.empty(len(masks))
     return Code(
-        ensemble.n, ensemble.n_spins, float(beta), smoothing, stretch, model_for(masks, states), *scratch
+        ensemble.n, ensemble.n_spins, float(beta), smoothing, dilation, model_for(masks, states), *scratch
     )
 
 
@@ -55,7 +54,7 @@ class SpinChain(Chain):
     first_budget = 1
     moves: ClassVar[list[str]] = ["gift", "leap"]
 
-    def _first_sample(self) -> Sample:
+    def _first_sample(self) -> SpinCounts:
         """Even chains start spread out, and odd ones collapsed."""
         ensemble = cast(SpinNML, self.ensemble)
         sample = blank_sample(ensemble.n_states, len(ensemble.masks))
@@ -64,7 +63,7 @@ class SpinChain(Chain):
         )
         return sample
 
-    def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> Sample:
+    def _advance(self, state: ChainState, iterations: Iterations, recorder: Recorder) -> SpinCounts:
         ensemble = cast(SpinNML, self.ensemble)
         code, table = code_for(ensemble, self.beta), np.ones((ROWS, ensemble.n_states), np.int64)
         if math.isnan(state.sample.cost[0]):
@@ -84,8 +83,8 @@ def _observe(counts: Integers, table: Integers, gauge: Gauge, seen: Observation)
 @hot_kernel
 def _iterate(
     code: Code,
-    effort: Effort,
-    sample: Sample,
+    effort: MovesPerIteration,
+    sample: SpinCounts,
     table: Integers,
     stream: Stream,
     iterations: Iterations,

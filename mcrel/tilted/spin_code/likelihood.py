@@ -20,46 +20,46 @@ _LEAST_PIVOT = 1e-13  # of the covariance, below which it is rounding
 _LONGEST_STEP = 2.0  # in any θ; it bears only on speed
 
 
-class Model(NamedTuple):
+class ExponentialFamily(NamedTuple):
     """Working memory, which describes the θ that was last evaluated."""
 
     masks: Integers
-    chances: Floats  # by state
+    probabilities: Floats  # by state
     means: Floats  # by mask, of every product of spins
     factor: Floats  # the lower Cholesky factor of the covariance of the terms
     step: Floats
     trial: Floats
 
 
-def model_for(masks: Integers, states: int) -> Model:
+def model_for(masks: Integers, states: int) -> ExponentialFamily:
     terms = len(masks)
-    return Model(
+    return ExponentialFamily(
         masks, np.empty(states), np.empty(states), np.zeros((terms, terms)), np.empty(terms), np.empty(terms)
     )
 
 
 @hot_kernel
-def evaluate(model: Model, theta: Floats) -> float:
-    """Set the chances and the means. Gives ln Z."""
-    chances = model.chances
-    chances[:] = 0
+def evaluate(model: ExponentialFamily, theta: Floats) -> float:
+    """Set the probabilities and the means. Gives ln Z."""
+    probabilities = model.probabilities
+    probabilities[:] = 0
     for term in range(len(theta)):
-        chances[model.masks[term]] = theta[term]
-    walsh_transform(chances)
+        probabilities[model.masks[term]] = theta[term]
+    walsh_transform(probabilities)
     top, total = -math.inf, 0.0
-    for value in chances:
+    for value in probabilities:
         top = max(top, value)
-    for state in range(len(chances)):
-        chances[state] = math.exp(chances[state] - top)
-        total += chances[state]
-    for state in range(len(chances)):
-        chances[state] = model.means[state] = chances[state] / total
+    for state in range(len(probabilities)):
+        probabilities[state] = math.exp(probabilities[state] - top)
+        total += probabilities[state]
+    for state in range(len(probabilities)):
+        probabilities[state] = model.means[state] = probabilities[state] / total
     walsh_transform(model.means)
     return top + math.log(total)
 
 
 @inline
-def cost_of(model: Model, theta: Floats, log_z: float, means: Floats) -> float:
+def cost_of(model: ExponentialFamily, theta: Floats, log_z: float, means: Floats) -> float:
     """For a sample with these `means`, by mask."""
     for term in range(len(theta)):
         log_z -= theta[term] * means[model.masks[term]]
@@ -67,7 +67,7 @@ def cost_of(model: Model, theta: Floats, log_z: float, means: Floats) -> float:
 
 
 @vector_kernel
-def factorise(model: Model) -> float:
+def factorise(model: ExponentialFamily) -> float:
     """After `evaluate`. Gives half of ln det of the covariance."""
     masks, means, factor, total = model.masks, model.means, model.factor, 0.0
     for b in range(len(masks)):
@@ -96,7 +96,7 @@ def solve_upper(factor: Floats, values: Floats) -> None:
 
 
 @inline
-def _newton_step(model: Model, means: Floats) -> float:
+def _newton_step(model: ExponentialFamily, means: Floats) -> float:
     """Set the step. Gives the gradient times it, which is about what the cost can still lose."""
     step, gain = model.step, 0.0
     factorise(model)
@@ -111,7 +111,7 @@ def _newton_step(model: Model, means: Floats) -> float:
 
 
 @hot_kernel
-def fit(model: Model, means: Floats, n: int, theta: Floats) -> float:
+def fit(model: ExponentialFamily, means: Floats, n: int, theta: Floats) -> float:
     """The least cost of `n` points with these `means`. `theta` is the first guess, and becomes the last."""
     cost = cost_of(model, theta, evaluate(model, theta), means)
     for _ in range(_MOST_STEPS):

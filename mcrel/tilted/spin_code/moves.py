@@ -14,13 +14,20 @@ from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import x_log_x
 from mcrel.jit.walsh import walsh_transform
-from mcrel.tilted.spin_code.likelihood import Model, cost_of, evaluate, factorise, fit, solve_upper
+from mcrel.tilted.spin_code.likelihood import (
+    ExponentialFamily,
+    cost_of,
+    evaluate,
+    factorise,
+    fit,
+    solve_upper,
+)
 
 _WIDEST_GIFT = 2.0  # times the root of the two states' points
 _STRIDE, _STIFFNESS = 3.0, 4.0  # a coupling's step is at most the first over √(the second + β n)
 
 
-class Sample(NamedTuple):
+class SpinCounts(NamedTuple):
     counts: Integers  # by state
     cost: Floats  # one number: the least cost, or NaN if it is not yet known
     best: Floats  # the θ that gave it, where the fit of a gift starts
@@ -34,9 +41,9 @@ class Code(NamedTuple):
     n_spins: int
     beta: float
     smoothing: float  # points that are spread over all states, so that a fit has finite couplings
-    stretch: float  # of those couplings, as the tilt pulls the model's entropy away from the sample's
-    model: Model
-    offer: Sample
+    dilation: float  # of those couplings, as the tilt draws the model's entropy away from the sample's
+    model: ExponentialFamily
+    offer: SpinCounts
     means: Floats
     theta: Floats
     spare_theta: Floats
@@ -89,7 +96,7 @@ def _any_occupied(counts: Integers, stream: Stream) -> int:
 
 @inline
 def _taker_for(code: Code, counts: Integers, donor: int, stream: Stream) -> int:
-    """With equal chances: any state, an occupied one, or one that differs from the donor in one spin."""
+    """With equal probabilities: any state, an occupied one, or one that differs from the donor in one spin."""
     way = variates.below(stream, 3)
     if way == 0:
         return variates.below(stream, len(counts))
@@ -97,14 +104,14 @@ def _taker_for(code: Code, counts: Integers, donor: int, stream: Stream) -> int:
 
 
 @inline
-def _chance_of_pair(code: Code, counts: Integers, donor: int, taker: int) -> float:
+def _probability_of_pair(code: Code, counts: Integers, donor: int, taker: int) -> float:
     occupied, flipped = _occupied(counts), donor ^ taker
     is_neighbour = flipped & flipped - 1 == 0
     return (1 / len(counts) + (counts[taker] > 0) / occupied + is_neighbour / code.n_spins) / (3 * occupied)
 
 
 @hot_kernel
-def gift(code: Code, sample: Sample, stream: Stream) -> tuple[bool, float]:
+def gift(code: Code, sample: SpinCounts, stream: Stream) -> tuple[bool, float]:
     """Whether it was taken, and at most ln of its ratio of weights. If that is finite, `code.offer` has its counts."""
     counts, offered = sample.counts, code.offer.counts
     donor = _any_occupied(counts, stream)
@@ -117,7 +124,7 @@ def gift(code: Code, sample: Sample, stream: Stream) -> tuple[bool, float]:
     offered[donor] -= points
     offered[taker] += points
     log_ratio = math.log(
-        _chance_of_pair(code, offered, taker, donor) / _chance_of_pair(code, counts, donor, taker)
+        _probability_of_pair(code, offered, taker, donor) / _probability_of_pair(code, counts, donor, taker)
     )
     for state in (donor, taker):
         log_ratio += math.lgamma(counts[state] + 1.0) - math.lgamma(offered[state] + 1.0)
@@ -136,13 +143,13 @@ def gift(code: Code, sample: Sample, stream: Stream) -> tuple[bool, float]:
 
 @hot_kernel
 def _log_guide(code: Code, theta: Floats) -> float:
-    """ln of Jeffreys' density times the tilt of the model's entropy: about the law of the fitted θ when n is large."""
+    """ln of Jeffreys' density times the tilt of the model's entropy: about the distribution of the fit at large n."""
     entropy = cost_of(code.model, theta, evaluate(code.model, theta), code.model.means)
     return factorise(code.model) + code.beta * code.n * entropy
 
 
 @hot_kernel
-def _centre_on(code: Code, sample: Sample) -> float:
+def _centre_on(code: Code, sample: SpinCounts) -> float:
     """Fit the smoothed counts. The model's factor is then that of the Gaussian q(θ|k); gives ln of its peak."""
     _set_means(code, sample.counts, code.smoothing)
     fit(code.model, code.means, code.n, sample.centre)
@@ -150,13 +157,13 @@ def _centre_on(code: Code, sample: Sample) -> float:
 
 
 @hot_kernel
-def _log_importance(code: Code, sample: Sample, log_peak: float) -> float:
+def _log_importance_weight(code: Code, sample: SpinCounts, log_peak: float) -> float:
     """ln of weight(k) q(θ|k) / (guide(θ) p(k|θ)) without the term -n · least cost, right after `_centre_on`."""
     theta, factor, squares = code.theta, code.model.factor, 0.0
     for b in range(len(theta)):
         deviation = 0.0
         for a in range(b, len(theta)):
-            deviation += factor[a, b] * (theta[a] - code.stretch * sample.centre[a])
+            deviation += factor[a, b] * (theta[a] - code.dilation * sample.centre[a])
         squares += (code.n + code.smoothing) * deviation**2
     _set_means(code, sample.counts, 0.0)
     cost = cost_of(code.model, theta, evaluate(code.model, theta), code.means)
@@ -184,30 +191,30 @@ def _wander(code: Code, steps: int, stream: Stream) -> None:
 def _draw_counts(code: Code, stream: Stream) -> None:
     """From the model at θ, into the offer."""
     evaluate(code.model, code.theta)
-    chances, totals, left = code.model.chances, code.means, code.n
-    for state in range(len(chances)):
-        totals[state] = chances[state] + (totals[state - 1] if state else 0.0)
-    for state in range(len(chances) - 1, -1, -1):
-        chance = chances[state] / totals[state] if left else 0.0
-        rarer = variates.binomial(stream, left, min(chance, 1 - chance))
-        code.offer.counts[state] = rarer if chance < 1 - chance else left - rarer
+    probabilities, totals, left = code.model.probabilities, code.means, code.n
+    for state in range(len(probabilities)):
+        totals[state] = probabilities[state] + (totals[state - 1] if state else 0.0)
+    for state in range(len(probabilities) - 1, -1, -1):
+        probability = probabilities[state] / totals[state] if left else 0.0
+        rarer = variates.binomial(stream, left, min(probability, 1 - probability))
+        code.offer.counts[state] = rarer if probability < 1 - probability else left - rarer
         left -= code.offer.counts[state]
 
 
 @hot_kernel
-def leap(code: Code, sample: Sample, steps: int, stream: Stream) -> bool:
+def leap(code: Code, sample: SpinCounts, steps: int, stream: Stream) -> bool:
     theta, offer, log_peak = code.theta, code.offer, _centre_on(code, sample)
     for term in range(len(theta)):  # normal numbers, by Box and Muller
         radius = math.sqrt(-2 * math.log(1 - variates.uniform(stream)) / (code.n + code.smoothing))
         theta[term] = radius * math.cos(math.tau * variates.uniform(stream))
     solve_upper(code.model.factor, theta)
     for term in range(len(theta)):
-        theta[term] += code.stretch * sample.centre[term]
-    old = _log_importance(code, sample, log_peak) - code.n * sample.cost[0]
+        theta[term] += code.dilation * sample.centre[term]
+    old = _log_importance_weight(code, sample, log_peak) - code.n * sample.cost[0]
     _wander(code, steps, stream)
     _draw_counts(code, stream)
     _copy(sample.centre, offer.centre)
-    new = _log_importance(code, offer, _centre_on(code, offer))
+    new = _log_importance_weight(code, offer, _centre_on(code, offer))
     cost = least_cost(code, offer.counts, offer.centre)
     if not variates.uniform(stream) < math.exp(new - code.n * cost - old):
         return False
@@ -218,5 +225,5 @@ def leap(code: Code, sample: Sample, steps: int, stream: Stream) -> bool:
     return True
 
 
-def blank_sample(states: int, terms: int) -> Sample:
-    return Sample(np.zeros(states, np.int64), np.array([math.nan]), np.zeros(terms), np.zeros(terms))
+def blank_sample(states: int, terms: int) -> SpinCounts:
+    return SpinCounts(np.zeros(states, np.int64), np.array([math.nan]), np.zeros(terms), np.zeros(terms))

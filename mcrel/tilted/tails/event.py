@@ -32,7 +32,7 @@ class Remainder(Ensemble):
         urn = self.whole.urn()
         sizes = urn.sizes.copy()
         sizes[self.group] -= 1
-        return urn._replace(pulls=urn.pulls[sizes > 0], sizes=sizes[sizes > 0])
+        return urn._replace(pseudo_counts=urn.pseudo_counts[sizes > 0], sizes=sizes[sizes > 0])
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Event:
     ensemble: Ensemble
     side: str
     edge: float
-    # If leaders have been taken out: ln of their untilted weight and of the ways to choose them, the count of the last
-    # one, and how many of them had that count.
-    log_leaders: float = 0.0
+    # If condensates have been taken out: ln of their untilted weight and of the ways to choose them, the count of the
+    # last one, and how many of them had that count.
+    log_condensates: float = 0.0
     last_count: int = 0
     ties: int = 0
 
@@ -53,14 +53,20 @@ class Event:
         """That of the tilts which favour the event."""
         return -1 if self.side == "below" else 1
 
-    def without_leader(self, group: int, count: int) -> "Event":
+    def without_condensate(self, group: int, count: int) -> "Event":
         """For the other states, if one of this class has this largest count."""
         ensemble, untilted = self.ensemble, weights_of(self.ensemble, 0.0, 0)
-        ties = 1 + self.ties * (count == self.last_count)  # tied leaders could have been taken in any order
-        log_leader = math.log(untilted.sizes[group] / ties) + log_weight(untilted, group, count)
+        # Tied condensates could have been taken in any order.
+        ties = 1 + self.ties * (count == self.last_count)
+        log_condensate = math.log(untilted.sizes[group] / ties) + log_weight(untilted, group, count)
         rest = Remainder(ensemble, group, ensemble.n - count, ensemble.n_states - 1)
         return Event(
-            rest, self.side, self.edge - xlogy(count, count), self.log_leaders + log_leader, count, ties
+            rest,
+            self.side,
+            self.edge - xlogy(count, count),
+            self.log_condensates + log_condensate,
+            count,
+            ties,
         )
 
     def is_possible(self, low: int, high: int) -> bool:
@@ -73,8 +79,8 @@ class Event:
         if self.side == "below":
             full, rest = divmod(n, high)
             return full * xlogy(high, high) + xlogy(rest, rest) >= self.edge
-        leader = max(low, least_largest)
-        return xlogy(leader, leader) + _most_even(n - leader, max(states - 1, 1)) <= self.edge
+        condensate = max(low, least_largest)
+        return xlogy(condensate, condensate) + _most_even(n - condensate, max(states - 1, 1)) <= self.edge
 
 
 def event_of(ensemble: Ensemble, side: str, threshold: float) -> Event:

@@ -49,7 +49,7 @@ def tail(
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     resolution
         One threshold h of H[s], or a list of them.
     relevance

@@ -18,7 +18,7 @@ from mcrel.engine.threads import worker_count
 from mcrel.jit import hot_kernel
 from mcrel.jit.entropy import x_log_x
 from mcrel.tilted.bands import Band, Landscape
-from mcrel.tilted.mcmc.proposal.bundles import Room, room_for
+from mcrel.tilted.mcmc.proposal.bundles import ProposalMemory, room_for
 from mcrel.tilted.mcmc.proposal.drawing import propose
 from mcrel.tilted.mcmc.proposal.mixture import Mixture, mixture_within
 from mcrel.tilted.mcmc.table import COUNT, ROWS, STATES, largest_count
@@ -30,7 +30,7 @@ _WEAKEST_TILT, _STRONGEST_TILT = 1e-2, 1e13
 _TILT_PRECISION = 0.01  # of ln |β|, times √n
 _TABULATED_COUNTS_A_CLASS = 256
 _LARGEST_SAG = 1.5
-NO_LEADERS = -1
+NO_CONDENSATES = -1
 TOTAL, SQUARES, HEAVIEST = range(TALLIES := 3)
 
 
@@ -41,10 +41,10 @@ class Stratum(NamedTuple):
     theta: float
     log_bound: float  # on the untilted weight of the event's samples in the band
     is_whole: bool  # or else it should be halved before it is sampled
-    leaders: int  # the row that says which leaders were taken out of its event, or NO_LEADERS
+    condensates: int  # the row that says which condensates were taken out of its event, or NO_CONDENSATES
 
 
-class _Target(NamedTuple):
+class _StratumEvent(NamedTuple):
     low: int
     high: int
     beta: float
@@ -54,7 +54,7 @@ class _Target(NamedTuple):
     ties: int
 
 
-def stratum_for(event: Event, low: int, high: int, leaders: int) -> Stratum:
+def stratum_for(event: Event, low: int, high: int, condensates: int) -> Stratum:
     """Chernoff's bound holds at any β of the right sign. The β of the least bound is the one to sample at."""
     n, tried = event.ensemble.n, list[Stratum]()
 
@@ -63,8 +63,8 @@ def stratum_for(event: Event, low: int, high: int, leaders: int) -> Stratum:
         landscape = _landscape(event, beta)
         nearest = min(tried, key=lambda other: abs(other.beta - beta), default=None)
         band = landscape.band(low, high, nearest.theta if nearest else None)
-        bound = event.log_leaders + band.log_bound + beta * event.edge
-        tried.append(Stratum(low, high, beta, band.theta, bound, _is_whole(landscape, band), leaders))
+        bound = event.log_condensates + band.log_bound + beta * event.edge
+        tried.append(Stratum(low, high, beta, band.theta, bound, _is_whole(landscape, band), condensates))
         return bound
 
     strengths = np.log(np.array([_WEAKEST_TILT, _STRONGEST_TILT]) / (1 + n * math.log(n)))
@@ -75,7 +75,7 @@ def stratum_for(event: Event, low: int, high: int, leaders: int) -> Stratum:
 def halves_of(event: Event, stratum: Stratum) -> list[Stratum]:
     middle = (least_largest(event, stratum) + stratum.high) // 2
     halves = ((stratum.low, middle), (middle + 1, stratum.high))
-    return [stratum_for(event, *half, stratum.leaders) for half in halves if event.is_possible(*half)]
+    return [stratum_for(event, *half, stratum.condensates) for half in halves if event.is_possible(*half)]
 
 
 def least_largest(event: Event, stratum: Stratum) -> int:
@@ -85,8 +85,8 @@ def least_largest(event: Event, stratum: Stratum) -> int:
 def draw_from(event: Event, stratum: Stratum, draws: int, stream: Stream, tallies: Floats) -> None:
     """Add to `tallies`, in units of the stratum's bound."""
     weights, mixture = _proposal(event, stratum)
-    log_scale = stratum.log_bound - event.log_leaders - stratum.beta * event.edge
-    target = _Target(
+    log_scale = stratum.log_bound - event.log_condensates - stratum.beta * event.edge
+    target = _StratumEvent(
         stratum.low, stratum.high, stratum.beta, event.edge, log_scale, event.last_count, event.ties
     )
     table = np.empty((ROWS, mixture.capacity), np.int64)
@@ -116,26 +116,26 @@ def _proposal(event: Event, stratum: Stratum) -> tuple[Weights, Mixture]:
 def _weigh_draws(
     weights: Weights,
     mixture: Mixture,
-    target: _Target,
+    target: _StratumEvent,
     draws: int,
-    scratch: tuple[Integers, Room],
+    scratch: tuple[Integers, ProposalMemory],
     stream: Stream,
     tallies: Floats,
 ) -> None:
-    """A draw's weight is its importance at β, times the factor e^(βS) that takes the tilt off again."""
+    """A draw's weight is its importance weight at β, times the factor e^(βS) that takes the tilt off again."""
     table, room = scratch
     for _ in range(draws):
         size, log_importance = propose(weights, mixture, table, room, stream)
         if size == 0 or not target.low <= largest_count(table, size) <= target.high:
             continue
-        importance, s, tied = math.exp(log_importance - target.log_scale), 0.0, 0
-        tallies[HEAVIEST] = max(tallies[HEAVIEST], importance)
+        tilted_weight, s, tied = math.exp(log_importance - target.log_scale), 0.0, 0
+        tallies[HEAVIEST] = max(tallies[HEAVIEST], tilted_weight)
         for column in range(size):
             s += table[STATES, column] * x_log_x(table[COUNT, column])
             tied += table[STATES, column] * (table[COUNT, column] == target.last_count)
         log_untilting = target.beta * (s - target.edge)
         if log_untilting <= 0:  # the draw is in the event
-            weight = importance * math.exp(log_untilting)
+            weight = tilted_weight * math.exp(log_untilting)
             for taken in range(1, target.ties + 1):  # any of the tied states could have been those taken out
                 weight *= taken / (tied + taken)
             tallies[TOTAL] += weight

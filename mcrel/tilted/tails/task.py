@@ -18,7 +18,7 @@ from mcrel.tilted.solver.moments import log_untilted
 from mcrel.tilted.tails.event import Event
 from mcrel.tilted.tails.strata import (
     HEAVIEST,
-    NO_LEADERS,
+    NO_CONDENSATES,
     SQUARES,
     TALLIES,
     TOTAL,
@@ -36,9 +36,9 @@ MAX_DRAWS = 10**13
 _MISSED_DRAWS, _UNSAMPLED_MARGIN = 2.0, 5.0
 # Speed: a batch has so many draws over the number of classes, within this range. A visit adds this share to a stratum.
 _BATCH_WORK, _BATCH_RANGE, _VISIT = 2**13, (8, 2**11), 0.3
-# Speed: a stratum is divided if so many batches leave it with this relative error. It can lose a leader only among
+# Speed: a stratum is divided if so many batches leave it with this relative error. It can lose a condensate only among
 # so many classes, as each makes a new stratum.
-_TRIAL_BATCHES, _FUTILE_ERROR, _MOST_LEADING_CLASSES = 8, 0.2, 200
+_TRIAL_BATCHES, _FUTILE_ERROR, _MOST_CONDENSING_CLASSES = 8, 0.2, 200
 _REMEMBERED_EVENTS = 256
 # For the forecast of the time left: the most that an error counts, in targets; and the least that the work grows.
 _MOST_FORESEEN, _DURING_A_VISIT = 10.0, 1.01
@@ -61,9 +61,8 @@ class Effort(NamedTuple):
 
 class TailState(NamedTuple):
     strata: Floats  # a row for each, with the fields of a `Stratum`
-    leaders: (
-        Integers  # a row for each that was taken out: the row of the one before it, its class and its count
-    )
+    # A row for each condensate that was taken out: the row of the one before it, its class and its count.
+    leaders: Integers
     tallies: Floats  # of each one's draws
     draws: Integers  # from each
     visit: Integers  # the stratum that is being sampled, and the batches that it is still to get
@@ -111,7 +110,7 @@ class Tail(Task[TailState]):
     def start(self) -> TailState:
         ensemble = self.event.ensemble
         return TailState(
-            np.array([stratum_for(self.event, 0, ensemble.n, NO_LEADERS)], float),
+            np.array([stratum_for(self.event, 0, ensemble.n, NO_CONDENSATES)], float),
             np.zeros((0, 3), np.int64),
             np.zeros((1, TALLIES)),
             np.zeros(1, np.int64),
@@ -145,16 +144,16 @@ class Tail(Task[TailState]):
         return state, {}
 
     def _stratum(self, state: TailState, index: int) -> tuple[Event, Stratum]:
-        low, high, beta, theta, log_bound, is_whole, leaders = state.strata[index].tolist()
-        stratum = Stratum(int(low), int(high), beta, theta, log_bound, bool(is_whole), int(leaders))
-        taken, row = [], stratum.leaders
-        while row != NO_LEADERS:
-            row, *leader = state.leaders[row].tolist()
-            taken.append(tuple(leader))
+        low, high, beta, theta, log_bound, is_whole, condensates = state.strata[index].tolist()
+        stratum = Stratum(int(low), int(high), beta, theta, log_bound, bool(is_whole), int(condensates))
+        taken, row = [], stratum.condensates
+        while row != NO_CONDENSATES:
+            row, *condensate = state.leaders[row].tolist()
+            taken.append(tuple(condensate))
         return _without(self.event, tuple(taken)), stratum
 
     def _divided(self, state: TailState, index: int) -> TailState | None:
-        """If the stratum is known or found to hide its event, it is halved, or at a single count loses its leader."""
+        """A stratum that is known or found to hide its event is halved, or at a single count loses its condensate."""
         event, stratum = self._stratum(state, index)
         means, errors = _by_stratum(state)
         is_futile = (
@@ -166,20 +165,20 @@ class Tail(Task[TailState]):
         if least_largest(event, stratum) < stratum.high:
             return _replaced(state, index, halves_of(event, stratum))
         count, classes = stratum.high, len(event.ensemble.urn().sizes)
-        if count == event.ensemble.n or classes > _MOST_LEADING_CLASSES:
+        if count == event.ensemble.n or classes > _MOST_CONDENSING_CLASSES:
             return None
-        parts, leaders = [], state.leaders
+        parts, condensates = [], state.leaders
         for group in range(classes):
-            if (rest := event.without_leader(group, count)).is_possible(0, count):
-                parts.append(stratum_for(rest, 0, min(count, rest.ensemble.n), len(leaders)))
-                leaders = np.vstack([leaders, [stratum.leaders, group, count]])
-        return _replaced(state, index, parts)._replace(leaders=leaders)
+            if (rest := event.without_condensate(group, count)).is_possible(0, count):
+                parts.append(stratum_for(rest, 0, min(count, rest.ensemble.n), len(condensates)))
+                condensates = np.vstack([condensates, [stratum.condensates, group, count]])
+        return _replaced(state, index, parts)._replace(leaders=condensates)
 
 
 @lru_cache(maxsize=_REMEMBERED_EVENTS)
 def _without(event: Event, taken: tuple[tuple[int, int], ...]) -> Event:
-    """`taken` has the class and the count of each leader, the last one first."""
-    return _without(event, taken[1:]).without_leader(*taken[0]) if taken else event
+    """`taken` has the class and the count of each condensate, the last one first."""
+    return _without(event, taken[1:]).without_condensate(*taken[0]) if taken else event
 
 
 def _replaced(state: TailState, index: int, parts: list[Stratum]) -> TailState:

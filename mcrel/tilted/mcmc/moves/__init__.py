@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from mcrel.core.checks import Integers
 from mcrel.jit import in_turn, inline_closure
-from mcrel.tilted.mcmc.moves.independence import Jump
+from mcrel.tilted.mcmc.moves.independence import IndependenceProposal
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk, observed
 from mcrel.tilted.mcmc.moves.transfer import Transfer
 from mcrel.tilted.mcmc.recorder import Iterations, kept_as, record
 
 # An iteration makes them in this order. Checkpoints count their offers in it too, so a new one goes last.
-MOVES: tuple[type[Move], ...] = (Jump, Transfer)
+MOVES: tuple[type[Move], ...] = (IndependenceProposal, Transfer)
 NEVER = 0
 
 

@@ -12,14 +12,14 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.states import Arrays
 from mcrel.jit import inline, variates
-from mcrel.tilted.mcmc.observables import Target, log_bias_ratio, observe
+from mcrel.tilted.mcmc.observables import ChainTarget, log_bias_ratio, observe
 from mcrel.tilted.mcmc.recorder import Recorder
 
 
 class Walk(NamedTuple):
     """What stays the same throughout one step of a chain."""
 
-    target: Target
+    target: ChainTarget
     tables: Integers  # the current table and the spare one, in either order
     stream: Stream
     recorder: Recorder
@@ -32,7 +32,7 @@ class Position(NamedTuple):
     current: int  # which of the two tables
     size: int
     is_observed: bool  # whether `recorder.here` is of this table
-    importance: float  # that of the jump which made the table, or NaN if none did
+    log_importance: float  # the log importance weight of the proposal that made the table, or NaN if none did
 
 
 class Move:
@@ -69,12 +69,12 @@ def observed(walk: Walk, at: Position) -> Position:
     """Make sure that `recorder.here` is of the current table."""
     if not at.is_observed:
         observe(walk.tables[at.current], at.size, walk.recorder.gauge, walk.recorder.here)
-    return Position(at.current, at.size, True, at.importance)
+    return Position(at.current, at.size, True, at.log_importance)
 
 
 @inline
-def go_to_spare(walk: Walk, at: Position, size: int, importance: float) -> tuple[Position, bool]:
-    """A second Metropolis test, on the bias alone. Two tests in a row keep the product of their laws in balance."""
+def go_to_spare(walk: Walk, at: Position, size: int, log_importance: float) -> tuple[Position, bool]:
+    """A second Metropolis test, on the bias alone. Two tests in a row keep the product of their targets in balance."""
     if walk.target.is_biased:
         at, recorder = observed(walk, at), walk.recorder
         observe(walk.tables[1 - at.current], size, recorder.gauge, recorder.there)
@@ -82,4 +82,4 @@ def go_to_spare(walk: Walk, at: Position, size: int, importance: float) -> tuple
             log_bias_ratio(walk.target, recorder.there, recorder.here)
         ):
             return at, False
-    return Position(1 - at.current, size, False, importance), True
+    return Position(1 - at.current, size, False, log_importance), True

@@ -1,1 +1,1 @@
-"""Where a jump goes. docs/derivations/jump.md derives the density of this proposal."""
+"""The independence proposal. docs/derivations/jump.md derives its density."""

@@ -2,7 +2,7 @@
 
 The states are cut into K bundles, and each bundle is drawn twice. Of the 2^K ways to keep one draw of each bundle,
 a few have exactly n points, and one of those is proposed. Their share of all 2^K is an unbiased estimate of the
-chance that free states hold n points, so it can stand for that chance in Metropolis-Hastings (the
+probability that free states hold n points, so it can stand for that probability in Metropolis-Hastings (the
 pseudo-marginal method of Andrieu and Roberts, 2009). Nothing in this file's constants bears on correctness.
 """
 
@@ -14,8 +14,8 @@ import numpy as np
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.tilted.mcmc.proposal.conditional import Dealt, empty_dealt
-from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, Laws, draw_states
+from mcrel.tilted.mcmc.proposal.conditional import Allotment, empty_allotment
+from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, Distributions, draw_states
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append
 from mcrel.tilted.weights import Weights
 
@@ -33,10 +33,10 @@ class Bundles(NamedTuple):
     starts: Integers
     groups: Integers
     states: Integers
-    laws: Integers  # the row of `Laws` that each piece is drawn with
+    distributions: Integers  # the row of `Distributions` that each piece is drawn with
 
 
-class Room(NamedTuple):
+class ProposalMemory(NamedTuple):
     """Working memory of one chain."""
 
     columns: Integers  # where the columns of each draw of each bundle start in the table
@@ -44,7 +44,7 @@ class Room(NamedTuple):
     sums: Integers  # for each half of the bundles, the gain of every subset
     heads: Integers  # a hash table of the first half's subsets, by their gain
     links: Integers  # the next subset in the same place of that table
-    dealt: Dealt  # for a fluid that is steered instead
+    allotment: Allotment  # for a fluid that is sampled conditionally instead
 
 
 NO_BUNDLES = Bundles(*np.zeros((4, 1), np.int64))
@@ -71,17 +71,22 @@ def subsets_of_half(bundles: Bundles) -> int:
     return 2 ** (len(bundles.starts) // 2)
 
 
-def room_for(bundles: Bundles) -> Room:
+def room_for(bundles: Bundles) -> ProposalMemory:
     count, half = len(bundles.starts) - 1, subsets_of_half(bundles)
     columns, gains, sums, heads, links = (
         np.empty(shape, np.int64) for shape in (2 * count + 1, count, (2, half), 2 * half, half)
     )
-    return Room(columns, gains, sums, heads, links, empty_dealt())
+    return ProposalMemory(columns, gains, sums, heads, links, empty_allotment())
 
 
 @hot_kernel
 def propose_bundles(
-    weights: Weights, bundles: Bundles, laws: Laws, table: Integers, room: Room, stream: Stream
+    weights: Weights,
+    bundles: Bundles,
+    distributions: Distributions,
+    table: Integers,
+    room: ProposalMemory,
+    stream: Stream,
 ) -> tuple[int, float]:
     """Fill `table`. Gives its size, or 0, and the share of ways with n points."""
     count, size, missing, words = len(room.gains), 0, weights.n, variates.load(stream)
@@ -92,7 +97,15 @@ def propose_bundles(
             for piece in range(bundles.starts[bundle], bundles.starts[bundle + 1]):
                 group, states = bundles.groups[piece], bundles.states[piece]
                 words, size, points = draw_states(
-                    weights, laws, bundles.laws[piece], group, states, table, size, words, stream
+                    weights,
+                    distributions,
+                    bundles.distributions[piece],
+                    group,
+                    states,
+                    table,
+                    size,
+                    words,
+                    stream,
                 )
                 if size == NO_ROOM:
                     variates.store(stream, words)
@@ -124,7 +137,7 @@ def _list_subsets(gains: Integers, sums: Integers) -> int:
 
 
 @hot_kernel
-def _pick_subset(room: Room, wanted: int, stream: Stream) -> tuple[int, int]:
+def _pick_subset(room: ProposalMemory, wanted: int, stream: Stream) -> tuple[int, int]:
     """How many subsets of the bundles gain `wanted` points, and one of them at random, by meeting in the middle."""
     middle, mask = len(room.gains) // 2, len(room.heads) - 1
     room.heads[:] = _NO_ENTRY

@@ -1,11 +1,11 @@
 """Drawing the counts of many free states of one class, at a fugacity.
 
-The counts that many states hold are the head of the law. For each in turn, one binomial says how many of the
+The counts that many states hold are the head of the distribution. For each in turn, one binomial says how many of the
 states that are left hold it. The states left after that draw from the tail one by one, through an alias table. Most
 of a tail's counts are rare, and have a table of their own, so that the common one stays in the CPU's cache.
 
-A law can span 10^8 counts. If it is too wide to list, one entry of the tail stands for a block of counts, and a count
-within that is drawn by rejection.
+A distribution can span 10^8 counts. If it is too wide to list, one entry of the tail stands for a block of counts, and
+a count within that is drawn by rejection.
 """
 
 import math
@@ -29,16 +29,17 @@ from mcrel.tilted.weights import Weights, log_weight
 BINOMIAL_COST = 14.0
 NO_ROOM = -1
 _SPARE_COLUMNS = 3  # for the absorber, and for a gift
-# Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a chance far
+# Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a probability far
 # below rounding.
 _TAIL_MARGIN = 100
-# Speed: a block has at least so many counts, and ln of the law changes across it by about this at most.
+# Speed: a block has at least so many counts, and ln of the distribution changes across it by about this at most.
 _LEAST_BLOCK, _CHANGE_IN_BLOCK = 32, 0.5
-# Speed: a law is listed count by count if it has so many for each state away from its mode, or within this range.
+# Speed: a distribution is listed count by count if it has so many for each state away from its mode, or within this
+# range.
 _LISTED_A_STATE, _ALWAYS_LISTED, _MOST_LISTED = 512, 2**12, 2**20
 _RARE = 0.005  # speed: of the likeliest entry of a tail
 # The common counts of a tail are a run from `least` on. One more entry of their table stands for any rare count.
-_LAW = np.dtype(
+_PLACE = np.dtype(
     [
         ("least", "i8"),
         *((name, "u4") for name in ("head", "head_end", "common", "n_common", "rare", "n_rare")),
@@ -47,7 +48,10 @@ _LAW = np.dtype(
 _HEAD = np.dtype(
     [
         ("count", "i8"),
-        ("chance", "f8"),  # given the earlier counts, of this one or of all later ones, whichever is less
+        (
+            "probability",
+            "f8",
+        ),  # given the earlier counts, of this one or of all later ones, whichever is less
         ("is_likelier", "?"),  # whether this one is not
     ],
     align=True,
@@ -62,8 +66,8 @@ _BLOCK = np.dtype(
 )
 
 
-class Laws(NamedTuple):
-    """The law of each class under each component of the proposal."""
+class Distributions(NamedTuple):
+    """The distribution of each class under each component of the proposal."""
 
     theta: Floats  # by component
     # By (component, class): where its head starts and ends, and the start and width of its tail's two tables.
@@ -74,51 +78,51 @@ class Laws(NamedTuple):
     blocks: NDArray[Any]
 
 
-class Plan(NamedTuple):
-    """What laws are wanted. A row is a component, or a further one for bundles."""
+class WantedDistributions(NamedTuple):
+    """What distributions are wanted. A row is a component, or a further one for bundles."""
 
     theta: Floats  # by row
     caps: Integers
-    at_once: Integers  # by row and class, the states that will be drawn together; with 0 that law is left out
+    at_once: Integers  # by row and class, the states that will be drawn together; with 0 that distribution is left out
     pooled: Integers  # by class, the first and the last of the counts that row 0 leaves out
 
 
 @hot_kernel
-def class_law(weights: Weights, group: int, theta: float, cap: int, law: Nodes) -> int:
-    """Fill `law` with one state's entries, and give their number. The first is the likeliest count.
+def class_pmf(weights: Weights, group: int, theta: float, cap: int, pmf: Nodes) -> int:
+    """Fill `pmf` with one state's entries, and give their number. The first is the likeliest count.
 
     An entry has the probability `heights[i]`, and holds `widths[i]` counts from `counts[i]` on.
     """
     states = weights.sizes[group]
     depth = ROUNDING_DEPTH + np.log(states)
     nodes, _ = fill_nodes(
-        weights, group, theta, (0, cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), law
+        weights, group, theta, (0, cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), pmf
     )
     span = beside_mode = 0.0
     for i in range(1, nodes):
-        span, beside_mode = span + law.widths[i], beside_mode + law.heights[i] * law.widths[i]
+        span, beside_mode = span + pmf.widths[i], beside_mode + pmf.heights[i] * pmf.widths[i]
     worth_listing = _LISTED_A_STATE * states * beside_mode / (1 + beside_mode)
     if nodes <= span <= min(max(worth_listing, _ALWAYS_LISTED), _MOST_LISTED):
-        nodes, _ = fill_nodes(weights, group, theta, (0, cap), Grain(depth, 0.0, NO_PANELS, 0.0), law)
+        nodes, _ = fill_nodes(weights, group, theta, (0, cap), Grain(depth, 0.0, NO_PANELS, 0.0), pmf)
     node = size = 0
     total = 0.0
     while node < nodes:
-        after = node + (1 if law.widths[node] == 1 else NODES_OF_PANEL)  # a panel becomes a block
+        after = node + (1 if pmf.widths[node] == 1 else NODES_OF_PANEL)  # a panel becomes a block
         mass = width = 0.0
         for i in range(node, after):
-            mass, width = mass + law.heights[i] * law.widths[i], width + law.widths[i]
-        first = np.rint((law.counts[node] + law.counts[after - 1] - (width - 1)) / 2)
-        law.counts[size], law.heights[size], law.widths[size] = first, mass, np.rint(width)
+            mass, width = mass + pmf.heights[i] * pmf.widths[i], width + pmf.widths[i]
+        first = np.rint((pmf.counts[node] + pmf.counts[after - 1] - (width - 1)) / 2)
+        pmf.counts[size], pmf.heights[size], pmf.widths[size] = first, mass, np.rint(width)
         node, size, total = after, size + 1, total + mass
     for i in range(size):
-        law.heights[i] /= total
+        pmf.heights[i] /= total
     return size
 
 
-def empty_laws(theta: Floats, classes: int, heads: int, entries: int, blocks: int) -> Laws:
-    return Laws(
+def empty_distributions(theta: Floats, classes: int, heads: int, entries: int, blocks: int) -> Distributions:
+    return Distributions(
         theta,
-        np.zeros((len(theta), classes), _LAW),
+        np.zeros((len(theta), classes), _PLACE),
         np.zeros(heads, _HEAD),
         empty_aliases(entries),
         np.empty(entries, np.int32),
@@ -126,69 +130,73 @@ def empty_laws(theta: Floats, classes: int, heads: int, entries: int, blocks: in
     )
 
 
-def tabulate_laws(weights: Weights, plan: Plan, law: Nodes) -> tuple[Laws, Integers]:
-    """The laws, and the columns that one draw from each can need."""
-    heads, entries, blocks, longest = _count_entries(weights, plan, law)
-    laws = empty_laws(plan.theta, len(weights.sizes), heads, entries, blocks)
-    columns = np.zeros_like(plan.at_once)
-    _fill_laws(weights, plan, law, laws, columns, np.empty(longest), np.empty(longest, np.int64))
-    return laws, columns
+def tabulate_distributions(
+    weights: Weights, wanted: WantedDistributions, pmf: Nodes
+) -> tuple[Distributions, Integers]:
+    """The distributions, and the columns that one draw from each can need."""
+    heads, entries, blocks, longest = _count_entries(weights, wanted, pmf)
+    distributions = empty_distributions(wanted.theta, len(weights.sizes), heads, entries, blocks)
+    columns = np.zeros_like(wanted.at_once)
+    _fill_distributions(
+        weights, wanted, pmf, distributions, columns, np.empty(longest), np.empty(longest, np.int64)
+    )
+    return distributions, columns
 
 
 @hot_kernel
-def _count_entries(weights: Weights, plan: Plan, law: Nodes) -> tuple[int, int, int, int]:
+def _count_entries(weights: Weights, wanted: WantedDistributions, pmf: Nodes) -> tuple[int, int, int, int]:
     """At most so many are in all heads, in all tails, blocks, and in one tail."""
     heads, entries, blocks, longest = 0, 0, 0, 0
-    for row in range(len(plan.theta)):
+    for row in range(len(wanted.theta)):
         for group in range(len(weights.sizes)):
-            states = plan.at_once[row, group]
-            size = class_law(weights, group, plan.theta[row], plan.caps[row], law) if states else 0
+            states = wanted.at_once[row, group]
+            size = class_pmf(weights, group, wanted.theta[row], wanted.caps[row], pmf) if states else 0
             entries, longest = entries + 2 * size + 1, max(longest, size + 1)
             for i in range(size):
-                heads += states * law.heights[i] > BINOMIAL_COST
-                blocks += law.widths[i] > 1
+                heads += states * pmf.heights[i] > BINOMIAL_COST
+                blocks += pmf.widths[i] > 1
     return heads, entries, blocks, longest
 
 
 @hot_kernel
-def _fill_laws(
+def _fill_distributions(
     weights: Weights,
-    plan: Plan,
-    law: Nodes,
-    laws: Laws,
+    wanted: WantedDistributions,
+    pmf: Nodes,
+    distributions: Distributions,
     columns: Integers,
-    chances: Floats,
+    probabilities: Floats,
     waiting: Integers,
 ) -> None:
     head = blocks = front = 0
     # The rare tables are filled in from the back, out of the way of the common ones.
-    back = len(laws.rare_counts)
-    for row in range(len(plan.theta)):
+    back = len(distributions.rare_counts)
+    for row in range(len(wanted.theta)):
         for group in range(len(weights.sizes)):
-            place, states = laws.places[row, group], plan.at_once[row, group]
-            size = class_law(weights, group, plan.theta[row], plan.caps[row], law) if states else 0
+            place, states = distributions.places[row, group], wanted.at_once[row, group]
+            size = class_pmf(weights, group, wanted.theta[row], wanted.caps[row], pmf) if states else 0
             for i in range(size):
-                if law.widths[i] > 1:
-                    block = laws.blocks[blocks]
-                    block.first, block.width, law.counts[i] = (
-                        law.counts[i],
-                        law.widths[i],
+                if pmf.widths[i] > 1:
+                    block = distributions.blocks[blocks]
+                    block.first, block.width, pmf.counts[i] = (
+                        pmf.counts[i],
+                        pmf.widths[i],
                         -1 - blocks,
                     )
-                    _note_ends(weights, group, plan.theta[row], block)
+                    _note_ends(weights, group, wanted.theta[row], block)
                     blocks += 1
-                elif row == 0 and plan.pooled[group, 0] <= law.counts[i] <= plan.pooled[group, 1]:
-                    law.heights[i] = 0.0
-            end, tail_mass = _take_head(law, size, states, laws.heads, head)
+                elif row == 0 and wanted.pooled[group, 0] <= pmf.counts[i] <= wanted.pooled[group, 1]:
+                    pmf.heights[i] = 0.0
+            end, tail_mass = _take_head(pmf, size, states, distributions.heads, head)
             place.head, place.head_end, place.common = head, end, front
-            _fill_tail(law, size, laws, place, back, chances, waiting)
+            _fill_tail(pmf, size, distributions, place, back, probabilities, waiting)
             columns[row, group] = min(states, end - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
             head, front, back = end, front + signed(place.n_common), signed(place.rare)
 
 
 @inline
 def _note_ends(weights: Weights, group: int, theta: float, block: Any) -> None:
-    """A block lies on one flank of a hill, so the law within it is between its values at the two ends."""
+    """A block lies on one flank of a hill, so the distribution within it is between its values at the two ends."""
     first, last = block.first, block.first + block.width - 1
     at_first = log_weight(weights, group, first) + theta * first
     at_last = log_weight(weights, group, last) + theta * last
@@ -196,53 +204,62 @@ def _note_ends(weights: Weights, group: int, theta: float, block: Any) -> None:
 
 
 @inline
-def _take_head(law: Nodes, size: int, states: int, heads: NDArray[Any], first: int) -> tuple[int, float]:
-    """Move the entries of the head out of `law`. Gives where the head ends, and the probability of the tail."""
+def _take_head(pmf: Nodes, size: int, states: int, heads: NDArray[Any], first: int) -> tuple[int, float]:
+    """Move the entries of the head out of `pmf`. Gives where the head ends, and the probability of the tail."""
     end, tail_mass = first, 0.0
     for i in range(size):
-        if states * law.heights[i] > BINOMIAL_COST and law.counts[i] >= 0:
-            heads[end].count, heads[end].chance, law.heights[i] = law.counts[i], law.heights[i], 0.0
+        if states * pmf.heights[i] > BINOMIAL_COST and pmf.counts[i] >= 0:
+            heads[end].count, heads[end].probability, pmf.heights[i] = pmf.counts[i], pmf.heights[i], 0.0
             end += 1
-        tail_mass += law.heights[i]
+        tail_mass += pmf.heights[i]
     later = tail_mass
     for entry in range(end - 1, first - 1, -1):
-        chance = heads[entry].chance
-        heads[entry].chance, heads[entry].is_likelier = min(chance, later) / (chance + later), chance >= later
-        later += chance
+        probability = heads[entry].probability
+        heads[entry].probability, heads[entry].is_likelier = (
+            min(probability, later) / (probability + later),
+            probability >= later,
+        )
+        later += probability
     return end, tail_mass
 
 
 @inline
 def _fill_tail(
-    law: Nodes, size: int, laws: Laws, place: Any, back: int, chances: Floats, waiting: Integers
+    pmf: Nodes,
+    size: int,
+    distributions: Distributions,
+    place: Any,
+    back: int,
+    probabilities: Floats,
+    waiting: Integers,
 ) -> None:
     """The table of the rare entries ends at `back`."""
     tallest, least, most = 0.0, math.inf, -math.inf
     for i in range(size):
-        tallest = max(tallest, law.heights[i] * (law.counts[i] >= 0))
+        tallest = max(tallest, pmf.heights[i] * (pmf.counts[i] >= 0))
     for i in range(size):
-        if law.counts[i] >= 0 and law.heights[i] > _RARE * tallest:
-            least, most = min(least, law.counts[i]), max(most, law.counts[i])
-    width = int(min(max(most + 1 - least, 0), size))  # a law with two hills may not fit
+        if pmf.counts[i] >= 0 and pmf.heights[i] > _RARE * tallest:
+            least, most = min(least, pmf.counts[i]), max(most, pmf.counts[i])
+    width = int(min(max(most + 1 - least, 0), size))  # a distribution with two hills may not fit
     place.least, rare, rare_mass = least if width else 0, 0, 0.0
     for i in range(size):
-        if law.heights[i] > 0 and not 0 <= law.counts[i] - place.least < width:
+        if pmf.heights[i] > 0 and not 0 <= pmf.counts[i] - place.least < width:
             rare += 1
-            laws.rare_counts[back - rare], chances[size - rare] = law.counts[i], law.heights[i]
-            rare_mass += law.heights[i]
+            distributions.rare_counts[back - rare], probabilities[size - rare] = pmf.counts[i], pmf.heights[i]
+            rare_mass += pmf.heights[i]
     place.rare, place.n_rare, place.n_common = back - rare, rare, width + 1 if width or rare else 0
-    fill_alias(laws.tails, back - rare, rare, chances[size - rare :], waiting)
-    chances[:width], chances[width] = 0.0, rare_mass
+    fill_alias(distributions.tails, back - rare, rare, probabilities[size - rare :], waiting)
+    probabilities[:width], probabilities[width] = 0.0, rare_mass
     for i in range(size):
-        if 0 <= law.counts[i] - place.least < width:
-            chances[int(law.counts[i]) - place.least] = law.heights[i]
-    fill_alias(laws.tails, signed(place.common), signed(place.n_common), chances, waiting)
+        if 0 <= pmf.counts[i] - place.least < width:
+            probabilities[int(pmf.counts[i]) - place.least] = pmf.heights[i]
+    fill_alias(distributions.tails, signed(place.common), signed(place.n_common), probabilities, waiting)
 
 
 @inline
 def draw_states(
     weights: Weights,
-    laws: Laws,
+    distributions: Distributions,
     component: int,
     group: int,
     states: int,
@@ -256,16 +273,16 @@ def draw_states(
     `words` were loaded from `stream`, and the caller must store them again.
     """
     place, points, room = (
-        laws.places[np.uint64(component), np.uint64(group)],
+        distributions.places[np.uint64(component), np.uint64(group)],
         0,
         table.shape[1] - _SPARE_COLUMNS,
     )
     for entry in range(place.head, place.head_end):
         if size >= room:
             return words, NO_ROOM, 0
-        head = laws.heads[entry]
+        head = distributions.heads[entry]
         variates.store(stream, words)
-        rarer, words = variates.binomial(stream, states, head.chance), variates.load(stream)
+        rarer, words = variates.binomial(stream, states, head.probability), variates.load(stream)
         drawn = states - rarer if head.is_likelier else rarer
         size = append(table, size, group, head.count, drawn)
         points += drawn * head.count
@@ -274,10 +291,10 @@ def draw_states(
         return words, NO_ROOM, 0
     column, size = size, size + states
     while column < size:
-        words, column, more = _draw_common(words, laws.tails, place, group, table, column, size)
+        words, column, more = _draw_common(words, distributions.tails, place, group, table, column, size)
         points += more
         if column < size:
-            words, count = _next_rare(words, weights, laws, component, group)
+            words, count = _next_rare(words, weights, distributions, component, group)
             column, points = append(table, column, group, count, 1), points + count
     return words, size, points
 
@@ -300,29 +317,33 @@ def _draw_common(
 
 @inline
 def next_from_tail(
-    words: Words, weights: Weights, laws: Laws, component: int, group: int
+    words: Words, weights: Weights, distributions: Distributions, component: int, group: int
 ) -> tuple[Words, int]:
     """The count of one state."""
-    place = laws.places[np.uint64(component), np.uint64(group)]
-    words, index = next_index(words, laws.tails, np.uint64(place.common), np.uint64(place.n_common))
+    place = distributions.places[np.uint64(component), np.uint64(group)]
+    words, index = next_index(words, distributions.tails, np.uint64(place.common), np.uint64(place.n_common))
     if index + 1 < signed(place.n_common):
         return words, place.least + index
-    return _next_rare(words, weights, laws, component, group)
+    return _next_rare(words, weights, distributions, component, group)
 
 
 @inline
-def _next_rare(words: Words, weights: Weights, laws: Laws, component: int, group: int) -> tuple[Words, int]:
-    place = laws.places[np.uint64(component), np.uint64(group)]
-    words, index = next_index(words, laws.tails, np.uint64(place.rare), np.uint64(place.n_rare))
-    count = signed(laws.rare_counts[signed(place.rare) + index])
+def _next_rare(
+    words: Words, weights: Weights, distributions: Distributions, component: int, group: int
+) -> tuple[Words, int]:
+    place = distributions.places[np.uint64(component), np.uint64(group)]
+    words, index = next_index(words, distributions.tails, np.uint64(place.rare), np.uint64(place.n_rare))
+    count = signed(distributions.rare_counts[signed(place.rare) + index])
     if count >= 0:
         return words, count
-    return _next_in_block(words, weights, group, laws.theta[component], laws.blocks[-1 - count])
+    return _next_in_block(
+        words, weights, group, distributions.theta[component], distributions.blocks[-1 - count]
+    )
 
 
 @hot_kernel
 def _next_in_block(words: Words, weights: Weights, group: int, theta: float, block: Any) -> tuple[Words, int]:
-    """By rejection, under a flat ceiling. Most trials fall below the lowest that the law can be, and need no more."""
+    """By rejection, under a flat ceiling. Most trials fall below the block's floor, and need no more."""
     while True:
         words, position = variates.next_uniform(words)
         words, trial = variates.next_uniform(words)

@@ -1,7 +1,7 @@
-"""The mixture of proposals from which a jump draws whole tables. It depends on the ensemble and β alone.
+"""The mixture from which the independence proposal draws whole tables. It depends on the ensemble and β alone.
 
-The first component proposes the fluid. Each other one is a rung: a narrow band of the condensate's size. Any mixture
-gives the right law, so the constants here bear only on speed, unless they say otherwise.
+The first component proposes the fluid. Each other one is condensed: it proposes a narrow band of the condensate's size.
+Any mixture gives the right distribution, so the constants here bear only on speed, unless they say otherwise.
 """
 
 import math
@@ -14,45 +14,47 @@ from mcrel.jit import hot_kernel, inline
 from mcrel.tilted.bands import Band, Landscape
 from mcrel.tilted.mcmc.proposal.absorber import Absorber, broadest_absorber
 from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, Bundles, cut_into_bundles, subsets_of_half
-from mcrel.tilted.mcmc.proposal.conditional import NO_POOL, Pool, Steering, steering_for
+from mcrel.tilted.mcmc.proposal.conditional import NO_POOL, Conditionals, CountPool, conditionals_for
 from mcrel.tilted.mcmc.proposal.distributions import (
     BINOMIAL_COST,
-    Laws,
-    Plan,
-    class_law,
-    tabulate_laws,
+    Distributions,
+    WantedDistributions,
+    class_pmf,
+    tabulate_distributions,
 )
 from mcrel.tilted.nodes import Nodes
 from mcrel.tilted.weights import Weights
 
 FLUID = 0
-# Bands this many nats below the best get no rung. Transfers still reach them.
-_RUNG_DEPTH = 22.0
-# A rung is at most so many standard deviations of the other states' total wide, and sags by at most so many nats.
-_RUNG_WIDTH, _RUNG_SAG = 2, 1
-# It bears on the errors: where a phase has less than this share, rejected jumps into it are measured.
+# Bands this many nats below the best get no component. Transfers still reach them.
+_COMPONENT_DEPTH = 22.0
+# A condensed component is at most so many standard deviations of the other states' total wide, and sags by at most so
+# many nats.
+_COMPONENT_WIDTH, _COMPONENT_SAG = 2, 1
+# It bears on the errors: where a phase has less than this share, rejected proposals into it are measured.
 _RARE_PHASE = 0.02
 # Whole numbers are hit as easily as a continuous range of this standard deviation.
 _SPREAD_OF_ROUNDING = 0.3
 # How often a proposal made of bundles is accepted, and what a class and a subset cost in states drawn one by one.
 _BUNDLE_ACCEPTANCE, _CLASS_COST, _SUBSET_COST = 0.5, 4.0, 4.0
 _LEAST_SUBSETS_A_SPREAD = 4
-_PIECE_RATIO = 4  # pieces whose sizes are within this factor share a row of laws
+_PIECE_RATIO = 4  # pieces whose sizes are within this factor share a row of distributions
 _EXTRA_COLUMNS = 64
 
 
 class Mixture(NamedTuple):
     cumulative: Floats  # over components
-    leader_cumulative: Floats  # (component, class)
+    condensate_cumulative: Floats  # (component, class)
     theta: Floats
     caps: Integers
     fluid_offset: float  # the constant part of ln(proposal density / product of the weights)
-    rung_offsets: Floats  # the same by (class of the leader, component)
-    # The fluid is proposed in bundles, or else by steering, or if there are no pools either with the absorber.
+    condensate_offsets: Floats  # the same by (class of the condensate, component)
+    # The fluid is proposed in bundles, or else by conditional sampling, or if there are no pools either with the
+    # absorber.
     absorber: Absorber
-    steering: Steering
+    conditionals: Conditionals
     bundles: Bundles
-    laws: Laws
+    distributions: Distributions
     # Classes too small for a head or a pool are drawn in one go. This has the class of each of their states, in order.
     loners: Integers
     crowds: Integers  # the other classes
@@ -64,7 +66,7 @@ class _Closure(NamedTuple):
     """How the fluid comes to have n points."""
 
     absorber: Absorber
-    pools: list[Pool]
+    pools: list[CountPool]
     bundles: Bundles
     acceptance: float  # a guess
 
@@ -76,11 +78,11 @@ def in_bundles(mixture: Mixture) -> bool:
 
 def mixture_for(weights: Weights, *, may_bundle: bool = True) -> Mixture:
     landscape = Landscape(weights)
-    fluid, rungs = landscape.fluid, _rungs(landscape)
-    bands = [fluid, *rungs]
+    fluid, condensed = landscape.fluid, _condensed_bands(landscape)
+    bands = [fluid, *condensed]
     log_masses = np.array([band.log_mass for band in bands])
     closure = _closure(
-        landscape, fluid, may_bundle, is_common=fluid.log_mass > log_masses.max() - _RUNG_DEPTH
+        landscape, fluid, may_bundle, is_common=fluid.log_mass > log_masses.max() - _COMPONENT_DEPTH
     )
 
     # Square roots of the masses guard against errors in their estimates, and fatten the tails.
@@ -91,12 +93,12 @@ def mixture_for(weights: Weights, *, may_bundle: bool = True) -> Mixture:
             log_condensed / 2 + _normalised(log_masses[1:] / 2),
         )
     )
-    has_rare_phase = bool(rungs and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE))
+    has_rare_phase = bool(condensed and abs(fluid.log_mass - log_condensed) > -math.log(_RARE_PHASE))
     return _mixture(landscape, bands, log_shares, closure)._replace(has_rare_phase=has_rare_phase)
 
 
 def mixture_within(landscape: Landscape, band: Band) -> Mixture:
-    """With one component, which proposes this band. Beside a rung, the fluid is empty and is never picked."""
+    """With one component, which proposes this band. If that is condensed, the fluid is empty and is never picked."""
     fluid = band._replace(low=0, high=0, cap=0) if band.low else band
     bands, log_shares = ([fluid, band], [-math.inf, 0.0]) if band.low else ([fluid], [0.0])
     closure = _closure(landscape, fluid._replace(spread=0.0) if band.low else fluid)
@@ -117,31 +119,34 @@ def _closure(landscape: Landscape, fluid: Band, may_bundle: bool = True, is_comm
 
 
 def _mixture(landscape: Landscape, bands: list[Band], log_shares: Floats, closure: _Closure) -> Mixture:
-    weights, law, (fluid, *rungs) = landscape.weights, landscape.nodes, bands
+    weights, pmf, (fluid, *condensed) = landscape.weights, landscape.nodes, bands
     log_norms = np.array([band.log_norms for band in bands])
-    log_leads = np.array(
-        [np.zeros_like(fluid.log_norms), *(rung.log_inside - rung.log_norms for rung in rungs)]
+    log_class_shares = np.array(
+        [
+            np.zeros_like(fluid.log_norms),
+            *(component.log_inside - component.log_norms for component in condensed),
+        ]
     )
-    log_leads = _normalised(log_leads + np.log(weights.sizes))
+    log_class_shares = _normalised(log_class_shares + np.log(weights.sizes))
     theta = np.array([band.theta for band in bands])
     log_scales = log_shares - (log_norms @ weights.sizes - theta * weights.n)
-    offsets = log_scales[:, None] + log_leads - np.log(weights.sizes) + log_norms
+    offsets = log_scales[:, None] + log_class_shares - np.log(weights.sizes) + log_norms
 
     caps = np.array([band.cap for band in bands])
-    laws, capacity = _laws(weights, theta, caps, closure, law)
-    steering, classes = steering_for(closure.pools, len(weights.sizes)), np.arange(len(weights.sizes))
-    is_crowd = (weights.sizes >= BINOMIAL_COST) | (steering.pool_of != NO_POOL)
+    distributions, capacity = _distributions(weights, theta, caps, closure, pmf)
+    conditionals, classes = conditionals_for(closure.pools, len(weights.sizes)), np.arange(len(weights.sizes))
+    is_crowd = (weights.sizes >= BINOMIAL_COST) | (conditionals.pool_of != NO_POOL)
     return Mixture(
         cumulative=np.cumsum(np.exp(log_shares)),
-        leader_cumulative=np.cumsum(np.exp(log_leads), axis=1),
+        condensate_cumulative=np.cumsum(np.exp(log_class_shares), axis=1),
         theta=theta,
         caps=caps,
         fluid_offset=float(log_scales[FLUID]),
-        rung_offsets=np.ascontiguousarray(offsets.T),
+        condensate_offsets=np.ascontiguousarray(offsets.T),
         absorber=closure.absorber,
-        steering=steering,
+        conditionals=conditionals,
         bundles=closure.bundles,
-        laws=laws,
+        distributions=distributions,
         loners=np.repeat(classes[~is_crowd], weights.sizes[~is_crowd]),
         crowds=classes[is_crowd],
         capacity=capacity,
@@ -153,39 +158,40 @@ def _normalised(logs: Floats) -> Floats:
     return logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True)
 
 
-def _rungs(landscape: Landscape) -> list[Band]:
+def _condensed_bands(landscape: Landscape) -> list[Band]:
     def split_after(band: Band) -> int | None:
         too_wide = (
-            band.high - band.low >= max(1, _RUNG_WIDTH * band.rest_spread) or landscape.sag(band) > _RUNG_SAG
+            band.high - band.low >= max(1, _COMPONENT_WIDTH * band.rest_spread)
+            or landscape.sag(band) > _COMPONENT_SAG
         )
         return (band.low + band.high) // 2 if band.low > 0 and too_wide else None
 
-    rungs: list[Band] = []
+    condensed: list[Band] = []
     best = -math.inf
     for band in landscape.descending(split_after):
-        if band.log_bound < best - _RUNG_DEPTH:
+        if band.log_bound < best - _COMPONENT_DEPTH:
             break
         best = max(best, band.log_mass)
         if band.low > 0:
-            rungs.append(band)
+            condensed.append(band)
     n = landscape.weights.n
-    if landscape.least_largest < n and all(rung.low < n for rung in rungs):
-        # A chain can only jump away from a table that some component could have proposed. The fluid can propose
+    if landscape.least_largest < n and all(component.low < n for component in condensed):
+        # A chain can only move away from a table that some component could have proposed. The fluid can propose
         # all points in one state, if it reaches that far, but may do so far too seldom.
         in_one_state = landscape.band(n, n, landscape.fluid.theta)
-        if landscape.fluid.high < n or in_one_state.log_bound > best - _RUNG_DEPTH:
-            rungs.append(in_one_state)
-    return rungs
+        if landscape.fluid.high < n or in_one_state.log_bound > best - _COMPONENT_DEPTH:
+            condensed.append(in_one_state)
+    return condensed
 
 
-def _bundles_if_cheaper(weights: Weights, fluid: Band, acceptance: float, law: Nodes) -> Bundles:
+def _bundles_if_cheaper(weights: Weights, fluid: Band, acceptance: float, pmf: Nodes) -> Bundles:
     """`acceptance` is that of proposals with the absorber."""
     if 2 * acceptance >= _BUNDLE_ACCEPTANCE:  # bundles are drawn twice
         return NO_BUNDLES
     variances, classes = np.empty(len(weights.sizes)), np.arange(len(weights.sizes))
-    plain = _cost(weights, fluid.theta, fluid.cap, classes, weights.sizes, law, variances)
+    plain = _cost(weights, fluid.theta, fluid.cap, classes, weights.sizes, pmf, variances)
     bundles = cut_into_bundles(weights.sizes, variances)
-    cut = _cost(weights, fluid.theta, fluid.cap, bundles.groups, bundles.states, law, variances)
+    cut = _cost(weights, fluid.theta, fluid.cap, bundles.groups, bundles.states, pmf, variances)
     cheaper = (2 * cut + _SUBSET_COST * subsets_of_half(bundles)) / _BUNDLE_ACCEPTANCE < plain / acceptance
     # If a few states carry the variance, there are too few bundles to reach n.
     return (
@@ -202,25 +208,27 @@ def _cost(
     cap: int,
     groups: Integers,
     states: Integers,
-    law: Nodes,
+    pmf: Nodes,
     variances: Floats,
 ) -> float:
     """Of drawing so many states of each of these classes. It also notes the variance of each class."""
     cost = 0.0
     for piece in range(len(groups)):
-        size = class_law(weights, groups[piece], theta, cap, law)
+        size = class_pmf(weights, groups[piece], theta, cap, pmf)
         cost += _CLASS_COST
         first = second = 0.0
         for i in range(size):
-            expected, offset = states[piece] * law.heights[i], law.counts[i] - law.counts[0]
-            cost += min(expected, BINOMIAL_COST) if law.widths[i] == 1 else expected
-            first, second = first + law.heights[i] * offset, second + law.heights[i] * offset**2
+            expected, offset = states[piece] * pmf.heights[i], pmf.counts[i] - pmf.counts[0]
+            cost += min(expected, BINOMIAL_COST) if pmf.widths[i] == 1 else expected
+            first, second = first + pmf.heights[i] * offset, second + pmf.heights[i] * offset**2
         variances[groups[piece]] = max(second - first**2, 0.0)
     return cost
 
 
-def _laws(weights: Weights, theta: Floats, caps: Integers, closure: _Closure, law: Nodes) -> tuple[Laws, int]:
-    """The laws, and the columns that a table needs."""
+def _distributions(
+    weights: Weights, theta: Floats, caps: Integers, closure: _Closure, pmf: Nodes
+) -> tuple[Distributions, int]:
+    """The distributions, and the columns that a table needs."""
     bundles, pooled = closure.bundles, np.tile([0, -1], (len(weights.sizes), 1))
     for pool in closure.pools:
         pooled[pool.group] = min(pool.counts), max(pool.counts)
@@ -230,13 +238,15 @@ def _laws(weights: Weights, theta: Floats, caps: Integers, closure: _Closure, la
         scales, rows = np.unique(
             (np.log(bundles.states) // math.log(_PIECE_RATIO)).astype(int), return_inverse=True
         )
-        bundles.laws[:] = len(theta) + rows
+        bundles.distributions[:] = len(theta) + rows
         at_once = np.vstack([at_once, np.zeros((len(scales), len(weights.sizes)), np.int64)])
         at_once[FLUID] = 0
-        np.maximum.at(at_once, (bundles.laws, bundles.groups), bundles.states)
+        np.maximum.at(at_once, (bundles.distributions, bundles.groups), bundles.states)
         theta, caps = (np.append(values, [values[FLUID]] * len(scales)) for values in (theta, caps))
-    laws, columns = tabulate_laws(weights, Plan(theta, caps, at_once, pooled), law)
+    distributions, columns = tabulate_distributions(
+        weights, WantedDistributions(theta, caps, at_once, pooled), pmf
+    )
     columns[FLUID] += pooled[:, 1] + 1 - pooled[:, 0]
-    needed = max(columns.sum(axis=1).max(), 2 * columns[bundles.laws, bundles.groups].sum())
-    longest_head = (laws.places["head_end"] - laws.places["head"]).max()
-    return laws, int(needed) + int(longest_head) + 2 * len(weights.sizes) + _EXTRA_COLUMNS
+    needed = max(columns.sum(axis=1).max(), 2 * columns[bundles.distributions, bundles.groups].sum())
+    longest_head = (distributions.places["head_end"] - distributions.places["head"]).max()
+    return distributions, int(needed) + int(longest_head) + 2 * len(weights.sizes) + _EXTRA_COLUMNS
