@@ -76,6 +76,7 @@ def test_a_state_that_is_seldom_occupied_but_can_hold_much():
         (counted([1], n_states=3, prior=3.8e-20, n=49_194), 0.001325),
     ],
 )
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_a_tilt_that_just_pays_for_a_second_occupied_state(ensemble, beta):
     exact = tilted.exact(ensemble, beta).resolution.item()
     runs = [tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed)) for seed in range(10)]

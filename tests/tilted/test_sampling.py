@@ -47,6 +47,7 @@ def test_unlike_inputs(name):
 
 @pytest.mark.filterwarnings("ignore:the chains disagree")
 @pytest.mark.parametrize("method", ["auto", "metropolis"])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_bits_depend_on_neither_workers_nor_other_betas(method):
     options = {"draws": 200, "method": method, "rng": 7}
     both = tilted.sample(UNLIKE["tied top"], [0.1, 0.3], workers=1, **options)
@@ -69,7 +70,8 @@ def test_steps_can_be_cut_anywhere(method):
 def test_the_textbook_chain_is_caught_in_the_wrong_phase():
     with pytest.warns(ReliabilityWarning, match="disagree"):
         draws = tilted.sample(KNOWN["uniform-1338-1.0"][0], -0.29, draws=500, method="metropolis", rng=1)
-    assert not tilted.summarize(draws).converged.item()
+    with pytest.warns(ReliabilityWarning, match="NOT CONVERGED"):
+        assert not tilted.summarize(draws).converged.item()
 
 
 def test_ten_million_points():
@@ -121,6 +123,7 @@ def test_errors_allow_for_a_phase_too_rare_to_be_visited():
         assert abs(found.largest.item() - exact) < 4 * found.largest_error.item()
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_summarize_goes_by_the_names_of_dimensions():
     draws = tilted.sample(tilted.NML(20, 5), [0, 1], draws=200, rng=0)
     assert tilted.summarize(draws.transpose("draw", "chain", ...)).equals(tilted.summarize(draws))

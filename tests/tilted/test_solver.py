@@ -65,6 +65,7 @@ def test_the_sampler_agrees_with_the_solver(ensemble, beta):
 
 
 @pytest.mark.parametrize(("name", "beta"), [("all distinct", -0.4014), ("tied top", -0.25), ("nml", 0.0)])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_standardised_errors_have_unit_variance(name, beta):
     exact, seeds = tilted.exact(UNLIKE[name], beta), 120
     runs = [tilted.summarize(tilted.sample(UNLIKE[name], beta, draws=500, rng=seed)) for seed in range(seeds)]

@@ -27,6 +27,7 @@ def test_a_results_own_posterior_gives_its_summary(shell):
 
 
 @pytest.mark.parametrize("name", ["finished", "interrupted"])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_the_posterior_of_an_earlier_release_is_summarised_with_a_warning(name):
     tree = mcrel.load(ROOT / "tests" / "fixtures" / "format_1" / f"{name}.h5")
     with pytest.warns(ReliabilityWarning, match="rare events"):
@@ -35,6 +36,7 @@ def test_the_posterior_of_an_earlier_release_is_summarised_with_a_warning(name):
     np.testing.assert_allclose(found.resolution, tree["summary"].resolution, rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_added_variables_are_summarised_or_passed_on(draws):
     powers = draws.resolution ** xr.DataArray([1, 2], dims="power")
     added = draws.assign(
@@ -49,6 +51,7 @@ def test_added_variables_are_summarised_or_passed_on(draws):
     assert set(tilted.summarize(draws).dims) == {"beta"}
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_a_constant_that_was_added_has_no_error_of_zero(draws):
     assert tilted.summarize(draws.assign(never=draws.largest > 20)).never_error.isnull().all()
 

@@ -118,14 +118,10 @@ def sample(
     axes = {"beta": beta}
     if np.any(tilts := check_beta(relevance_tilt, "relevance_tilt")) or np.ndim(relevance_tilt):
         axes["relevance_tilt"] = tilts
-    distinct, points = (
-        {key: list(dict.fromkeys(values.tolist())) for key, values in axes.items()},
-        len(beta) * len(tilts),
-    )
-    chains, draws = (
-        checks.integer("chains", chains, high=MAX_CHAINS),
-        checks.integer("draws", draws, high=MAX_DRAWS),
-    )
+    distinct = {key: list(dict.fromkeys(values.tolist())) for key, values in axes.items()}
+    points = len(beta) * len(tilts)
+    chains = checks.integer("chains", chains, high=MAX_CHAINS)
+    draws = checks.integer("draws", draws, high=MAX_DRAWS)
     if target_error is not None:  # most points will stop early, so a generous cap is no fault
         draws = min(draws, max(MAX_DRAWS_IN_MEMORY // (points * chains), 1))
     checks.integer(

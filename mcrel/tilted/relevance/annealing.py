@@ -139,13 +139,9 @@ class Annealer:
 
     def anneal_fully(self, schedule: AnnealingSchedule, stream: Stream, *, in_reverse: bool = False) -> float:
         """`anneal` along the whole schedule."""
-        work, stops = (
-            0.0,
-            [*range(0, schedule.stages, schedule.stages_at_once), schedule.stages][
-                :: -1 if in_reverse else 1
-            ],
-        )
-        for first, last in pairwise(stops):
+        work = 0.0
+        stops = [*range(0, schedule.stages, schedule.stages_at_once), schedule.stages]
+        for first, last in pairwise(stops[::-1] if in_reverse else stops):
             stop_if_abandoned()
             work += self.anneal(schedule, first, last, stream)
         return work

@@ -68,11 +68,9 @@ class RelevanceSetUp(SetUp):
             return []
         tilts = tilts_of(self.beta, self.relevance_tilt)
         adaptation = adaptation_for(self.ensemble, tilts)
-        self.untilted, self.references, self.phases = (
-            adaptation.untilted,
-            adaptation.references,
-            phases_at(adaptation, tilts),
-        )
+        self.untilted = adaptation.untilted
+        self.references = adaptation.references
+        self.phases = phases_at(adaptation, tilts)
         second, trial = reweighted(adaptation, tilts), self.phases.tuning.trial[:, 0]
         self.evidence = {
             "log_z_offset": log_z_offset(self.ensemble, tilts.concentration),

@@ -143,10 +143,8 @@ def _merged(adaptation: Adaptation, pair: list[_WeighedPhase]) -> Phases:
 
 def _alone(adaptation: Adaptation, phase: _WeighedPhase) -> Phases:
     adaptation.put(phase.table)
-    schedule, tuning = (
-        phase.schedule,
-        adaptation.tune(phase.worms, has_barriers=phase.schedule.target.crowding < 0),
-    )
+    schedule = phase.schedule
+    tuning = adaptation.tune(phase.worms, has_barriers=schedule.target.crowding < 0)
     budget = _SPARE_SHARE * tuning.steps / 2  # of one way, for each iteration
     # At λ < 0 a point is verified only if quick forward runs serve, so slow ones would be wasted.
     longest = max(_EVERY_AT_MOST * budget, _CHEAP_RUN) if schedule.target.crowding > 0 else tuning.steps

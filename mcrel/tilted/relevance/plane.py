@@ -106,14 +106,6 @@ class ProfileSum(Task[Arrays]):
     def restore(self, stored: Arrays) -> Arrays:
         return stored
 
-    def iterations_left(self, state: Arrays) -> int:
-        """The work is about even in ln k."""
-        if "curve" in state:
-            return 0
-        k = int(state["k"])
-        legs_a_share = 1 + k * len(state["cells"]) / (_TERMS_A_POINT * self._ensemble.n)
-        return math.ceil(legs_a_share * math.log(k) / -math.log(_SHARE_OF_K))
-
     def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
         if "curve" not in state:
             terms, state = self.terms(), copied(state)
@@ -165,10 +157,8 @@ def with_singletons(terms: ProfileTerms, cells: Floats) -> tuple[Floats, Floats]
     most = len(terms.log_ways) - 1
     m = len(terms.log_state) - 1 - cells[:, POINTS].astype(np.int64)
     states = cells[:, STATES].astype(np.int64) + m
-    log_ways, m = (
-        np.where(states <= most, terms.log_ways[np.minimum(states, most)], -np.inf),
-        np.minimum(m, most),
-    )
+    log_ways = np.where(states <= most, terms.log_ways[np.minimum(states, most)], -np.inf)
+    m = np.minimum(m, most)
     log_term = m * terms.log_state[1] - terms.log_factorials[m] - terms.crowding * terms.m_log_m[m]
     sums = cells[:, MEANS:VARIANCES] + np.outer(terms.m_log_m[m], [0, 1])
     return cells[:, LOG_WEIGHT] + log_term + log_ways, sums

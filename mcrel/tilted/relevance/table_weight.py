@@ -101,10 +101,8 @@ def log_table_weight(untilted: Untilted, tilts: Tilts, cells: HashedTable) -> fl
     for size in untilted.weights.sizes:
         total += math.lgamma(size + 1.0)
     for column in range(cells.totals[SIZE]):
-        group, count, states = (
-            cells.table[GROUP, column],
-            cells.table[COUNT, column],
-            cells.table[STATES, column],
-        )
+        group = cells.table[GROUP, column]
+        count = cells.table[COUNT, column]
+        states = cells.table[STATES, column]
         total += states * log_untilted_weight(untilted, group, count) - math.lgamma(states + 1.0)
     return total

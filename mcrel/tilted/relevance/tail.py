@@ -167,10 +167,8 @@ class RelevanceTail(Task[RelevanceTailState]):
         self, state: RelevanceTailState, tilting: _Tilting, annealer: Annealer
     ) -> tuple[RelevanceTailState, float]:
         """Through one more part of an annealing run or its stay. Also gives about the steps that this took."""
-        schedule, (table, stage, log_weight, log_stay) = (
-            tilting.schedule._replace(pace=int(state.pace)),
-            state.run,
-        )
+        schedule = tilting.schedule._replace(pace=int(state.pace))
+        table, stage, log_weight, log_stay = state.run
         first, stage_steps = int(stage), schedule.steps / schedule.stages
         last = min(
             first + math.ceil(_STEPS_AN_ITERATION / stage_steps),
@@ -251,10 +249,8 @@ def _tilting_for(ensemble: Ensemble, sign: int, threshold: float) -> _Tilting:
             )
             if (in_event := float(np.mean(sign * (trial[:, 1] - threshold) >= -_ROUNDING))) >= _TYPICAL_SHARE:
                 break
-    schedule, worm = (
-        AnnealingSchedule(adaptation.references[0], np.array(knots), 1, adaptation.no_wall),
-        adaptation.worm,
-    )
+    schedule = AnnealingSchedule(adaptation.references[0], np.array(knots), 1, adaptation.no_wall)
+    worm = adaptation.worm
     if in_event and _is_only_phase(ensemble, adaptation):
         return _Tilting(adaptation.untilted, schedule, worm, True)
     # An event that is not very rare needs no tilt: a schedule of one stage stays at λ = 0.

@@ -23,7 +23,7 @@ Sums = tuple[complex, complex, complex]
 """A weight, and its products with S and with S²."""
 
 BELOW, INSIDE = range(2)
-LOG_MASS, MEAN, MEAN_S, VARIANCE, COVARIANCE, INNER_WIDTH = range(_MOMENTS := 6)
+LOG_MASS, MEAN, MEAN_S, VARIANCE, COVARIANCE, INNER_WIDTH = range(6)
 _LEAST_PANEL = 64  # it bears only on speed
 
 
@@ -147,10 +147,8 @@ def _one_part(
 ) -> None:
     """Fill `out` for one state, leaving its share out of the weight."""
     top, total = nodes.counts[0], math.exp(node_moments(nodes, size)[0])
-    scale, at_top = (
-        frame.shares[group, part] / total,
-        _entropy(top, frame.slope) - frame.entropies[group, part],
-    )
+    scale = frame.shares[group, part] / total
+    at_top = _entropy(top, frame.slope) - frame.entropies[group, part]
     masses, offsets, scratch = np.empty((3, size)), np.empty(size), np.empty((4, size))
     for i in range(size):
         entropy = at_top + _entropy_from(top, nodes.counts[i], frame.slope)

@@ -107,11 +107,9 @@ def note_allotment(conditionals: Conditionals, table: Integers, size: int, allot
     """Fill `allotment` from a table. Gives the points in the pools."""
     allotment.pooled[:], allotment.held[:], points = 0, 0, 0
     for column in range(size):
-        index, count, states = (
-            conditionals.pool_of[table[GROUP, column]],
-            table[COUNT, column],
-            table[STATES, column],
-        )
+        index = conditionals.pool_of[table[GROUP, column]]
+        count = table[COUNT, column]
+        states = table[STATES, column]
         if index != NO_POOL and conditionals.pools[index].low <= count <= conditionals.pools[index].high:
             allotment.pooled[index] += states
             allotment.held[conditionals.pools[index].slot + count] += states
@@ -268,10 +266,8 @@ def conditionals_for(pools: list[CountPool], classes: int) -> Conditionals:
             probability, usual, later = own / (own + others), pool.states * own, later_pools + rest.variance
             variance, is_forced = usual * (1 - probability), index == len(pools) - 1 and len(rest.counts) == 1
             table = None if is_forced else _step_table(usual, probability, gain**2 / later)
-            logs, feedback = (
-                (math.log(probability), math.log1p(-probability)),
-                variance * gain / (later + variance * gain**2),
-            )
+            logs = (math.log(probability), math.log1p(-probability))
+            feedback = variance * gain / (later + variance * gain**2)
             steps.append(
                 (count, probability, *logs, gain, feedback, usual, table.least if table else 0, *place(table))
             )

@@ -178,11 +178,9 @@ def _fill_distributions(
             for i in range(size):
                 if pmf.widths[i] > 1:
                     block = distributions.blocks[blocks]
-                    block.first, block.width, pmf.counts[i] = (
-                        pmf.counts[i],
-                        pmf.widths[i],
-                        -1 - blocks,
-                    )
+                    block.first = pmf.counts[i]
+                    block.width = pmf.widths[i]
+                    pmf.counts[i] = -1 - blocks
                     _note_ends(weights, group, wanted.theta[row], block)
                     blocks += 1
                 elif row == 0 and wanted.pooled[group, 0] <= pmf.counts[i] <= wanted.pooled[group, 1]:
@@ -215,10 +213,8 @@ def _take_head(pmf: Nodes, size: int, states: int, heads: NDArray[Any], first: i
     later = tail_mass
     for entry in range(end - 1, first - 1, -1):
         probability = heads[entry].probability
-        heads[entry].probability, heads[entry].is_likelier = (
-            min(probability, later) / (probability + later),
-            probability >= later,
-        )
+        heads[entry].probability = min(probability, later) / (probability + later)
+        heads[entry].is_likelier = probability >= later
         later += probability
     return end, tail_mass
 
@@ -272,11 +268,9 @@ def draw_states(
 
     `words` were loaded from `stream`, and the caller must store them again.
     """
-    place, points, room = (
-        distributions.places[np.uint64(component), np.uint64(group)],
-        0,
-        table.shape[1] - _SPARE_COLUMNS,
-    )
+    place = distributions.places[np.uint64(component), np.uint64(group)]
+    points = 0
+    room = table.shape[1] - _SPARE_COLUMNS
     for entry in range(place.head, place.head_end):
         if size >= room:
             return words, NO_ROOM, 0
