@@ -1,4 +1,4 @@
-"""Where an ensemble collapses, as a value. `solver.transitions` finds it."""
+"""Where an ensemble collapses, as a value. `solver.search` finds it. Reports import it without Numba."""
 
 import math
 from typing import NamedTuple

@@ -1,5 +1,6 @@
-"""The laws of a sample that can be tilted by exp(β n H)."""
+"""The distributions of a sample that can be tilted by exp(β n H), their limits, and the memory that they need."""
 
+import math
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
@@ -21,6 +22,11 @@ MAX_CLASSES = 10**6  # distinct probabilities or priors
 MAX_CODED_SPINS, MAX_CODED_TERMS, MAX_CODED_SIZE = 10, 64, 10**6
 PRIOR_RANGE = (1e-30, 1e15)
 
+# Forecasts of memory are fitted to measured peaks, up to n = 10^8 and 10^5 classes. They have so many
+# bytes in any case, for each class, and for each √(n · classes), which bounds the distinct counts of all classes.
+_OF_TABLE, _OF_SET_UP = (20_000, 24, 2), (8_000_000, 600, 100)
+_GROWTH_WITH_RELEVANCE = 2
+
 
 class Urn(NamedTuple):
     """Classes of exchangeable states, and the weight of one state of each that holds q points:
@@ -31,14 +37,14 @@ class Urn(NamedTuple):
     A sample's probability is proportional to the product of these over all states.
     """
 
-    pulls: Floats  # p of each class: positive, and the largest first
+    pseudo_counts: Floats  # p of each class, or its probability if not reinforced: positive, largest first
     sizes: Integers  # the number of states in each class
     reinforced: bool = False
     power: float = 0.0
 
 
 class Ensemble(ABC):
-    """A law of samples of `n` points on `n_states` states. It must be hashable, and must pickle."""
+    """A distribution of samples of `n` points on `n_states` states. It must be hashable, and must pickle."""
 
     n: int
     n_states: int
@@ -49,8 +55,8 @@ class Ensemble(ABC):
 
     def fingerprint(self) -> str:
         """It keys random streams, so that the ensembles of a sweep get independent draws."""
-        pulls, sizes, reinforced, power = self.urn()
-        digest = zlib.crc32(pulls.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
+        pseudo_counts, sizes, reinforced, power = self.urn()
+        digest = zlib.crc32(pseudo_counts.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
         return f"{self.n}/{reinforced:d}/{power:g}/{digest:08x}"
 
 
@@ -139,10 +145,6 @@ class NML(Ensemble):
             n_states=checks.integer("n_states", n_states, high=MAX_STATES),
         )
 
-    def classes(self) -> tuple[Floats, Integers]:
-        """One class, whose pseudo-count is 0 as the code has no prior."""
-        return np.zeros(1), np.array([self.n_states])
-
     def urn(self) -> Urn:
         return Urn(np.ones(1), np.array([self.n_states]), power=1.0)
 
@@ -151,7 +153,7 @@ class NML(Ensemble):
 class SpinNML(Ensemble):
     """Samples under the normalised maximum likelihood code of a model of interacting spins (Eqs. 29-31).
 
-    Its law is no product over states, so only `sample` takes it, and without a tilt of the relevance.
+    Its distribution is no product over states, so only `sample` takes it, and without a tilt of the relevance.
 
     Parameters
     ----------
@@ -194,16 +196,16 @@ class SpinNML(Ensemble):
         return f"{self.n}/spins/{self.n_spins}/{self.order}"
 
 
-class _Listed(Ensemble):
+class _ByClass(Ensemble):
     """An ensemble that is given by a number for each class of states. Equal urns make equal ensembles."""
 
     multiplicity: Integers
 
     def _identity(self) -> tuple[Any, ...]:
-        return type(self), self.n, self.urn().pulls.tobytes(), self.multiplicity.tobytes()
+        return type(self), self.n, self.urn().pseudo_counts.tobytes(), self.multiplicity.tobytes()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Listed) and self._identity() == other._identity()
+        return isinstance(other, _ByClass) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
         return hash(self._identity())
@@ -214,7 +216,7 @@ class _Listed(Ensemble):
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Multinomial(_Listed):
+class Multinomial(_ByClass):
     """Samples of `n` independent draws from known probabilities.
 
     `multiplicity[i]` states, by default one, each have a probability in proportion to `p[i]`. The attributes hold
@@ -267,7 +269,7 @@ class Multinomial(_Listed):
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Dirichlet(_Listed):
+class Dirichlet(_ByClass):
     """Samples of `n` points from probabilities that are themselves drawn from a Dirichlet `prior` (Eq. 32).
 
     `prior` is one number, or one for each of the `n_states` states. Many states with a small prior give the
@@ -290,7 +292,7 @@ class Dirichlet(_Listed):
     --------
     >>> from mcrel.tilted import Dirichlet
     >>> process = Dirichlet(600, 10**12, prior=9e-10)
-    >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).urn().pulls
+    >>> Dirichlet(100, 3, prior=[0.5, 2, 0.5]).prior
     array([2. , 0.5])
     """
 
@@ -344,3 +346,18 @@ def check_size_for_relevance(ensemble: Ensemble) -> None:
     if isinstance(ensemble, SpinNML):
         raise InputError("the NML code of spins takes no tilt of the relevance")
     checks.integer("n, where the relevance is tilted,", ensemble.n, high=MAX_SIZE_WITH_RELEVANCE)
+
+
+def table_memory(ensemble: Ensemble) -> int:
+    """Of a state that holds one table."""
+    return _forecast(ensemble, *_OF_TABLE)
+
+
+def set_up_memory(ensemble: Ensemble, *, with_relevance: bool = False) -> int:
+    """Of the weights and the bands at one tilt, and of what is summed or proposed from them."""
+    return _forecast(ensemble, *_OF_SET_UP) * (_GROWTH_WITH_RELEVANCE if with_relevance else 1)
+
+
+def _forecast(ensemble: Ensemble, least: int, a_class: int, a_count: int) -> int:
+    classes = 1 if isinstance(ensemble, SpinNML) else len(ensemble.urn().sizes)  # that code has no urn
+    return least + a_class * classes + a_count * math.isqrt(ensemble.n * classes)

@@ -47,6 +47,7 @@ def test_unlike_inputs(name):
 
 @pytest.mark.filterwarnings("ignore:the chains disagree")
 @pytest.mark.parametrize("method", ["auto", "metropolis"])
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_bits_depend_on_neither_workers_nor_other_betas(method):
     options = {"draws": 200, "method": method, "rng": 7}
     both = tilted.sample(UNLIKE["tied top"], [0.1, 0.3], workers=1, **options)
@@ -69,7 +70,8 @@ def test_steps_can_be_cut_anywhere(method):
 def test_the_textbook_chain_is_caught_in_the_wrong_phase():
     with pytest.warns(ReliabilityWarning, match="disagree"):
         draws = tilted.sample(KNOWN["uniform-1338-1.0"][0], -0.29, draws=500, method="metropolis", rng=1)
-    assert not tilted.summarize(draws).converged.item()
+    with pytest.warns(ReliabilityWarning, match="NOT CONVERGED"):
+        assert not tilted.summarize(draws).converged.item()
 
 
 def test_ten_million_points():
@@ -114,13 +116,14 @@ def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
 def test_errors_allow_for_a_phase_too_rare_to_be_visited():
     """The collapsed phase has a weight near 10^-4, and moves the mean of the largest count by ten plain errors."""
     ensemble, beta = tilted.Predictive(Profile([1], [6000])), -0.224026
-    law = tilted.largest_count_law(ensemble, beta, bins=10**4).probability.squeeze()
-    exact = (law * law.largest).sum().item()
+    distribution = tilted.largest_count_law(ensemble, beta, bins=10**4).probability.squeeze()
+    exact = (distribution * distribution.largest).sum().item()
     for seed in range(10):
         found = tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed))
         assert abs(found.largest.item() - exact) < 4 * found.largest_error.item()
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_summarize_goes_by_the_names_of_dimensions():
     draws = tilted.sample(tilted.NML(20, 5), [0, 1], draws=200, rng=0)
     assert tilted.summarize(draws.transpose("draw", "chain", ...)).equals(tilted.summarize(draws))

@@ -7,8 +7,10 @@ import numpy as np
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline
+from mcrel.tilted.drawn_profiles import note_levels
 from mcrel.tilted.mcmc.observables import (
     OBSERVABLES,
+    ChainTarget,
     Gauge,
     Observation,
     blank_observation,
@@ -17,8 +19,6 @@ from mcrel.tilted.mcmc.observables import (
     observe,
 )
 from mcrel.tilted.mcmc.occupancy import Occupancy, add_draw
-from mcrel.tilted.mcmc.profile_text import note_levels
-from mcrel.tilted.mcmc.target import Target
 from mcrel.tilted.mcmc.unseen import Unseen, probe
 
 _PROBE_EVERY = 8  # draws; it bears on speed, and on how soon the errors allow for a rare event
@@ -82,7 +82,7 @@ def keep_draw(table: Integers, size: int, recorder: Recorder, number: int) -> No
 
 @hot_kernel
 def record(
-    target: Target,
+    target: ChainTarget,
     table: Integers,
     size: int,
     spare: Integers,

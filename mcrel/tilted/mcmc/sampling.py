@@ -16,16 +16,15 @@ from mcrel.core.sweep import sweep
 from mcrel.engine.recipe import Recipe
 from mcrel.engine.tasks import FLOAT_BYTES, check_target
 from mcrel.engine.work import Work
+from mcrel.tilted.drawn_profiles import ATTRIBUTES, PROFILE
 from mcrel.tilted.ensembles import Ensemble, SpinNML, check_beta, check_ensemble, check_size_for_relevance
 from mcrel.tilted.mcmc import metropolis
 from mcrel.tilted.mcmc.diagnostics import classic_rhat
 from mcrel.tilted.mcmc.measurements import measurements_of, point_of
 from mcrel.tilted.mcmc.observables import OBSERVABLES
-from mcrel.tilted.mcmc.profile_text import ATTRIBUTES, PROFILE
-from mcrel.tilted.mcmc.relevance_chain import RelevanceChain
-from mcrel.tilted.mcmc.stopping import has_reached_target
 from mcrel.tilted.mcmc.table_chain import TableChain
-from mcrel.tilted.mcmc.task import Chain
+from mcrel.tilted.mcmc.task import Chain, has_reached_target
+from mcrel.tilted.relevance.chain import RelevanceChain
 from mcrel.tilted.spin_code.chain import SpinChain
 
 MAX_CHAINS = 4096
@@ -39,7 +38,7 @@ _METHODS: dict[str, tuple[type[Chain], type[Chain]]] = {
     "metropolis": (metropolis.MetropolisChain, metropolis.MetropolisChain),
 }
 # These bear only on a warning. Chains plainly disagree if R-hat passes the first plus the second over their draws.
-_STUCK_RHAT, _RHAT_BY_CHANCE = 1.05, 5
+_STUCK_RHAT, _RHAT_BY_PROBABILITY = 1.05, 5
 
 
 def sample(
@@ -66,7 +65,7 @@ def sample(
     Parameters
     ----------
     ensemble
-        The law of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
+        The distribution of the samples before the tilt, such as `Predictive`, `NML`, `Multinomial` or `Dirichlet`.
     beta
         One tilt β, or a list of them, within ±100. A negative one favours a low resolution.
     draws
@@ -119,14 +118,10 @@ def sample(
     axes = {"beta": beta}
     if np.any(tilts := check_beta(relevance_tilt, "relevance_tilt")) or np.ndim(relevance_tilt):
         axes["relevance_tilt"] = tilts
-    distinct, points = (
-        {key: list(dict.fromkeys(values.tolist())) for key, values in axes.items()},
-        len(beta) * len(tilts),
-    )
-    chains, draws = (
-        checks.integer("chains", chains, high=MAX_CHAINS),
-        checks.integer("draws", draws, high=MAX_DRAWS),
-    )
+    distinct = {key: list(dict.fromkeys(values.tolist())) for key, values in axes.items()}
+    points = len(beta) * len(tilts)
+    chains = checks.integer("chains", chains, high=MAX_CHAINS)
+    draws = checks.integer("draws", draws, high=MAX_DRAWS)
     if target_error is not None:  # most points will stop early, so a generous cap is no fault
         draws = min(draws, max(MAX_DRAWS_IN_MEMORY // (points * chains), 1))
     checks.integer(
@@ -157,7 +152,9 @@ def _at_first_sight(drawn: xr.Dataset) -> xr.Dataset:
     """The status of each point, as far as it can be told without the cost of a summary."""
     over, is_stuck = drawn.resolution.dims[:-2], np.zeros(drawn.resolution.shape[:-2], bool)
     if drawn.sizes["chain"] > 1:
-        is_stuck = classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_CHANCE / drawn.sizes["draw"]
+        is_stuck = (
+            classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_PROBABILITY / drawn.sizes["draw"]
+        )
     flags = {"converged": (over, ~is_stuck), "draws": drawn.sizes["draw"], "deviation": np.nan}
     return as_summary(drawn.drop_dims(["chain", "draw"]), "tilted", over, **flags)
 

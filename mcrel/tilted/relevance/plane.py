@@ -16,9 +16,18 @@ from mcrel.core.errors import InputError
 from mcrel.engine.states import Arrays, copied
 from mcrel.engine.tasks import FLOAT_BYTES, Task
 from mcrel.tilted.ensembles import Ensemble
-from mcrel.tilted.solver import recursion
+from mcrel.tilted.relevance import recursion
+from mcrel.tilted.relevance.recursion import (
+    COLUMNS,
+    LOG_WEIGHT,
+    MEANS,
+    POINTS,
+    STATES,
+    VARIANCES,
+    Prices,
+    ProfileTerms,
+)
 from mcrel.tilted.solver.moments import log_untilted
-from mcrel.tilted.solver.recursion import COLUMNS, LOG_WEIGHT, MEANS, POINTS, STATES, VARIANCES, Prices, Terms
 
 # The largest n, and the largest n · min(n, M): of any solution, and of one that is made unasked.
 LIMITS, AFFORDABLE = (10**5, 10**8), (2 * 10**4, 10**7)
@@ -81,7 +90,7 @@ class ProfileSum(Task[Arrays]):
     def kept_memory(self) -> int:
         return cells_memory(self._ensemble)
 
-    def terms(self) -> Terms:
+    def terms(self) -> ProfileTerms:
         return recursion.terms_of(self._ensemble, self._beta, self._relevance_tilt)
 
     def start(self) -> Arrays:
@@ -97,14 +106,6 @@ class ProfileSum(Task[Arrays]):
     def restore(self, stored: Arrays) -> Arrays:
         return stored
 
-    def iterations_left(self, state: Arrays) -> int:
-        """The work is about even in ln k."""
-        if "curve" in state:
-            return 0
-        k = int(state["k"])
-        legs_a_share = 1 + k * len(state["cells"]) / (_TERMS_A_POINT * self._ensemble.n)
-        return math.ceil(legs_a_share * math.log(k) / -math.log(_SHARE_OF_K))
-
     def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
         if "curve" not in state:
             terms, state = self.terms(), copied(state)
@@ -112,7 +113,7 @@ class ProfileSum(Task[Arrays]):
                 state, budget = self.leg(terms, state), budget - 1
         return state, {}
 
-    def leg(self, terms: Terms, state: Arrays, keep: Keep | None = None) -> Arrays:
+    def leg(self, terms: ProfileTerms, state: Arrays, keep: Keep | None = None) -> Arrays:
         k, cells, prices = int(state["k"]), state["cells"], Prices(*(state[name] for name in Prices._fields))
         if len(cells) >= _GROWTH_TO_DIVE * state["cells_at_dive"]:
             state["least_log_z"][...] = _dive(terms, prices, cells, k, float(state["least_log_z"]))
@@ -151,15 +152,13 @@ def log_z_offset(ensemble: Ensemble, concentration: float) -> float:
     return concentration * ensemble.n * math.log(ensemble.n) - log_untilted(ensemble)
 
 
-def with_singletons(terms: Terms, cells: Floats) -> tuple[Floats, Floats]:
+def with_singletons(terms: ProfileTerms, cells: Floats) -> tuple[Floats, Floats]:
     """They take the points that are left. Gives ln of each cell's part of Z, and the means of both of its sums."""
     most = len(terms.log_ways) - 1
     m = len(terms.log_state) - 1 - cells[:, POINTS].astype(np.int64)
     states = cells[:, STATES].astype(np.int64) + m
-    log_ways, m = (
-        np.where(states <= most, terms.log_ways[np.minimum(states, most)], -np.inf),
-        np.minimum(m, most),
-    )
+    log_ways = np.where(states <= most, terms.log_ways[np.minimum(states, most)], -np.inf)
+    m = np.minimum(m, most)
     log_term = m * terms.log_state[1] - terms.log_factorials[m] - terms.crowding * terms.m_log_m[m]
     sums = cells[:, MEANS:VARIANCES] + np.outer(terms.m_log_m[m], [0, 1])
     return cells[:, LOG_WEIGHT] + log_term + log_ways, sums
@@ -169,7 +168,7 @@ def _end_of_leg(k: int) -> int:
     return max(int(_SHARE_OF_K * k), 2)
 
 
-def _dive(terms: Terms, prices: Prices, cells: Floats, k: int, least_log_z: float) -> float:
+def _dive(terms: ProfileTerms, prices: Prices, cells: Floats, k: int, least_log_z: float) -> float:
     """A lower bound on ln Z that is at least the one given."""
     threshold = least_log_z + math.log(_TOLERANCE)
     while k > 1 and len(cells):
@@ -180,13 +179,13 @@ def _dive(terms: Terms, prices: Prices, cells: Floats, k: int, least_log_z: floa
     return float(np.logaddexp.reduce(with_singletons(terms, cells)[0], initial=-math.inf).clip(least_log_z))
 
 
-def _log_sums(terms: Terms, price: Floats, k: int) -> Floats:
+def _log_sums(terms: ProfileTerms, price: Floats, k: int) -> Floats:
     log_sums = np.empty(k + 1)
     recursion.sum_at_price(terms, price[0], price[1], log_sums)
     return log_sums
 
 
-def _renewed(terms: Terms, prices: Prices, cells: Floats, k: int, threshold: float) -> Prices:
+def _renewed(terms: ProfileTerms, prices: Prices, cells: Floats, k: int, threshold: float) -> Prices:
     """The prices that were used most, and new ones for the cell with the highest bound and for one other."""
     bounds, best = recursion.bounds_of(terms, prices, cells, k)
     alive, new = np.flatnonzero(bounds > threshold), []
