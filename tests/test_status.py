@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import mcrel
-from mcrel import ReliabilityWarning, machines, partitions, spins, studies, tilted
+from mcrel import ReliabilityWarning, analysis, machines, partitions, spins, studies, tilted
 from mcrel.core import status
 from mcrel.store import netcdf
 from mcrel.tilted.mcmc import finish, measurements
@@ -29,6 +29,14 @@ NETWORK = 'kind = "machines"\nimages.path = "%s.npy"\nnetworks.a = {layers = [30
 NML, LATTICE = tilted.NML(12, 3), spins.lattice((4, 4))
 COUPLINGS = np.triu(np.random.default_rng(0).normal(size=(6, 6)), 1)
 COUPLINGS += COUPLINGS.T
+TABLE = np.random.default_rng(0).poisson(np.linspace(0.1, 1, 12), (300, 12))
+TEXTS = {
+    "ones.txt": "1\n" * 6,
+    "plots.csv": "plot,a,b,c\nx,9,4,1\ny,2,1,0\n",
+    "spikes.csv": "unit,time\na,1\na,2\na,5\nb,3\n",
+    "late.txt": "50.5\n60.5\n70.5\n",
+    "walk.csv": "t,x\n0,0\n1,1\n2,0\n",
+}
 IMAGES = {"noise": np.random.default_rng(0).integers(2, size=(8, 400)), "alike": np.tile([0, 1], (8, 4))}
 
 
@@ -87,10 +95,26 @@ CASES = {
         lambda: spins.from_couplings(COUPLINGS, energy_bin=1).curve(2, bin_width=0.1),
     ),
     "not converged or unresolved": Case(
-        'kind = "spin_scaling"\nsweeps = 1\nseries.a = {model = "square_lattice", n = 64, method = "estimate", replicas = 4}'
+        'kind = "spin_scaling"\nsweeps = 1\n'
+        'series.a = {model = "square_lattice", n = 64, method = "estimate", replicas = 4}'
     ),
     "generic energies": Case("", lambda: mcrel.Spectrum(np.sqrt([0, 1, 2, 3]), np.zeros(4)).curve([0, 1])),
     "not converged: diverging couplings": Case("fit twins.txt"),
+    "all distinct": Case("measure ones.txt --counts", lambda: analysis.measure(mcrel.Profile([1], [6]))),
+    "too small": Case(
+        "measure plots.csv --table --size 10", lambda: analysis.measure_table([[9, 4, 1], [2, 1, 0]], size=10)
+    ),
+    "too few spikes": Case(
+        "msr spikes.csv", lambda: analysis.rank_units({"a": [1, 2, 5.0], "b": [3.0]}, rng=0)
+    ),
+    "untracked": Case(
+        "msr late.txt --positions walk.csv",
+        lambda: analysis.rank_units([[50.5, 60.5, 70.5]], positions=[[0, 0], [1, 1], [2, 0]], rng=0),
+    ),
+    "not converged: lone optimum": Case(
+        "select table.txt --size 6 --restarts 1 --steps 20 --compare none",
+        lambda: analysis.select_variables(TABLE, 6, restarts=1, steps=20, rng=0),
+    ),
     "saturated": Case(NETWORK % "noise", lambda: machines.fit_layers([IMAGES["noise"]])),
     "zero": Case(NETWORK % "alike", lambda: machines.fit_layers([IMAGES["alike"]])),
 }
@@ -100,6 +124,9 @@ CASES = {
 def inputs(shell):
     np.savetxt("glass.txt", COUPLINGS)
     np.savetxt("twins.txt", [[0, 0], [1, 1]] * 10, "%d")
+    np.savetxt("table.txt", TABLE, "%d")
+    for name, text in TEXTS.items():
+        Path(name).write_text(text)
     for name, images in IMAGES.items():
         np.save(name, images)
 
@@ -128,8 +155,9 @@ def test_a_reason_reaches_every_outlet(shell, inputs, monkeypatch, reason):
             mcrel.run("card.toml", figure=False)
         assert any(remedy in str(warning.message) for warning in caught)
     elif given:
-        with warnings.catch_warnings(action="error", category=ReliabilityWarning):  # it is said once
+        with warnings.catch_warnings(record=True, action="always") as caught:
             assert remedy in shell(f"{given} -o card.h5").out
+        assert not any(remedy in str(warning.message) for warning in caught)  # it is said once
     if given:
         shown = shell("show card.h5").out
         assert remedy in shown and status.mark_of(reason) in shown

@@ -8,12 +8,11 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import entr
 
 from mcrel.analysis.groups import GroupDraws, widening
 from mcrel.core.checks import Floats, Integers
 from mcrel.engine.threads import stop_if_abandoned
-from mcrel.profile import GroupedProfile, Profile
+from mcrel.profile import GroupedProfile, Profile, unchecked_profile
 from mcrel.spectrum import Spectrum
 
 Row = tuple[float, float, int, float]
@@ -122,5 +121,4 @@ def _of_profile(profile: Profile) -> Row:
 
 
 def _of_counts(counts: Integers) -> Row:
-    (k, m), n = np.unique(counts[counts > 0], return_counts=True), counts.sum()
-    return m @ entr(k / n), entr(k * m / n).sum(), m.sum(), _lost_to_ties(k, m)
+    return _of_profile(unchecked_profile(*np.unique(counts[counts > 0], return_counts=True)))

@@ -62,6 +62,7 @@ QUANTITIES = {
     "log_probability": Quantity("logarithm of the probability", "nats", "log probability", r"\ln P"),
     # Monte Carlo.
     "status": Quantity('"ok", or the reason not to trust the point', ""),
+    **{name: Quantity(f"number of the {name}") for name in ("node", "level", "replica", "entry")},
     "chain": Quantity("number of the chain"),
     "draw": Quantity("number of the draw"),
     "draws": Quantity("number of draws; of each chain, if there are chains"),

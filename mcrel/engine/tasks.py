@@ -98,6 +98,10 @@ class Task(ABC, Generic[State]):
     def prepare(self) -> None:
         """Make what the steps need and can remember. It is timed apart, as the runner must let it pay off."""
 
+    def iterations_left(self, state: State) -> int | None:
+        """A guess, if its `length` is only a bound."""
+        return None
+
     def check(self, state: State) -> Check | None:
         """For a task that can judge its `target` alone. Its steps must leave a state as it is once that is met."""
         return None
@@ -280,6 +284,7 @@ class WorkUnit(NamedTuple):
     budget: int  # iterations that should fill a slice
     seconds: float  # without compilation
     set_up_seconds: float  # the part of them that does not follow the iterations
+    iterations_left: int | None
     check: Check | None
     foreign_versions: str = ""  # see `Record`
 
@@ -289,6 +294,8 @@ class WorkUnit(NamedTuple):
         record.seconds += self.seconds
         if self.foreign_versions and self.foreign_versions not in record.foreign_versions:
             record.foreign_versions = [*record.foreign_versions, self.foreign_versions]
+        if self.iterations_left is not None:
+            record.needed = record.done + self.iterations_left
         if self.check:
             record.done = max(self.check.iterations, 1)
             record.note_check(self.check.shortfall)
@@ -310,4 +317,13 @@ def advance(task: Task[State], state: State | None, left: int, budget: int, seco
         budget = max(1, int(count * min(_FASTEST_GROWTH, SLICE_SECONDS / max(now - before, _CLOCK_TICK))))
         if (check := task.check(state)) and check.shortfall <= 1:
             break
-    return WorkUnit(state, join_rows(outputs), done, budget, now - began, ready - began, check)
+    return WorkUnit(
+        state,
+        join_rows(outputs),
+        done,
+        budget,
+        now - began,
+        ready - began,
+        task.iterations_left(state),
+        check,
+    )

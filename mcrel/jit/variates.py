@@ -76,6 +76,13 @@ def below(stream: Stream, limit: int) -> int:
 
 
 @hot_kernel
+def any_binomial(stream: Stream, trials: int, probability: float) -> int:
+    """For any probability, even one that rounding has put past 1."""
+    rarer = binomial(stream, trials, max(min(probability, 1 - probability), 0.0))
+    return rarer if probability < 1 - probability else trials - rarer
+
+
+@hot_kernel
 def binomial(stream: Stream, trials: int, probability: float) -> int:
     """The number of successes, for a probability of at most one half."""
     if trials * probability >= _REJECTION_FROM:

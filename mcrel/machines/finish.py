@@ -37,7 +37,7 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     groups = {
         group: joined(group, work, "network", "epochs", "repeat") for group in next(iter(found.values()))
     }
-    groups["profiles"]["entry"].attrs["long_name"] = "number of the pair of k and m in its profile"
+
     sizes = {
         name: xr.Dataset({"units": ("layer", part.shared("layers"))})
         for name, part in work.split("network").items()

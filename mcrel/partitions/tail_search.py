@@ -111,19 +111,13 @@ def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> TailF
     return best
 
 
-@inline
-def _binomial(stream: Stream, trials: int, probability: float) -> int:
-    rarer = variates.binomial(stream, trials, max(min(probability, 1 - probability), 0.0))
-    return rarer if probability < 1 - probability else trials - rarer
-
-
 @kernel
 def synthetic(k: Floats, m: Integers, n: float, tail: TailFit, stream: Stream) -> tuple[Floats, Floats]:
     """As many states again. Each takes a count that was seen below the tail, or else one from the fitted power law."""
     counts, states = [0.0][:0], [0.0][:0]
     left = unplaced = m.sum()
     for level in range(tail.first):
-        drawn = _binomial(stream, left, m[level] / unplaced)
+        drawn = variates.any_binomial(stream, left, m[level] / unplaced)
         left, unplaced = left - drawn, unplaced - m[level]
         if drawn:
             counts.append(k[level])
@@ -133,7 +127,7 @@ def synthetic(k: Floats, m: Integers, n: float, tail: TailFit, stream: Stream) -
         probability = 1 / _mass_from(count, n, count, alpha)
         if left * probability < 1 and count > _CONTINUOUS_A_POWER * max(alpha, 1):
             break
-        drawn = _binomial(stream, left, probability)
+        drawn = variates.any_binomial(stream, left, probability)
         if drawn:
             counts.append(count)
             states.append(float(drawn))

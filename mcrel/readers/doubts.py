@@ -119,7 +119,7 @@ def of_labels(file: UserFile, table: "Table", profile: Profile, ends: tuple[int,
     elif profile.n_observed == n >= _FEWEST_ROWS - (len(table.names) > 1):
         has_spaces = table.width == 1 and all(" " in cell for cell in table.head[1:, 0])
         file.warn(
-            f"every row is a state of its own, so the relevance is 0; {as_counts}; to leave out a column that numbers "
+            f"no two rows are alike; {as_counts}; to leave out a column that numbers "
             f"the rows, {override('columns')}" + f" and {override('delimiter', 'space')}" * has_spaces
         )
     if file.format not in ("text", "excel") or n < _FEWEST_ROWS:

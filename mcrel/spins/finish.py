@@ -88,9 +88,6 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     groups = {"summary": as_summary(summary, "spins", ["model"]), "spectra": stacked(levels, "model")}
     if realisations:
         groups["realisations"] = stacked(realisations, "model")
-    for group in groups.values():
-        for name in group.coords.keys() & {"node", "level", "replica"}:
-            group[name].attrs["long_name"] = f"number of the {name}"
     return groups
 
 

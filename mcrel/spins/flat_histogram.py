@@ -185,7 +185,7 @@ def estimated_spectrum(walkers: Work) -> Spectrum:
     # Each replica must have seen both ends, and no state that is known may lie past them.
     ends = found[0], found[-1]
     seen = [np.flatnonzero(state["seen"]) % period for state in states]
-    lowest, highest = about.get("known_range", ends)
+    lowest, highest = about["known_range"]
     is_whole = (
         all((own.min(), own.max()) == ends for own in seen) and ends[0] <= lowest and highest <= ends[1]
     )

@@ -44,6 +44,8 @@ def upgraded_work(run: "StoredRun") -> Work:
     work = _described_work(run) if run.format_version == 1 else run.work
     for key, record in work.records.items():
         role = record.about["role"]
+        if role == "walker":  # no extreme states were known, so any range holds them
+            record.about = {"known_range": [2**62, 0]} | record.about
         if role == "tail":
             _move_target(record)
         if record.done and role in _STATES and (role != "chain" or run.format_version == 1):

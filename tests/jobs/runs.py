@@ -41,12 +41,12 @@ class StoppedError(Exception):
     pass
 
 
-def carry_on(monkeypatch, stretches):
-    """Run until so many stretches have come back, and then stop as if killed just after a commit."""
+def carry_on(monkeypatch, units):
+    """Run until so many units have come back, and then stop as if killed just after a commit."""
     collect, collected = Scheduler._collect, []
 
     def counting(self, *given):
-        if len(collected) == stretches:
+        if len(collected) == units:
             raise StoppedError
         collected.append(collect(self, *given))
 

@@ -55,7 +55,7 @@ def leave_room(monkeypatch):
 @pytest.fixture
 def under_way(monkeypatch):
     """How many replicas had begun and not ended, at each step."""
-    step, begun, counts = estimated_map._Replica.step, set(), []
+    step, begun, counts = estimated_map._MapReplica.step, set(), []
 
     def counting(self, state, budget):
         begun.add(self.key)
@@ -65,7 +65,7 @@ def under_way(monkeypatch):
             begun.remove(self.key)
         return state, rows
 
-    monkeypatch.setattr(estimated_map._Replica, "step", counting)
+    monkeypatch.setattr(estimated_map._MapReplica, "step", counting)
     return counts
 
 

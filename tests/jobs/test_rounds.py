@@ -27,7 +27,7 @@ def solved(shell, monkeypatch):
 def test_a_search_has_the_same_bits_however_it_is_cut(shell, solved, monkeypatch):
     shell("run card.toml -o straight.h5 --workers 2")
     cuts = 0
-    while carry_on(monkeypatch, stretches=1) is not Outcome.FINISHED:
+    while carry_on(monkeypatch, units=1) is not Outcome.FINISHED:
         cuts += 1
     assert cuts == len(set(solved)) > 10
     assert_same_result("card.h5", "straight.h5")
@@ -36,7 +36,7 @@ def test_a_search_has_the_same_bits_however_it_is_cut(shell, solved, monkeypatch
 
 
 def test_a_search_goes_on_from_its_checkpoint(shell, solved, monkeypatch):
-    assert carry_on(monkeypatch, stretches=8) is None
+    assert carry_on(monkeypatch, units=8) is None
     with StoredRun(Path("card.h5")) as run:
         [search] = run.work.where(role="transition").records.values()
         done = curve.solved_rows(run.work.where(role="search"))[:, 0]

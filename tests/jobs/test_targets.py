@@ -41,7 +41,7 @@ def test_cuts_shards_and_a_tightened_target_give_the_same_bits(shell, monkeypatc
     for shard in (1, 2):
         shell(f"run card.toml --shard {shard}/2 -o {shard}.h5")
     shell("merge 1.h5 2.h5 -o merged.h5")
-    while carry_on(monkeypatch, stretches=11) is not Outcome.FINISHED:
+    while carry_on(monkeypatch, units=11) is not Outcome.FINISHED:
         assert mcrel.load("card.h5")["posterior"].resolution.notnull().any()
     assert_same_result("card.h5", "tightened.h5")
     assert_same_result("card.h5", "merged.h5")
@@ -106,7 +106,7 @@ def test_an_estimate_of_a_spectrum_stops_at_the_target_for_ln_z(shell):
 def test_all_points_advance_together_and_fewer_draws_end_the_run_without_loss(shell, monkeypatch):
     keys = {"beta": [-0.4, -0.2, 0, 0.2], "chains": 2, "exact": "true"}
     write_card(draws=10**7, **keys)
-    assert carry_on(monkeypatch, stretches=120) is None
+    assert carry_on(monkeypatch, units=120) is None
     before = mcrel.load("card.h5", draws=False)
     done = before["progress"].draws_done
     assert (

@@ -91,7 +91,7 @@ def test_refusals(shell, keys, text, cause):
 def test_summing_out_goes_on_from_its_checkpoints(shell, monkeypatch):
     write(checkpoint_seconds=0.01, models={"a": GLASS | {"side": 15, "periodic": False}})
     shell("run card.toml -o whole.h5")
-    assert carry_on(monkeypatch, stretches=3) is None
+    assert carry_on(monkeypatch, units=3) is None
     assert 0 < mcrel.load("card.h5").attrs["fraction_done"] < 1
     shell("run card.toml")
     assert_same_result("card.h5", "whole.h5")

@@ -149,7 +149,7 @@ def test_a_card_has_the_plane_and_the_line_however_it_is_cut(shell, monkeypatch)
         "the first-order line has not ended by λ = 0.5"
         in shell("run card.toml -o straight.h5", figure=True).out
     )
-    while carry_on(monkeypatch, stretches=70) is None:
+    while carry_on(monkeypatch, units=70) is None:
         assert "unfinished" in shell("show card.h5").out
     assert_same_result("card.h5", "straight.h5")
     tree, ensemble = mcrel.load("card.h5"), tilted.Dirichlet(200, 400)

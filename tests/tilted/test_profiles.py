@@ -60,7 +60,7 @@ def test_a_card_stores_them_compactly_however_it_is_cut(shell, monkeypatch):
     shell("run card.toml -o grown.h5")
     write_card(draws=3000, keep_profiles="true")
     shell("run card.toml -o grown.h5")
-    while carry_on(monkeypatch, stretches=5) is None:
+    while carry_on(monkeypatch, units=5) is None:
         tree = mcrel.load("card.h5")
         assert sum(1 for _ in tilted.profiles(tree)) == tree["progress"].draws_done.sum()
     assert_same_result("card.h5", "grown.h5")

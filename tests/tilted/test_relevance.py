@@ -186,7 +186,7 @@ def test_a_stored_run_that_was_never_checked_says_so(shell):
 
 def test_cheap_points_do_not_wait_for_dear_ones(shell, monkeypatch):
     write_card(n=1000, beta=[-0.1, 0, 0.1], relevance_tilt=[0.3, 1, 0], draws=1000)
-    carry_on(monkeypatch, stretches=60)
+    carry_on(monkeypatch, units=60)
     done = mcrel.load("card.h5")["progress"].draws_done
     assert (done.sel(relevance_tilt=0) == 1000).all() and (done.sel(relevance_tilt=[0.3, 1]) < 1000).any()
 
@@ -227,7 +227,7 @@ def test_a_card_gains_the_axis_and_gives_the_bits_of_the_function(shell, monkeyp
     shell("run card.toml -o grown.h5")
     write_card(exact="true", relevance_tilt=[0, 0.5])
     assert "λ" in shell("run card.toml -o grown.h5", figure=True).out
-    while carry_on(monkeypatch, stretches=25) is None:
+    while carry_on(monkeypatch, units=25) is None:
         pass
     assert_same_result("card.h5", "grown.h5")
     tree = mcrel.load("card.h5")

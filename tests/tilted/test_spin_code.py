@@ -81,7 +81,7 @@ def test_with_fields_alone_it_meets_the_exact_draws():
 def test_a_card_is_cut_and_gives_the_bits_of_the_function(shell, monkeypatch):
     card = 'kind = "tilted"\nbeta = [0, 0.1]\ndraws = 400\ncheckpoint_seconds = 0.01\nkeep_profiles = true\n'
     Path("card.toml").write_text(card + '[ensembles.a]\nsource = "spin_nml"\nn = 50\nn_spins = 3')
-    while carry_on(monkeypatch, stretches=10) is None:
+    while carry_on(monkeypatch, units=10) is None:
         pass
     shell("run card.toml -o whole.h5", figure=True)
     assert_same_result("card.h5", "whole.h5")

@@ -106,6 +106,14 @@ class ProfileSum(Task[Arrays]):
     def restore(self, stored: Arrays) -> Arrays:
         return stored
 
+    def iterations_left(self, state: Arrays) -> int:
+        """The work is about even in ln k."""
+        if "curve" in state:
+            return 0
+        k = int(state["k"])
+        legs_a_share = 1 + k * len(state["cells"]) / (_TERMS_A_POINT * self._ensemble.n)
+        return math.ceil(legs_a_share * math.log(k) / -math.log(_SHARE_OF_K))
+
     def step(self, state: Arrays, budget: int) -> tuple[Arrays, Arrays]:
         if "curve" not in state:
             terms, state = self.terms(), copied(state)

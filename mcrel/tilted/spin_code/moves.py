@@ -196,8 +196,7 @@ def _draw_counts(code: Code, stream: Stream) -> None:
         totals[state] = probabilities[state] + (totals[state - 1] if state else 0.0)
     for state in range(len(probabilities) - 1, -1, -1):
         probability = probabilities[state] / totals[state] if left else 0.0
-        rarer = variates.binomial(stream, left, min(probability, 1 - probability))
-        code.offer.counts[state] = rarer if probability < 1 - probability else left - rarer
+        code.offer.counts[state] = variates.any_binomial(stream, left, probability)
         left -= code.offer.counts[state]
 
 
