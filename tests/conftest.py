@@ -1,6 +1,7 @@
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
@@ -13,6 +14,17 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Before `-m` chooses among them."""
+    seen = Counter()
+    for item in items:
+        if limit := item.get_closest_marker("slow_past"):
+            seen[item.function] += 1
+            if seen[item.function] > limit.args[0]:
+                item.add_marker("slow")
 
 
 class Ended(NamedTuple):

@@ -33,6 +33,7 @@ def legend_of(figure):
     return [text.get_text() for text in figure.legends[0].get_texts()]
 
 
+@pytest.mark.slow
 def test_a_figure_is_fit_for_print(result, tmp_path):
     figure = mcrel.plot(result)
     assert figure.get_figwidth() * 2.54 == pytest.approx(17.8)
@@ -80,6 +81,7 @@ def test_results_are_overlaid_on_the_users_own_axes(result):
         mcrel.plot(exact, rem.quenched(5, 1, [0.5, 1]), panel="resolution")
 
 
+@pytest.mark.slow
 def test_the_view_of_a_point_is_the_same_from_a_file_and_from_a_tree(result):
     point = {"ensemble": "zipf_80", "beta": -0.4}
     tree = mcrel.load(result)
@@ -93,6 +95,7 @@ def test_the_view_of_a_point_is_the_same_from_a_file_and_from_a_tree(result):
         mcrel.plot(result, point=point | {"beta": -0.5})
 
 
+@pytest.mark.slow
 def test_the_command(shell, result):
     assert "study.overlay.png" in shell(f"plot {result} {result} --label a --label b --panel plane").out
     shell(f"plot {result} --ensemble zipf_40 --beta 0 --width 12 -o point.svg")
@@ -128,6 +131,7 @@ RETURNED = {
 
 @pytest.mark.parametrize("name", RETURNED)
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow_past(1)
 def test_what_functions_return_can_be_drawn(name):
     figure = mcrel.plot(RETURNED[name]())
     assert all(panel.has_data() and panel.get_xlabel() and panel.get_ylabel() for panel in figure.axes)

@@ -9,6 +9,7 @@ from mcrel.machines.optimal_machine import differential_entropy, sampling_task
 from tests.common import assert_follows
 
 
+@pytest.mark.slow
 def test_profiles_follow_a_sum_over_sequences():
     energies, distribution = np.array([0, 1, 1, 1, 2, 2]), Counter()
     for states in np.ndindex(6, 6, 6, 6, 6):
@@ -37,6 +38,7 @@ def test_a_model_past_the_range_of_floats():
 
 @pytest.mark.transitions
 @pytest.mark.parametrize("mu", [0.5, 1, 2])
+@pytest.mark.slow_past(1)
 def test_samples_of_the_optimal_machine_follow_its_power_law(mu):
     task = sampling_task("", {}, machines.optimal(np.geomspace(20, 1e6, 240).round(), mu), 10**9, 2, 0)
     found = task.step(task.start(), task.length)[0]

@@ -93,6 +93,7 @@ def test_the_highest_of_several_peaks_is_found():
 
 
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.slow_past(9)
 def test_no_beta_is_higher_than_the_peak(seed):
     rng = np.random.default_rng(seed)
     energy, logs = np.cumsum(np.exp(rng.uniform(0, 5, (2, rng.integers(2, 9)))), axis=1)
@@ -108,6 +109,7 @@ def test_no_beta_is_higher_than_the_peak(seed):
         assert Spectrum(energy, logs).peak(quantity)[quantity] >= values.max() * (1 - 1e-9)
 
 
+@pytest.mark.slow
 def test_binning_twice_is_marked_where_it_distorts(shell):
     upper = np.triu(np.random.default_rng(0).normal(size=(16, 16)), 1) / 4
     coarse, fine = (spins.from_couplings(upper + upper.T, energy_bin=step) for step in (0.1, 0.002))

@@ -7,7 +7,6 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +14,6 @@ import pytest
 import mcrel
 from mcrel import ReliabilityWarning, analysis, machines, partitions, spins, studies, tilted
 from mcrel.core import status
-from mcrel.store import netcdf
 from mcrel.tilted.mcmc import finish, measurements
 from tests.common import ROOT
 
@@ -137,6 +135,7 @@ def text_of(figure):
 
 
 @pytest.mark.parametrize("reason", status.REASONS)
+@pytest.mark.slow_past(4)
 def test_a_reason_reaches_every_outlet(shell, inputs, monkeypatch, reason):
     (given, call, tamper), remedy = CASES[reason], status.REASONS[reason]
     if tamper:
@@ -182,13 +181,6 @@ def test_a_loaded_result_has_its_kind_its_status_and_its_long_names(stored):
         (name, key): one for name, node in tree.children.items() for key, one in node.variables.items()
     }
     assert [name for name, one in variables.items() if "long_name" not in one.attrs] == []
-
-
-@pytest.mark.parametrize("stored", sorted(FIXTURES.glob("format_3/*/*.h5")), ids=lambda path: path.stem)
-def test_every_stored_variable_has_its_long_name(stored):
-    with h5py.File(stored) as file:
-        variables = [one for group in file.values() for one, _ in netcdf.variables_of(group).values()]
-        assert [one.name for one in variables if "long_name" not in one.attrs] == []
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,9 @@ def _from_workbook(file: UserFile) -> Grid:
         book = CalamineWorkbook.from_filelike(stream)
         names = book.sheet_names
         if options.sheet is None:
-            filled = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+            filled = [
+                name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height
+            ] or names[:1]
             if len(filled) > 1:
                 raise InputError(
                     f"there are {len(filled)} sheets, {listed(filled)}; {override('sheet')} to one"
@@ -86,7 +88,7 @@ def _from_workbook(file: UserFile) -> Grid:
             if not name.isdecimal() or int(name) >= len(names):
                 raise InputError(f"there is no sheet {name!r} among {listed(names)}")
             name = names[int(name)]
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     above, below = options.skip_rows or 0, options.skip_footer or 0
     cells = _collected(rows[above : max(len(rows) - below, 0)], above + 1)
     return Grid(cells, options, origin=f"the sheet {shown(name)}", n_above=above, n_below=below)

@@ -28,6 +28,7 @@ def drawn(population, n, rng):
 
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize("population", POPULATIONS)
+@pytest.mark.slow
 def test_the_errors_of_the_entropies_cover(population, n):
     rng = np.random.default_rng(0)
     truth = np.mean(
@@ -91,6 +92,7 @@ def test_both_ways_to_bootstrap_agree(monkeypatch):
     ],
     ids=["poisson", "gaps and epochs", "gaps and intervals", "bursts and intervals"],
 )
+@pytest.mark.slow
 def test_the_nulls_of_msr_are_seldom_beaten(train, options):
     rng = np.random.default_rng(0)
     found = [
@@ -100,6 +102,7 @@ def test_the_nulls_of_msr_are_seldom_beaten(train, options):
     assert np.mean(np.array(found) <= 0.05) <= 0.08
 
 
+@pytest.mark.slow
 def test_spikes_that_ignore_the_place_have_no_corrected_information():
     rng, clock = np.random.default_rng(0), np.arange(0, 200, 0.05)
     track = np.column_stack([clock, np.cumsum(rng.normal(0, 0.02, (len(clock), 2)), axis=0) % 1])
@@ -137,6 +140,7 @@ def test_few_equally_likely_states_seldom_differ(states, n, monkeypatch):
     ("probabilities", "n"),
     [([0.99, 0.01], 100), ([0.99] + [0.001] * 10, 300), ([0.5, 0.5], 20), ([0.5, 0.5], 10**5)],
 )
+@pytest.mark.slow
 def test_the_errors_cover_on_few_states(probabilities, n):
     rng = np.random.default_rng(0)
     samples = [Profile.from_counts(counts) for counts in rng.multinomial(n, probabilities, 4000)]
@@ -170,6 +174,7 @@ DEPENDENT = pytest.mark.parametrize("draw", [prose, sequences, subjects])
 
 
 @DEPENDENT
+@pytest.mark.slow
 def test_the_errors_of_groups_cover_and_are_not_idle(draw):
     rng = np.random.default_rng(0)
     samples = [draw(3000, rng) for _ in range(300)]
@@ -188,6 +193,7 @@ def test_a_generator_is_seldom_told_from_itself(draw, sizes, monkeypatch):
     assert ((p_values <= 0.05).mean(axis=0) <= 0.08).all()
 
 
+@pytest.mark.slow
 def test_generators_that_differ_are_told_apart(monkeypatch):
     rng = np.random.default_rng(0)
     pairs = ((prose(5000, rng), GroupedProfile.from_text(markov_text(5000, rng) // 5)) for _ in range(10))

@@ -29,6 +29,7 @@ def test_the_two_rankings_differ():
     assert (ranks.infomax_rank.values.tolist(), ranks.relemax_rank.values.tolist()) == ([1, 2], [2, 1])
 
 
+@pytest.mark.slow
 def test_command(shell):
     Path("p.csv").write_text("x,name\n0,a\n1,b\n5,c\n20,d\n")
     ended = shell("cluster p.csv -o p.h5")

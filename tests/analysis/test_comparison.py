@@ -13,6 +13,7 @@ from tests.common import real_data
 COUNTS = [[5, 3, 1, 1, 0], [2, 2, 2, 0, 1], [9, 0, 0, 4, 1], [4, 4, 0, 1, 3]]
 
 
+@pytest.mark.slow
 def test_rarefaction_is_the_mean_over_all_subsets():
     found = analysis.measure_table(COUNTS)
     labels = np.repeat(range(5), COUNTS[0])
@@ -40,6 +41,7 @@ def test_a_sample_that_is_too_small_is_marked():
     ("header", "names"),
     [("plot,", [7, 3, 9, 2]), ("where,", "wxyz"), ("no,", [1, 2, 3, 4]), (",", [7, 3, 9, 2]), ("", ())],
 )
+@pytest.mark.slow_past(2)
 def test_the_names_of_samples_are_never_counts(shell, header, names):
     rows = [",".join(map(str, [*names[at : at + 1], *row])) for at, row in enumerate(COUNTS)]
     Path("plots.csv").write_text("\n".join([header + "a,b,c,d,e", *rows]))
@@ -48,6 +50,7 @@ def test_the_names_of_samples_are_never_counts(shell, header, names):
     assert analysis.measure_table(frame).observed_n.values.tolist() == [10, 7, 14, 12]
 
 
+@pytest.mark.slow
 def test_the_forest_plots(shell):
     assert (
         "rarefactions to 340 points"
@@ -57,6 +60,7 @@ def test_the_forest_plots(shell):
     assert found.sizes["sample"] == 50 and found.observed_n.sum() == 21_457 and Path("plots.png").exists()
 
 
+@pytest.mark.slow
 def test_compare_finds_a_difference_from_the_command_line(shell):
     for name, profile in (("a.txt", Profile.zipf(3000)), ("b.txt", Profile.uniform(1000, 900, rng=0))):
         np.savetxt(name, np.repeat(profile.k, profile.m), fmt="%d")

@@ -22,6 +22,7 @@ def test_reference_samples(shell, case):
 
 
 @pytest.mark.parametrize(("unit", "base"), [("nats", math.e), ("bits", 2), ("n", 6)])
+@pytest.mark.slow
 def test_words_and_units(shell, unit, base):
     Path("prose.txt").write_text("Don’t—don't, DON'T! Café; cafe\u0301 _whale_")
     ended = shell(f"measure prose.txt --words --unit {unit} --json -o prose.h5")
@@ -34,6 +35,7 @@ def test_words_and_units(shell, unit, base):
 
 
 @pytest.mark.parametrize("text", ["a\n", "a\na\n", "a\nb\n"])
+@pytest.mark.slow
 def test_the_smallest_samples(shell, text):
     Path("few.txt").write_text(text)
     assert "relevance H[k] (nats)" in shell("measure few.txt --figure few.svg").out
@@ -41,6 +43,7 @@ def test_the_smallest_samples(shell, text):
     shell.refuses("measure few.txt --counts --words", "not both")
 
 
+@pytest.mark.slow
 def test_the_result_is_saved_though_nobody_reads_the_table(shell):
     Path("labels.txt").write_text("a\nb\na\n")
     with shell.start("measure labels.txt -o result.h5") as process:

@@ -50,6 +50,7 @@ def test_precomputed_distances_and_a_matrix_taken_for_points():
         analysis.compare_linkages(BLOBS, metric="precomputed")
 
 
+@pytest.mark.slow
 def test_noise_has_much_the_same_best_k_and_the_command_says_so(shell):
     found = analysis.compare_linkages(BLOBS).sel(name="complete")
     assert found.best_n_clusters > 30 and 0.6 < found.null_best_n_clusters / found.best_n_clusters < 1.6
@@ -72,6 +73,7 @@ def test_bins_are_the_most_relevant_and_angles_wrap():
     assert analysis.discretise(BLOBS, size=1).best_n_bins > analysis.discretise(BLOBS).best_n_bins
 
 
+@pytest.mark.slow
 def test_continuous_columns_get_a_warning_and_a_remedy(shell):
     with pytest.warns(ReliabilityWarning, match="look continuous.*discretise"):
         assert analysis.select_variables(BLOBS, 1, rng=0).relevance > 2
@@ -104,12 +106,14 @@ def test_gaps_and_the_numbering_of_a_reference(shell):
     shell.refuses("select family.fasta --size 1 --reference six", "no sequence is called 'six'")
 
 
+@pytest.mark.slow
 def test_the_gaps_of_a_real_family_are_left_out():
     found = analysis.select_variables(readers.read_variables(real_data("fn3.sto"))[0], 10, rng=0)
     assert found.gaps[found["columns"]].max() <= 0.2 < found.gaps.max()
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_the_selector_is_a_scikit_learn_estimator():
     check_estimator(analysis.RelevanceSelector(2))
 
@@ -127,6 +131,7 @@ def test_the_selector_and_the_scorer_in_a_pipeline():
         assert search.best_params_ == {"n_clusters": 9}
 
 
+@pytest.mark.slow
 def test_no_other_library_is_needed():
     blocked = "import sys; sys.modules.update(dict.fromkeys(['sklearn', 'pynapple', 'neo', 'spikeinterface', 'pynwb']))"
     code = f"{blocked}\nfrom mcrel.analysis import *\nprint('imported')\nfrom mcrel.analysis import RelevanceSelector"

@@ -44,12 +44,14 @@ def test_a_call_gives_its_kind_a_status_and_names(kind):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+@pytest.mark.slow_past(6)
 def test_a_stored_result_gains_them(path):
     tree = mcrel.load(path)
     assert tree["summary"].status.dims == CALLS[path.stem]().status.dims
     assert [name for group in tree.children.values() for name in unnamed(group)] == []
 
 
+@pytest.mark.slow
 def test_showing_one_needs_neither_numba_nor_matplotlib():
     script = (
         "import sys; from mcrel import cli; "

@@ -72,6 +72,7 @@ ALIGNMENTS = {
 
 
 @pytest.mark.parametrize("name", ALIGNMENTS)
+@pytest.mark.slow_past(1)
 def test_alignments(shell, name):
     Path(name).write_text(ALIGNMENTS[name])
     assert ["".join(row) for row in readers.read_variables(name)[0].values] == [

@@ -35,6 +35,7 @@ def test_epochs_cut_out_the_time_between_them():
             analysis.rank_units(KEPT, epochs=epochs)
 
 
+@pytest.mark.slow
 def test_pynapple():
     nap = pytest.importorskip("pynapple")
     assert_same_msr(nap.Ts(TRAINS[0]), TRAINS[0])

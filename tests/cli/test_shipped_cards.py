@@ -51,6 +51,7 @@ def write_images():
 
 
 @pytest.mark.parametrize("card", CARDS, ids=lambda path: path.stem)
+@pytest.mark.slow_past(1)
 def test_a_shipped_card(shell, card):
     shell(f"example {card.stem}")
     path, table = Path(card.name), tomllib.loads(card.read_text(encoding="utf-8"))

@@ -55,6 +55,7 @@ def msr(shell):
 @pytest.mark.parametrize(
     "save", [with_notes, with_a_further_number, on_one_of_two_sheets, among_other_arrays, along_rows]
 )
+@pytest.mark.slow_past(4)
 def test_a_refusal_names_the_flag_that_reads_the_file(msr, name, save):
     TABLES[name].to_csv("clean.csv", index=False)
     path, option, value = save(TABLES[name])

@@ -37,6 +37,7 @@ def test_it_gives_what_the_function_gives_and_lies_above_the_envelope(shell):
     assert (tree["summary"].rate[0, 0] > np.interp([1, 2], exact.resolution, exact.rate)).all()
 
 
+@pytest.mark.slow
 def test_shards_and_extension_give_the_bits_of_one_run(shell):
     write(("seed = 3", "seed = 3\nexact = false\ndraws = 4000"), ("[1.0, 2.0]", "2.0"))
     assert "NOT CONVERGED" in shell("run card.toml").out
@@ -71,6 +72,7 @@ def test_a_bad_card_is_refused_before_any_work(shell, old, new, cause):
     ("threshold", "draws"),
     [("resolution = 2.0", 10**8), ("resolution = 2.0", 30_000), ("relevance = 1.2", 10**6)],
 )
+@pytest.mark.slow
 def test_a_lower_target_gives_the_bits_of_a_run_that_had_it(shell, threshold, draws):
     def with_target(target):
         keys = f"{threshold}\nexact = false\ndraws = {draws}\ntarget_error = {target}"

@@ -61,6 +61,7 @@ def test_run_show_plot_export_load(shell, card):
     assert "<svg" in Path("figure.svg").read_text()
 
 
+@pytest.mark.slow
 def test_an_unconverged_point_is_marked_everywhere(shell, card):
     card(("draws = 600", "draws = 20"))
     assert shell("run card.toml").out.count("NOT CONVERGED") == 3
@@ -72,6 +73,7 @@ def test_an_unconverged_point_is_marked_everywhere(shell, card):
 @pytest.mark.parametrize(
     ("source", "text"), [("counts", "word,count\na,3\nb,1\n"), ("labels", "a\nb\na\na\n")]
 )
+@pytest.mark.slow_past(1)
 def test_a_card_reads_the_users_file(shell, card, source, text):
     Path("mine.txt").write_text(text)
     card(('"zipf"', f'"{source}"'), ("n = 80", 'path = "mine.txt"'))
@@ -107,6 +109,7 @@ def test_a_bad_card_is_refused_before_any_work(shell, card, old, new, cause):
 
 
 @pytest.mark.parametrize("name", ["card.h5", "card.png"])
+@pytest.mark.slow
 def test_an_output_is_replaced_only_when_asked(shell, card, name):
     Path(name).write_text("precious")
     shell.refuses("run card.toml", name)
@@ -129,6 +132,7 @@ def test_the_summary_uses_no_more_threads_than_it_is_given(shell, card, monkeypa
     assert set(asked) == {1}
 
 
+@pytest.mark.slow
 def test_a_script_that_has_imported_xarray_can_call_the_command(card):
     program = "import xarray; xarray.Dataset(coords={'x': [1]}); from mcrel.cli import main; main()"
     ended = subprocess.run([sys.executable, "-c", program, "run", "card.toml", "--no-figure"], check=False)
@@ -142,6 +146,7 @@ def test_help_imports_no_numerical_library():
     assert not any(library in done.stderr for library in ("numba", "xarray", "numpy"))
 
 
+@pytest.mark.slow
 def test_showing_a_finished_run_does_not_import_numba(shell, card):
     shell("run card.toml --no-figure")
     command = [sys.executable, "-X", "importtime", "-m", "mcrel", "show", "card.h5"]
@@ -165,6 +170,7 @@ def test_a_card_is_held_to_the_exact_solution(shell, card):
     assert tree["exact"].envelope.any()
 
 
+@pytest.mark.slow
 def test_chains_that_all_stay_in_the_wrong_phase_are_exposed(shell, card):
     card(
         ("seed = 3", 'method = "metropolis"\nchains = 1'),

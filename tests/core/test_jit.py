@@ -44,6 +44,7 @@ def output(process):
     return text
 
 
+@pytest.mark.slow
 def test_editing_a_helper_leaves_no_stale_kernel_and_other_edits_compile_nothing(python, tmp_path):
     value, hits = output(python("-c", PROBE)).split()
     for unrelated in ("core/errors.py", "spins/walker.py", "tilted/ensembles.py"):
@@ -56,6 +57,7 @@ def test_editing_a_helper_leaves_no_stale_kernel_and_other_edits_compile_nothing
 
 
 @pytest.mark.parametrize("ending", ["nbi", "nbc"])
+@pytest.mark.slow
 def test_a_damaged_cache_costs_one_compilation(python, tmp_path, ending):
     value = output(python("-c", PROBE)).split()[0]
     for damage in (lambda data: b"", lambda data: data[:-300] + bytes(100) + data[-200:]):
@@ -65,6 +67,7 @@ def test_a_damaged_cache_costs_one_compilation(python, tmp_path, ending):
     assert output(python("-c", PROBE)).split() == [value, "1"]
 
 
+@pytest.mark.slow
 def test_code_for_another_cpu_is_never_loaded(python, tmp_path):
     """Both types took the same file name, and the other wrote last."""
     value = output(python("-c", PROBE)).split()[0]
@@ -74,11 +77,13 @@ def test_code_for_another_cpu_is_never_loaded(python, tmp_path):
     assert output(python("-c", PROBE)).split() == [value, "0"]
 
 
+@pytest.mark.slow
 def test_a_full_home_folder_costs_only_the_cache(python):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
     assert output(python("-c", full + PROBE)).split()[1] == "0"
 
 
+@pytest.mark.slow
 def test_kernels_take_nothing_from_a_file_whose_edits_would_go_unnoticed():
     checked = 0
     for found in pkgutil.walk_packages(mcrel.__path__, "mcrel."):

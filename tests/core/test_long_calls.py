@@ -79,6 +79,7 @@ def test_reprs_are_short():
         assert len(repr(value)) < 240
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 def test_a_handler_that_was_set_from_c_is_left_alone(shell, monkeypatch):
     monkeypatch.setattr(signal, "getsignal", lambda number: None)
     monkeypatch.setattr(signal, "signal", lambda *_: pytest.fail("it could not be put back"))
@@ -94,6 +95,7 @@ def test_a_handler_that_was_set_from_c_is_left_alone(shell, monkeypatch):
         ("mcrel.results.load", "drawing the result"),
     ],
 )
+@pytest.mark.slow
 def test_every_stage_of_a_run_shows_life(shell, monkeypatch, slow, said):
     plain, sentence, shown = pkgutil.resolve_name(slow), progress._sentence, threading.Event()
 

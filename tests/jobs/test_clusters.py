@@ -6,6 +6,7 @@ from mcrel.store.stored import StoredRun
 from tests.jobs.runs import assert_same_result, write_card
 
 
+@pytest.mark.slow
 def test_shards_merge_to_the_same_bits(shell):
     write_card(beta=[-0.4, 0, 0.1], exact="true")
     shell("run card.toml")
@@ -26,6 +27,7 @@ def test_shards_merge_to_the_same_bits(shell):
     )
 
 
+@pytest.mark.slow
 def test_a_new_beta_leaves_every_old_point_in_its_shard(shell):
     old = [-0.4, -0.2, 0, 0.1, 0.3]
     records = []

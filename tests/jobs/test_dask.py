@@ -43,6 +43,7 @@ def one_error(process):
     return told.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_dask_gives_the_bits_of_threads_though_a_worker_is_killed(shell):
     write_card(draws=1500, thin=500, checkpoint_seconds=0.2, exact="true")
     shell("run card.toml -o threads.h5")
@@ -67,6 +68,7 @@ def test_an_absent_scheduler_is_one_error(shell, monkeypatch):
         )
 
 
+@pytest.mark.slow
 def test_short_tasks_travel_together_and_a_task_is_unpacked_once(shell, monkeypatch):
     Path("card.toml").write_text(
         'kind = "rem"\nn = 8\ngamma = 1\ndelta_over_critical = 1\nrealisations = 400'
@@ -114,6 +116,7 @@ def test_no_bytecode_is_sent(shell, monkeypatch):
     ],
     ids=["python", "release", "absent"],
 )
+@pytest.mark.slow
 def test_an_unfit_worker_is_refused_in_one_line(shell, change, cause):
     write_card()
     with local(1) as (made, client, command):
@@ -126,6 +129,7 @@ def test_an_unfit_worker_is_refused_in_one_line(shell, change, cause):
     assert all(" spent" in line for line in before), before  # of progress
 
 
+@pytest.mark.slow
 def test_an_unfit_worker_that_joins_later_is_refused_and_the_work_is_kept(shell):
     write_card(**ENDLESS)
     with local(1) as (made, _, command):
@@ -152,6 +156,7 @@ def test_another_version_of_dask_is_one_warning(shell):
     assert not any("2020.1.0" in str(warning.message) for warning in told)
 
 
+@pytest.mark.slow
 def test_it_says_that_it_waits_for_workers(shell):
     write_card()
     with local(0) as (_, _, command):
@@ -162,6 +167,7 @@ def test_it_says_that_it_waits_for_workers(shell):
             kill(process)
 
 
+@pytest.mark.slow
 def test_other_versions_are_told_and_recorded_and_a_lost_scheduler_is_one_error(shell):
     def pretend():
         hdf5.library_versions()["numpy"] = "1.0"

@@ -33,6 +33,7 @@ def test_a_finished_run_is_left_alone(shell):
         ({"thin": 2}, "thin"),
     ],
 )
+@pytest.mark.slow
 def test_other_changes_are_refused_by_name(shell, change, cause):
     write_card()
     shell("run card.toml")
@@ -53,6 +54,7 @@ def test_a_changed_input_file_is_refused(shell):
     shell.refuses("run card.toml", "the file c.txt changed")
 
 
+@pytest.mark.slow
 def test_a_linked_result_is_extended_where_it_lies(shell):
     Path("scratch").mkdir()
     Path("card.h5").symlink_to("scratch/real.h5")
@@ -64,6 +66,7 @@ def test_a_linked_result_is_extended_where_it_lies(shell):
     assert_same_result("scratch/real.h5", "fresh.h5")
 
 
+@pytest.mark.slow
 def test_a_figure_older_than_its_result_is_drawn_again(shell):
     write_card()
     shell("run card.toml", figure=True)

@@ -32,6 +32,7 @@ def no_pauses(monkeypatch):
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524])
+@pytest.mark.slow
 def test_without_flock_a_run_works_and_a_second_writer_is_refused(shell, monkeypatch, number):
     monkeypatch.setattr(fcntl, "flock", failing(number))
     write_card(draws=50)
@@ -42,6 +43,7 @@ def test_without_flock_a_run_works_and_a_second_writer_is_refused(shell, monkeyp
 
 
 @pytest.mark.parametrize("flock", [failing(errno.ENOSYS), lambda *_: None], ids=["none", "local to a node"])
+@pytest.mark.slow
 def test_another_node_is_refused_while_the_writer_lives_and_resumes_once_it_is_killed(
     shell, monkeypatch, flock
 ):
@@ -124,6 +126,7 @@ def with_failing_reads(monkeypatch, number, fails):
     monkeypatch.setattr(Path, "open", opening)
 
 
+@pytest.mark.slow
 def test_a_stale_handle_at_any_read_is_retried(shell, monkeypatch):
     write_card(draws=50, beta=0, chains=2)
     carry_on(monkeypatch, 1)
@@ -142,6 +145,7 @@ def test_a_stale_handle_at_any_read_is_retried(shell, monkeypatch):
 
 @pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO])
 @pytest.mark.parametrize("good_reads", [0, 1, 5])
+@pytest.mark.slow_past(1)
 def test_a_lasting_fault_names_its_file_and_is_no_damage(shell, monkeypatch, number, good_reads):
     write_card(draws=50)
     shell("run card.toml")
@@ -151,6 +155,7 @@ def test_a_lasting_fault_names_its_file_and_is_no_damage(shell, monkeypatch, num
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="lists open files as Linux does")
+@pytest.mark.slow
 def test_no_file_is_replaced_or_deleted_while_it_is_open(shell, monkeypatch):
     """Windows forbids it."""
 

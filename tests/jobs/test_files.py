@@ -32,6 +32,7 @@ def finished(shell, finished_once):
     return Path("card.h5")
 
 
+@pytest.mark.slow
 def test_xarray_and_arviz_open_a_finished_file(finished):
     import arviz
 
@@ -89,6 +90,7 @@ def test_foreign_and_newer_files_are_refused(shell, finished):
 
 @pytest.mark.parametrize("name", ["finished", "interrupted"])
 @pytest.mark.parametrize("newer_kernel", [False, True])
+@pytest.mark.slow
 def test_chains_of_an_older_kernel_open_and_carry_on(shell, monkeypatch, name, newer_kernel):
     shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
     monkeypatch.setattr(Chain, "version", Chain.version + newer_kernel)
@@ -115,6 +117,7 @@ def test_a_missing_part_is_damage(shell):
     shell.refuses("show interrupted.h5", "damaged", "is missing")
 
 
+@pytest.mark.slow
 def test_what_a_result_cannot_hold_or_export_is_refused(shell):
     for changes, cause in (({"seed": 2**64}, "seed = "), ({"method": r'"a\u0000"'}, "null character")):
         write_card(**changes)

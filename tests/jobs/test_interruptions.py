@@ -21,6 +21,7 @@ from tests.jobs.runs import (
 
 
 @pytest.mark.parametrize("kills", [4, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_sigkill_at_any_moment_changes_no_bit(shell, kills):
     """Each round extends the run, kills it while it samples, and kills it again while it compacts."""
     moments, killed, draws, done = random.Random(1), 0, 0, 0
@@ -45,6 +46,7 @@ def test_sigkill_at_any_moment_changes_no_bit(shell, kills):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_commits_the_work_since_the_last_checkpoint(shell, number):
     write_card(draws=10**6, thin=100, checkpoint_seconds=1000)
     process = shell.start("run card.toml")
@@ -61,6 +63,7 @@ def test_a_signal_commits_the_work_since_the_last_checkpoint(shell, number):
     assert not Path("card.h5.parts").exists()
 
 
+@pytest.mark.slow
 def test_readers_see_a_running_job_and_do_not_disturb_it(shell):
     write_card(draws=10**6, thin=100)
     process = shell.start("run card.toml")
@@ -82,6 +85,7 @@ def test_readers_see_a_running_job_and_do_not_disturb_it(shell):
 
 
 @pytest.mark.parametrize("largest_file", [2_000, 150_000, 1_500_000])
+@pytest.mark.slow
 def test_a_full_disk_is_one_error_and_the_run_resumes(shell, largest_file):
     """The limits stop the first file, a part, and the compacted file."""
     write_card(draws=20_000, checkpoint_seconds=0.01)

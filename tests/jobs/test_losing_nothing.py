@@ -42,6 +42,7 @@ def mode_of(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
+@pytest.mark.slow
 def test_the_source_never_asks_in_a_way_that_takes_an_error_for_an_absence():
     for path in (ROOT / "mcrel").rglob("*.py"):
         used = {
@@ -58,6 +59,7 @@ def test_the_source_changes_no_state_of_another_library():
 
 @pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO, errno.EACCES])
 @pytest.mark.parametrize("times", [1, 5, np.inf])
+@pytest.mark.slow_past(1)
 def test_a_failed_stat_does_not_give_another_card_the_result(shell, monkeypatch, number, times):
     write_card(draws=50)
     shell("run card.toml")
@@ -80,6 +82,7 @@ def test_parts_that_cannot_be_listed_are_not_taken_for_no_progress(shell, monkey
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("command", ["export", "show"])
 @pytest.mark.parametrize("redirection", ["> /dev/full", ">&-", "> /dev/full 2>&1"])
+@pytest.mark.slow
 def test_output_that_cannot_be_written_is_an_error(command, redirection, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     line = f'"$0" -m mcrel {command} "$1" {redirection}'
@@ -92,6 +95,7 @@ def test_output_that_cannot_be_written_is_an_error(command, redirection, monkeyp
     )
 
 
+@pytest.mark.slow
 def test_the_parts_of_a_result_that_was_moved_away_are_kept(shell, monkeypatch):
     write_card()
     shell("run card.toml -o straight.h5")
@@ -106,6 +110,7 @@ def test_the_parts_of_a_result_that_was_moved_away_are_kept(shell, monkeypatch):
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b""])
+@pytest.mark.slow
 def test_a_damaged_part_says_how_to_resume(shell, monkeypatch, damage):
     write_card()
     shell("run card.toml -o straight.h5")
@@ -118,6 +123,7 @@ def test_a_damaged_part_says_how_to_resume(shell, monkeypatch, damage):
     assert_same_result("card.h5", "straight.h5")
 
 
+@pytest.mark.slow
 def test_a_read_only_result_is_read_and_never_changed(shell):
     write_card(draws=50)
     shell("run card.toml")
@@ -131,6 +137,7 @@ def test_a_read_only_result_is_read_and_never_changed(shell):
     assert (Path("card.h5").read_bytes(), mode_of("card.h5")) == (before, 0o400)
 
 
+@pytest.mark.slow
 def test_a_private_result_stays_private_and_so_are_its_parts(shell, monkeypatch):
     write_card(draws=50)
     shell("run card.toml")
@@ -164,6 +171,7 @@ def test_any_edit_breaks_the_seal_of_a_figure(tmp_path, ending):
     assert not may_draw(path)
 
 
+@pytest.mark.slow
 def test_an_edited_figure_is_left_while_its_run_goes_on(shell):
     write_card(draws=50)
     shell("run card.toml", figure=True)
@@ -192,6 +200,7 @@ LATIN = os.fsdecode("été".encode("latin-1"))
 @pytest.mark.parametrize(
     "command", ["measure", "compare NAME.csv", "select --size 1", "cluster --method single", "fit", "msr"]
 )
+@pytest.mark.slow
 def test_an_analysis_takes_a_file_name_that_is_not_utf_8(shell, command):
     values = np.random.default_rng(0).integers(0, 2, (60, 3))
     np.savetxt(f"{LATIN}.csv", np.arange(99) ** 1.5 / 99 if command == "msr" else values, "%g", ",")
@@ -201,6 +210,7 @@ def test_an_analysis_takes_a_file_name_that_is_not_utf_8(shell, command):
     assert r"\xe9t\xe9.csv" in mcrel.load(f"{LATIN}.h5")["inputs"].attrs["read"]
 
 
+@pytest.mark.slow
 def test_a_run_takes_a_folder_and_a_name_that_are_not_utf_8(shell):
     Path(LATIN).mkdir()
     Path(LATIN, "words.txt").write_text("a\na\nb\nc\n")

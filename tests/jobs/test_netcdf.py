@@ -39,6 +39,7 @@ def test_xarray_reads_what_is_written(tmp_path):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+@pytest.mark.slow_past(3)
 def test_a_stored_result_is_read_as_xarray_reads_it(path):
     with h5py.File(path) as file, xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False) as tree:
         for name, group in file.items():

@@ -153,6 +153,8 @@ def test_fewer_workers_are_used(leave_room, replicas, workers):
     assert threads.slots() == workers
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_few_replicas_are_under_way_and_the_bits_are_the_same(shell, leave_room, under_way):
     Path("card.toml").write_text(MAP.format(n=300, bins=20))
     shell("run card.toml -o ample.h5 --workers 4")
@@ -169,6 +171,7 @@ def test_few_replicas_are_under_way_and_the_bits_are_the_same(shell, leave_room,
 
 
 @pytest.mark.parametrize("kind", ["looks", "rounds"])
+@pytest.mark.slow
 def test_points_that_are_held_back_end_the_same_though_interrupted(shell, monkeypatch, leave_room, kind):
     if kind == "looks":
         write_card(beta=[-0.4, 0.1, 0.3], draws=10**5, target_error=0.01, checkpoint_seconds=1000)
@@ -182,6 +185,7 @@ def test_points_that_are_held_back_end_the_same_though_interrupted(shell, monkey
     assert_same_result("card.h5", "ample.h5")
 
 
+@pytest.mark.slow
 def test_a_dask_worker_refuses_what_cannot_fit(shell):
     Path("card.toml").write_text(MAP.format(n=2000, bins=200))
     with local(1, memory_limit=2 * 10**9) as (_, _, command):
@@ -204,6 +208,7 @@ def test_a_dask_worker_runs_no_more_than_fit(monkeypatch):
 
 
 @pytest.mark.parametrize("card", CARDS, ids=lambda path: path.stem)
+@pytest.mark.slow_past(10)
 def test_every_shipped_card_has_a_forecast_that_fits_a_laptop(shell, leave_room, card):
     shell(f"example {card.stem}")
     if "[images]" in card.read_text(encoding="utf-8"):
@@ -227,6 +232,7 @@ def test_every_shipped_card_has_a_forecast_that_fits_a_laptop(shell, leave_room,
     ],
     ids=["estimated map", "exact map", "ferromagnet", "nested"],
 )
+@pytest.mark.slow
 def test_a_forecast_is_near_the_peak(recipe):
     task = recipe().tasks[0]
     advance(task, None, task.length, 1, np.inf)  # compiling takes memory too

@@ -18,6 +18,7 @@ def test_every_kind_has_a_stored_result():
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+@pytest.mark.slow_past(1)
 def test_it_opens(shell, stored):
     path = Path(shutil.copy(stored, "result.h5"))
     assert f"{stored.stem}, complete" in shell("show result.h5").out

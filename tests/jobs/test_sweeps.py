@@ -84,6 +84,7 @@ def test_axes_mix_ranges_and_values():
     assert axis_values("x", [3, 1]).tolist() == [3, 1]
 
 
+@pytest.mark.slow
 def test_swept_keys_are_coordinates_and_columns(shell):
     Path("card.toml").write_text(SCAN)
     shell("run card.toml", figure=True)
@@ -124,12 +125,14 @@ def test_a_plain_list_of_fields_has_one_for_each_spin_and_a_range_is_an_axis(she
 
 
 @pytest.mark.parametrize("name", GROWTHS)
+@pytest.mark.slow
 def test_growth_gives_the_bits_of_the_larger_card_and_does_only_the_new_work(shell, name):
     before, after = grow(shell, GROWTHS[name])
     assert before.items() < after.items()
 
 
 @pytest.mark.parametrize("name", WIDENINGS)
+@pytest.mark.slow_past(1)
 def test_an_axis_that_lies_within_tasks_grows_too(shell, name):
     before, after = grow(shell, WIDENINGS[name])
     assert before.keys() == after.keys()
@@ -157,6 +160,7 @@ def test_a_run_of_the_release_grows_into_a_sweep(shell):
         ('"zipf"', '"uniform"', "ensembles.plain.source changed"),
     ],
 )
+@pytest.mark.slow_past(1)
 def test_what_would_drop_work_is_refused_by_name(shell, old, new, cause):
     Path("card.toml").write_text(SCAN)
     shell("run card.toml")

@@ -33,6 +33,7 @@ def test_a_card_stops_where_the_function_does_and_stores_only_what_it_drew(shell
     assert Path("card.h5").stat().st_size < 500_000 + 2 * 4 * 32 * summary.draws.sum()
 
 
+@pytest.mark.slow
 def test_cuts_shards_and_a_tightened_target_give_the_same_bits(shell, monkeypatch):
     write_card(target_error=0.02, draws=900)
     shell("run card.toml -o tightened.h5")
@@ -49,6 +50,8 @@ def test_cuts_shards_and_a_tightened_target_give_the_same_bits(shell, monkeypatc
     shell.refuses("run card.toml", "target_error rose from 0.006 to 0.01")
 
 
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_a_point_that_falls_short_is_marked_everywhere(shell):
     write_card(target_error=0.006, draws=1000)
     with pytest.warns(ReliabilityWarning, match="SHORT OF TARGET"):
@@ -61,6 +64,7 @@ def test_a_point_that_falls_short_is_marked_everywhere(shell):
     assert tilted.summarize(direct).reached_target.values.tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_a_target_may_be_added_to_a_finished_run(shell):
     write_card(draws=1500)
     shell("run card.toml")
@@ -76,6 +80,7 @@ def test_a_target_may_be_added_to_a_finished_run(shell):
 @pytest.mark.parametrize(
     ("beta", "target"), [(-0.385, 0.002), pytest.param(-0.4014, 0.02, marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_stopping_neither_biases_the_means_nor_shrinks_the_errors(beta, target):
     ensemble, seeds = UNLIKE["all distinct"], 80
     runs = [
@@ -89,6 +94,7 @@ def test_stopping_neither_biases_the_means_nor_shrinks_the_errors(beta, target):
     assert abs(scores.var() - 1) < 4 * math.sqrt(2 / seeds)
 
 
+@pytest.mark.slow
 def test_an_estimate_of_a_spectrum_stops_at_the_target_for_ln_z(shell):
     couplings, beta = spins.square_lattice(4), [-1, 0.2, 0.44, 3]
     found = spins.estimate(couplings, target_error=0.004, rng=0, name="a")
@@ -103,6 +109,7 @@ def test_an_estimate_of_a_spectrum_stops_at_the_target_for_ln_z(shell):
     np.testing.assert_array_equal(mcrel.load_spectrum("card.h5").log_degeneracy, found.log_degeneracy)
 
 
+@pytest.mark.slow
 def test_all_points_advance_together_and_fewer_draws_end_the_run_without_loss(shell, monkeypatch):
     keys = {"beta": [-0.4, -0.2, 0, 0.2], "chains": 2, "exact": "true"}
     write_card(draws=10**7, **keys)

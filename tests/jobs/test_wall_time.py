@@ -36,6 +36,7 @@ def test_a_bare_number_and_a_stale_end_are_named(shell, monkeypatch):
 
 
 @pytest.mark.parametrize("slurm", [False, True])
+@pytest.mark.slow
 def test_wall_time_leaves_one_file_that_carries_on(shell, monkeypatch, slurm):
     write_card("warm.toml")
     shell("run warm.toml")
@@ -58,6 +59,7 @@ def test_without_progress_it_fails_and_says_what_is_needed(shell):
     assert "no progress" in process.communicate()[1] and process.returncode == 2
 
 
+@pytest.mark.slow
 def test_a_long_summary_does_not_starve_the_work(shell, monkeypatch):
     write_card("warm.toml")
     shell("run warm.toml")
@@ -79,6 +81,7 @@ SPINS += '[models.b]\nmodel = "square_lattice"\nside = 4\nmethod = "estimate"\nr
 
 
 @pytest.mark.parametrize("kind", ["tilted", "spins"])
+@pytest.mark.slow
 def test_an_assembly_that_is_cut_again_and_again_ends_with_the_same_bits(shell, monkeypatch, kind):
     write_card(beta=[-0.4, 0, 0.1]) if kind == "tilted" else Path("card.toml").write_text(SPINS)
     shell("run card.toml -o straight.h5")

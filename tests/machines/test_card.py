@@ -41,6 +41,7 @@ def write(*changes):
 
 
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_the_stored_fits_are_those_of_the_stored_networks(shell, images):
     write()
     out = shell("run card.toml").out
@@ -68,6 +69,7 @@ def test_curves_are_those_of_the_top_layers_spectrum(shell, images):
         np.testing.assert_allclose(stored[name], curve[name], rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_killed_and_extended_run_has_the_same_bits(shell, images):
     long = ("[0, 5]", "300")
     write(long)
@@ -83,6 +85,7 @@ def test_a_killed_and_extended_run_has_the_same_bits(shell, images):
     assert_same_result("card.h5", "whole.h5")
 
 
+@pytest.mark.slow
 def test_a_run_that_has_not_begun_can_be_inspected(shell, images):
     write()
     shell("run card.toml --walltime 0.001s", 2)
@@ -92,6 +95,7 @@ def test_a_run_that_has_not_begun_can_be_inspected(shell, images):
         mcrel.load_machine("card.h5")
 
 
+@pytest.mark.slow
 def test_a_named_data_set_is_found_beside_the_card(shell, images):
     write(('path = "images.npy"', 'dataset = "mnist"\ncount = 50'))
     if not Path("/usr/share/datasets/mnist").exists():

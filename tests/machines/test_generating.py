@@ -65,6 +65,7 @@ def test_chains_that_cannot_mix_are_told():
         machines.sample("rbm", 5)
 
 
+@pytest.mark.slow
 def test_chains_go_on_by_default_until_they_have_mixed():
     """Its two modes are equally likely, and a chain crosses only once in thousands of steps."""
     coupling = 0.225
@@ -87,6 +88,7 @@ def test_the_distributions_of_the_layers_are_exact():
 
 
 @pytest.mark.parametrize(("units", "size"), [(4, 2000), (11, 300)])
+@pytest.mark.slow
 def test_the_fit_is_honest_and_the_test_is_calibrated(units, size):
     random = np.random.default_rng(units)
     log_p = log_softmax(1.5 * random.normal(size=2**units))

@@ -55,6 +55,7 @@ def test_the_sigmoid_is_right_to_single_precision():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_training_comes_near_the_best_likelihood(seed):
     """No model can beat the entropy of the sample, and here a machine can nearly reach it."""
     rng = np.random.default_rng(seed)

@@ -28,6 +28,7 @@ def test_it_finds_every_cell_within_its_error(n, bins):
 
 @pytest.mark.parametrize(("n", "bins", "replicas"), [(75, 30, 16), (100, 40, 16), (90, 20, 16), (75, 30, 4)])
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_trusted_cells_are_within_their_errors(n, bins, replicas):
     """On a fixed grid of strata, cells of the first two were 12 and 52 errors off."""
     exact = partitions.density(n, bins=bins, workers=1)

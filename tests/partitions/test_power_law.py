@@ -100,6 +100,7 @@ def by_rank(power, n):
         (lambda rng: rng.zipf(2.5, 5000), 1.5),
     ],
 )
+@pytest.mark.slow
 def test_the_error_covers_and_the_law_is_recognised(draw, mu):
     rng = np.random.default_rng(0)
     fits = [partitions.exponent(Profile.from_counts(draw(rng))) for _ in range(100)]
@@ -111,6 +112,7 @@ def test_the_error_covers_and_the_law_is_recognised(draw, mu):
 @pytest.mark.parametrize(
     "parts", [{0.3: 500, 0.03: 30}, {0.5: 1000, 0.05: 50}, {0.5: 2000, 0.1: 200, 0.02: 20}]
 )
+@pytest.mark.slow_past(1)
 def test_mixed_light_tails_are_seldom_called_power_laws(parts):
     rng, probabilities = np.random.default_rng(0), np.repeat(list(parts), list(parts.values()))
     fits = [partitions.exponent(Profile.from_counts(rng.geometric(probabilities))) for _ in range(60)]
@@ -131,6 +133,7 @@ def test_zipfs_law_is_a_power_law(n):
 
 
 @pytest.mark.parametrize(("alpha", "states", "k_min"), [(1.5, 300, "auto"), (2, 100, 1), (3, 1000, "auto")])
+@pytest.mark.slow
 def test_true_power_laws_are_seldom_rejected(alpha, states, k_min):
     rng = np.random.default_rng(0)
     fits = [
@@ -142,6 +145,7 @@ def test_true_power_laws_are_seldom_rejected(alpha, states, k_min):
 
 
 @pytest.mark.parametrize("k_min", [1, "auto"])
+@pytest.mark.slow
 def test_light_tails_are_seldom_called_power_laws(k_min):
     rng = np.random.default_rng(0)
     for draw in (

@@ -8,11 +8,13 @@ import tempfile
 import zlib
 from pathlib import Path
 
+import h5py
 import pytest
 
 from mcrel import studies
 from mcrel.engine.executors import Threads
 from mcrel.runner.run import Run
+from mcrel.store import netcdf
 from mcrel.store.stored import StoredRun
 from tests.common import ROOT
 
@@ -41,6 +43,9 @@ def final_states(card, folder):
 @pytest.mark.parametrize("card", CARDS, ids=lambda card: card.stem)
 def test_each_task_has_its_key_and_the_state_of_its_version(card, tmp_path):
     assert final_states(card, tmp_path) == json.loads(PINS.read_text())[card.stem]
+    with h5py.File(tmp_path / "run.h5") as file:
+        variables = [one for group in file.values() for one, _ in netcdf.variables_of(group).values()]
+        assert [one.name for one in variables if "long_name" not in one.attrs] == []
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def test_every_format_has_stored_runs():
 
 
 @pytest.mark.parametrize("stored", FINISHED, ids=label)
+@pytest.mark.slow_past(3)
 def test_a_finished_run_is_left_as_it_is(shell, stored):
     card = copy(stored)
     assert "already finished" in shell(f"run {card} -o run.h5").out
@@ -47,6 +48,7 @@ def test_a_finished_run_is_left_as_it_is(shell, stored):
 
 
 @pytest.mark.parametrize("stored", INTERRUPTED, ids=label)
+@pytest.mark.slow_past(1)
 def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored):
     card = copy(stored)
     before = mcrel.load("run.h5")
@@ -83,6 +85,7 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
 
 
 @pytest.mark.parametrize("stored", [path for path in INTERRUPTED if "format_1" not in path.parts], ids=label)
+@pytest.mark.slow_past(3)
 def test_reading_a_run_does_not_read_its_card(shell, stored, monkeypatch):
     copy(stored)
     monkeypatch.delattr(Job, "__init__")
@@ -91,6 +94,7 @@ def test_reading_a_run_does_not_read_its_card(shell, stored, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format_*/runs")), ids=lambda path: path.parts[-2])
+@pytest.mark.slow
 def test_shards_carry_on_with_the_points_that_they_were_dealt(shell, folder):
     card = copy(folder / "shards.1-finished.h5", "1.h5")
     copy(folder / "shards.2-interrupted.h5", "2.h5")

@@ -128,6 +128,7 @@ ODD_LINES = [
 
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
 @pytest.mark.parametrize("name", LARGE)
+@pytest.mark.slow_past(2)
 def test_a_large_file_is_read_as_it_would_be_cell_by_cell(saved, monkeypatch, name):
     read, header, form = LARGE[name]
     lines = [form.format(row=row, k=k) for row, k in enumerate(NUMBERS, 1)]

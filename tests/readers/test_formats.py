@@ -229,6 +229,7 @@ WRITERS_OF_SPIKES = {
 
 
 @pytest.mark.parametrize("name", WRITERS_OF_SPIKES)
+@pytest.mark.slow_past(1)
 def test_spikes(tmp_path, name):
     WRITERS_OF_SPIKES[name](tmp_path / name)
     np.testing.assert_equal(readers.read_spikes(tmp_path / name).trains, TRAINS)

@@ -84,6 +84,7 @@ def test_without_its_option_a_file_is_refused_or_doubted_by_that_option(shell, c
     assert option.split()[0] in (err.splitlines()[-1] if status else " ".join(json.loads(out)["warnings"]))
 
 
+@pytest.mark.slow
 def test_warnings_are_stored_with_the_result(shell):
     with pytest.warns(ReliabilityWarning, match="--counts"):
         shell("measure counts_as_labels.csv -o trees.h5")

@@ -20,6 +20,7 @@ def values(result, names=NAMES):
 
 @pytest.mark.parametrize(("n", "gamma"), [(1, 1), (8, 1), (8, 2), (6, 0.5)])
 @pytest.mark.parametrize("ratio", [0, 0.5, 1, 3])
+@pytest.mark.slow_past(6)
 def test_the_exact_relevance_is_the_mean_over_realisations(n, gamma, ratio):
     delta = ratio * rem.critical_delta(n, gamma)
     drawn = naive.level_entropies(n, gamma, delta, 8000, np.random.default_rng(n))
@@ -53,6 +54,7 @@ def test_reference_peaks_and_fits():
         assert ratio == within(row["delta_over_critical"], 1e-6)
 
 
+@pytest.mark.slow
 def test_two_states_match_a_double_integral():
     assert values(rem.quenched(1, 1.5, 3.0)) == within(naive.two_states(1.5, 3.0), 1e-7)
 
@@ -69,6 +71,7 @@ def test_quadrature_matches_explicit_realisations(n, gamma, ratio):
 @pytest.mark.parametrize(
     ("n", "gamma", "ratio"), [(1, 2, 1), (6, 1, 1), (13, 0.6, 1), (25, 2, 0.8), (2000, 2, 1)]
 )
+@pytest.mark.slow
 def test_sampled_realisations_match_the_quadrature(n, gamma, ratio):
     delta = ratio * rem.critical_delta(n, gamma)
     draws = values(rem.sample(n, gamma, delta, realisations=3000, rng=n))
@@ -99,6 +102,7 @@ def test_thermodynamic_identities(n, gamma, log_ratio):
 
 
 @given(st.integers(1, 600), st.floats(0.4, 5), st.floats(0.001, 0.999))
+@pytest.mark.slow
 def test_fit_inverts_the_entropy(n, gamma, share):
     resolution = share * n * math.log(2)
     assert rem.quenched(n, gamma, rem.fit(resolution, n, gamma)).resolution.item() == within(resolution, 1e-6)

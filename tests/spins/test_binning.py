@@ -34,6 +34,7 @@ def test_the_grid_moves_no_state_further_than_it_may(seed, kinds, shift):
     assert np.abs(rounded.strengths * rounded.unit - strengths).sum() <= shift * (1 + 1e-6)
 
 
+@pytest.mark.slow
 def test_a_weak_field_on_a_long_ring_is_kept():
     n, field, beta = 1000, math.pi / 1000, 4
     ring = spins.from_couplings(spins.lattice((n,)), fields=field, energy_bin=1)
@@ -61,6 +62,7 @@ def test_a_precision_out_of_reach_is_refused():
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow_past(20)
 def test_the_errors_cover_the_binning(seed):
     """Odd seeds have one size of coupling, so that their roundings do not cancel."""
     rng = np.random.default_rng(seed)
@@ -80,6 +82,7 @@ def test_the_errors_cover_the_binning(seed):
     assert (abs(curve.relevance - truth.relevance) <= 4 * curve.relevance_error + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_an_estimate_and_a_peak_cover_the_binning_and_a_fine_bin_costs_little():
     found, truth = spins.estimate(SK, energy_bin=0.5, sweeps=20_000, rng=0), unbinned(SK)
     curve, peak = found.curve(2), found.peak("specific_heat")
@@ -88,6 +91,7 @@ def test_an_estimate_and_a_peak_cover_the_binning_and_a_fine_bin_costs_little():
     assert spins.from_couplings(SK, energy_bin=0.01).curve(2).resolution_error < 0.01
 
 
+@pytest.mark.slow
 def test_a_mean_over_realisations_keeps_the_error_that_they_share(shell):
     model = 'model="sk"\nn=8\ndisorder="gaussian"\n'
     models = f"[models.coarse]\n{model}energy_bin=2\n[models.fine]\n{model}energy_bin=0.01"

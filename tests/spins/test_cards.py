@@ -49,6 +49,7 @@ def test_lattices_and_colours(shell):
         ({"model": "terms", "first_index": 1}, "\ufeff1;2;0,5\n2;3;4;-1\n3;1,5\n"),
     ],
 )
+@pytest.mark.slow_past(1)
 def test_terms_from_a_file_are_stored_with_the_run(shell, keys, text):
     Path("model.txt").write_text(text, encoding="utf-8")
     Path("edges.csv").write_text("source,target\n0,1\n1,2\n0,2\n")
@@ -88,6 +89,7 @@ def test_refusals(shell, keys, text, cause):
     assert cause in line
 
 
+@pytest.mark.slow
 def test_summing_out_goes_on_from_its_checkpoints(shell, monkeypatch):
     write(checkpoint_seconds=0.01, models={"a": GLASS | {"side": 15, "periodic": False}})
     shell("run card.toml -o whole.h5")
@@ -108,6 +110,7 @@ def test_a_table_that_no_checkpoint_could_hold_is_refused(shell, monkeypatch):
     shell.refuses("run card.toml", "a checkpoint of this model", "from Python")
 
 
+@pytest.mark.slow
 def test_realisations_grow_and_give_means_with_errors(shell):
     models = {
         "glass": GLASS,
@@ -132,6 +135,7 @@ def test_realisations_grow_and_give_means_with_errors(shell):
     assert "realisations fell" in shell("run card.toml", 2).err
 
 
+@pytest.mark.slow
 def test_a_disorder_average_meets_its_exact_value(shell):
     """An open chain has ln Z = ln 2 + Σ ln 2 cosh(βJ)."""
     chain = GLASS | {"side": 8, "dimension": 1, "periodic": False, "disorder": "gaussian", "energy_bin": 0.02}
@@ -151,6 +155,7 @@ def test_a_p_spin_glass_has_the_usual_variance(p):
     )
 
 
+@pytest.mark.slow
 def test_scaling_takes_every_model(shell):
     series = {
         "potts": {"model": "potts", "q": 3, "n": [9, 16], "beta": 1},

@@ -24,6 +24,7 @@ def scores(estimated, exact, beta):
     )
 
 
+@pytest.mark.slow
 def test_the_star_of_forty_spins():
     estimated = spins.estimate(naive.star(40, 20), sweeps=10**5, rng=0)
     assert estimated.replicas.converged and estimated.approximate
@@ -31,6 +32,7 @@ def test_the_star_of_forty_spins():
     assert np.abs(scores(estimated, spins.star(40, 20), np.array([0.5, 1, 2]) / 40)).max() < 5
 
 
+@pytest.mark.slow
 def test_errors_have_unit_variance_with_fields():
     exact, seeds = spins.from_couplings(GLASS[0], fields=GLASS[1]), 40
     runs = [spins.estimate(GLASS[0], fields=GLASS[1], sweeps=40_000, rng=seed) for seed in range(seeds)]
@@ -72,6 +74,7 @@ def test_a_glass_with_a_thousand_levels():
 
 
 @pytest.mark.parametrize("added", ["sweeps=100", "sweeps=100000"])
+@pytest.mark.slow_past(1)
 def test_sweeps_can_be_stated_later_only_if_that_adds_work(shell, monkeypatch, added):
     monkeypatch.setattr("mcrel.spins.flat_histogram._DEFAULT_WORK", 10**6)
     card = 'kind="spins"\n{}\n[models.a]\nmodel="square_lattice"\nside=2\nmethod="estimate"\nreplicas=4'
@@ -116,6 +119,7 @@ def test_a_term_that_holds_in_one_state_of_10_to_the_11_is_found():
 
 
 @pytest.mark.parametrize("energy_bin", [None, 0.9001])
+@pytest.mark.slow
 def test_rare_terms_that_overlap_and_are_frustrated(energy_bin):
     terms = [(range(5), 9), (range(2, 7), -6), ((0, 1), -2), ((4, 6), 1), ((1, 5, 6), 2)]
     found = spins.estimate(terms, q=30, energy_bin=energy_bin, sweeps=300_000, rng=0)
@@ -142,6 +146,7 @@ def test_a_hidden_ground_state_is_known_without_a_walk(seed):
     assert walker.ladder.energies(walker.graph.levels)[walker.known_range].tolist() == [-600, 600]
 
 
+@pytest.mark.slow
 def test_a_card_can_be_extended(shell):
     card = 'kind="spins"\nbeta=[0.2, 0.4]\nsweeps={}\n[models.a]\nmodel="square_lattice"\nside=4\nmethod="estimate"'
     Path("card.toml").write_text(card.format(100))

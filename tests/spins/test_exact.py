@@ -144,6 +144,7 @@ def test_refusals(call, cause):
         call()
 
 
+@pytest.mark.slow
 def test_a_card_reads_matrices_and_runs_in_shards(shell):
     couplings = naive.signs(27, lambda i, j: (i * j) % 3 == 1)
     np.save("big.npy", couplings)

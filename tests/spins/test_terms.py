@@ -64,6 +64,7 @@ def test_transforms_equal_a_sum_over_states(seed, n, orders, is_real):
 
 
 @pytest.mark.parametrize("case", reference("sparse_spins")["cases"], ids=lambda case: case["name"])
+@pytest.mark.slow_past(6)
 def test_reference_rows_in_any_numbering(case):
     names = np.random.default_rng(0).permutation(case["n"])
     terms = [(names[variables], strength) for variables, strength in case["terms"]]
@@ -119,6 +120,7 @@ def test_summing_out_can_be_cut_anywhere_and_keeps_its_state():
     np.testing.assert_equal((cut, first.table), (whole, before))
 
 
+@pytest.mark.slow
 def test_real_couplings_are_summed_out_to_within_their_bin():
     strengths = np.random.default_rng(0).normal(size=199)
     chain = spins.from_terms([((i, i + 1), J) for i, J in enumerate(strengths)], energy_bin=0.1)
@@ -169,6 +171,7 @@ def test_refusals(call, cause):
 
 
 @pytest.mark.parametrize(("q", "energy_bin"), [(None, None), (None, 0.3), (4, None), (3, 0.3)])
+@pytest.mark.slow_past(1)
 def test_an_estimate_meets_the_sum_over_states(q, energy_bin):
     listed = random_terms(3, 8 if q else 14, (2 if q else 1, 3), is_real=bool(energy_bin))
     energies, beta = naive.term_energies(listed, q), [-1, 0.3, 1, 2]

@@ -32,6 +32,7 @@ def allotments(pool, states):
 
 
 @pytest.mark.parametrize("points", [12, 22, 30])
+@pytest.mark.slow_past(1)
 def test_conditional_sampling_knows_the_probability_of_each_of_its_allotments(points):
     conditionals, allotment = conditionals_for(POOLS, 2), empty_allotment()
     allotment.pooled[:2] = pooled = 8, 13
@@ -64,6 +65,7 @@ def test_conditional_sampling_knows_the_probability_of_each_of_its_allotments(po
         (tilted.Dirichlet(400, 60, 50.0), 3.0),
     ],
 )
+@pytest.mark.slow_past(3)
 def test_conditional_chains_agree_with_the_solver(ensemble, beta):
     found = tilted.summarize(tilted.sample(ensemble, beta, draws=20_000, rng=1))
     exact = tilted.exact(ensemble, beta)

@@ -20,6 +20,7 @@ SMALL = [
 
 @pytest.mark.parametrize("ensemble", SMALL)
 @pytest.mark.parametrize("beta", [-0.7, 0.4])
+@pytest.mark.slow_past(5)
 def test_solved_and_sampled_as_a_sum_over_sequences(ensemble, beta):
     distribution = naive.sequence_sum(ensemble, beta)
     weights, (resolution, relevance) = (

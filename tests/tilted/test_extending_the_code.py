@@ -54,6 +54,7 @@ def test_a_new_ensemble_is_one_class(shell, monkeypatch):
     assert summary.converged.all() and (abs(summary.deviation) < 5).all()
 
 
+@pytest.mark.slow
 def test_a_run_with_fewer_observables_than_today_opens_and_carries_on(shell, monkeypatch):
     write_card(draws=100)
     with monkeypatch.context() as patch:

@@ -26,6 +26,7 @@ def assert_honest(draws, name, exact):
         (tilted.Predictive(Profile.uniform(100_000, 200_000, rng=1)), -0.7, [1]),
     ],
 )
+@pytest.mark.slow
 def test_deep_in_the_collapsed_phase(ensemble, beta, seeds):
     exact = tilted.exact(ensemble, beta)
     for seed in seeds:
@@ -77,6 +78,7 @@ def test_a_state_that_is_seldom_occupied_but_can_hold_much():
     ],
 )
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_a_tilt_that_just_pays_for_a_second_occupied_state(ensemble, beta):
     exact = tilted.exact(ensemble, beta).resolution.item()
     runs = [tilted.summarize(tilted.sample(ensemble, beta, draws=2500, rng=seed)) for seed in range(10)]
@@ -119,6 +121,7 @@ def test_the_literal_sum_equals_a_sum_over_sequences(ensemble):
     )
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_truth_benchmark():
     verdicts = [judge_point(index, largest=1000) for index in range(100)]
     assert sum(verdict.converged for verdict in verdicts) >= 99

@@ -23,6 +23,7 @@ LARGE = reference("large_n")["cases"]
 
 
 @pytest.mark.parametrize("case", LARGE, ids=lambda case: f"{case['sample']}-{case['n']}")
+@pytest.mark.slow_past(4)
 def test_reference_rows(case):
     solved = tilted.exact(large(case), [row["beta"] for row in case["rows"]])
     assert solved.log_z.values == pytest.approx([row["log_z"] for row in case["rows"]], rel=1e-10)
@@ -30,6 +31,7 @@ def test_reference_rows(case):
 
 
 @pytest.mark.parametrize("name", sorted(set(UNLIKE) - {"one state"}))
+@pytest.mark.slow_past(1)
 def test_integrals_alone_equal_the_full_product(name, monkeypatch):
     monkeypatch.setattr(summing, "CHEAP_PRODUCTS", 0)
     monkeypatch.setattr(summing, "_QUICK_PRODUCTS", 0)
@@ -113,6 +115,7 @@ def test_where_no_method_is_right_and_affordable_the_size_that_works_is_named(mo
         (counted([2, 1], n=10**8), 1e-8),
     ],
 )
+@pytest.mark.slow_past(2)
 def test_the_sampler_agrees_where_it_draws_counts_in_blocks(ensemble, beta):
     exact, means = (
         tilted.exact(ensemble, beta),

@@ -73,6 +73,7 @@ def one_bundle_a_state(weights, *_):
 
 @TINY
 @pytest.mark.parametrize("method", ["auto", "conditional", "bundles", "metropolis"])
+@pytest.mark.slow_past(1)
 def test_a_chain_draws_profiles_from_the_exact_distribution(ensemble, beta, method, monkeypatch):
     monkeypatch.setattr(table_chain, "set_up", lru_cache(table_chain.set_up.__wrapped__))
     if method == "conditional":

@@ -37,6 +37,7 @@ def assert_same_values(found, expected):
 
 
 @EVERY_ROW
+@pytest.mark.slow_past(1)
 def test_reference_rows(ensemble, row):
     assert_same_values(tilted.exact(ensemble, row["beta"], relevance_tilt=row["relevance_tilt"]), row)
 
@@ -60,6 +61,7 @@ def test_the_variances_are_the_slopes_of_the_means():
         assert ensemble.n * found[f"{name}_var"][1, 1].item() == pytest.approx(slope, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_at_no_tilt_of_the_relevance_both_solvers_agree_at_a_large_size():
     ensemble = tilted.Multinomial(20_000, [1], [200])
     plane = tilted.exact(ensemble, [0.5, -1.5], relevance_tilt=0)
@@ -94,6 +96,7 @@ def test_what_is_out_of_reach_is_refused(ensemble, cause):
 
 
 @pytest.mark.parametrize("ensemble", [tilted.Multinomial(200, [1], [400]), tilted.NML(150, 20)])
+@pytest.mark.slow
 def test_the_line_begins_at_the_transition_of_no_tilt(ensemble):
     line, start = tilted.transition(ensemble, relevance_tilt=1e-9), tilted.transition(ensemble)
     assert line.first_order == start.first_order
@@ -109,6 +112,7 @@ def test_the_line_begins_at_the_transition_of_no_tilt(ensemble):
         (tilted.NML(3, 9), 0, 1),
     ],
 )
+@pytest.mark.slow
 def test_exact_draws_follow_the_exact_distribution(ensemble, beta, relevance_tilt):
     (stages, _), table, words = (
         stages_of(ensemble, beta, relevance_tilt),
@@ -121,6 +125,7 @@ def test_exact_draws_follow_the_exact_distribution(ensemble, beta, relevance_til
 
 
 @EVERY_ROW
+@pytest.mark.slow_past(1)
 def test_the_sampler_meets_the_reference_rows(ensemble, row):
     means = tilted.summarize(
         tilted.sample(ensemble, row["beta"], relevance_tilt=row["relevance_tilt"], draws=2500, rng=0)
@@ -143,6 +148,7 @@ n_states = 400
 """
 
 
+@pytest.mark.slow
 def test_a_card_has_the_plane_and_the_line_however_it_is_cut(shell, monkeypatch):
     Path("card.toml").write_text(CARD)
     assert (
@@ -160,6 +166,7 @@ def test_a_card_has_the_plane_and_the_line_however_it_is_cut(shell, monkeypatch)
     shell("plot card.h5 --beta -0.3 --relevance-tilt 0.5")
 
 
+@pytest.mark.slow
 def test_a_point_that_is_off_the_exact_relevance_is_marked(shell, monkeypatch):
     Path("card.toml").write_text(CARD.replace("exact = true", ""))
     solve = ProfileSum._result

@@ -15,6 +15,7 @@ ENSEMBLE = tilted.Predictive(Profile.zipf(80))
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "metropolis"}, {"relevance_tilt": 0.5}], ids=str)
+@pytest.mark.slow_past(1)
 def test_profiles_are_those_of_the_draws_and_change_none(options):
     draws = tilted.sample(ENSEMBLE, [-0.1, 0.1], draws=200, keep_profiles=True, rng=1, **options)
     xr.testing.assert_identical(
@@ -53,6 +54,7 @@ def test_draws_without_profiles():
         tilted.profiles(tilted.sample(ENSEMBLE, 0, draws=5, chains=1, rng=1))
 
 
+@pytest.mark.slow
 def test_a_card_stores_them_compactly_however_it_is_cut(shell, monkeypatch):
     write_card(draws=3000)
     shell("run card.toml -o without.h5")

@@ -62,6 +62,7 @@ def assert_keeps_the_distribution(move, ensemble, beta, relevance_tilt, tables=5
         (0.0, 1.0, 1.0, Wall(2, True)),
     ],
 )
+@pytest.mark.slow_past(1)
 def test_any_worm_keeps_the_exact_distribution(ensemble, beta, relevance_tilt, theta, width, visits, wall):
     annealer, words = Annealer(untilted_of(ensemble), []), stream(1, "worm")
     worm = Worm(tilts_of(beta, relevance_tilt), theta, width, 3, visits, wall)
@@ -75,6 +76,7 @@ def test_any_worm_keeps_the_exact_distribution(ensemble, beta, relevance_tilt, t
 
 
 @TINY
+@pytest.mark.slow
 def test_a_tempered_transition_between_two_schedules_keeps_the_exact_distribution(
     ensemble, beta, relevance_tilt
 ):
@@ -110,6 +112,7 @@ def assert_meets(summary, exact):
 @pytest.mark.parametrize(
     "case", reference("relevance_tilt")["cases"], ids=lambda c: f"{c['law']}-{c['n_states']}"
 )
+@pytest.mark.slow
 def test_reference_rows(case):
     if case["law"] == "predictive":
         sizes = {key: case[key] for key in ("n", "n_states", "prior")}
@@ -122,6 +125,7 @@ def test_reference_rows(case):
 
 
 @EVERY_ROW
+@pytest.mark.slow_past(1)
 def test_with_the_class_split_the_plane_is_met_or_marked(ensemble, row):
     if row["relevance_tilt"] < 0:
         summary = summary_of(Split(ensemble), row["beta"], row["relevance_tilt"], draws=300)
@@ -134,6 +138,7 @@ def test_with_the_class_split_the_plane_is_met_or_marked(ensemble, row):
 NEAR_LINE = tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]), prior=0.01), -0.17458, 0.02
 
 
+@pytest.mark.slow
 def test_a_point_beside_the_line_agrees_with_reweighted_draws_of_no_tilt():
     ensemble, beta, relevance_tilt = NEAR_LINE
     summary, start = summary_of(*NEAR_LINE), tilted.transition(ensemble).beta
@@ -148,6 +153,7 @@ def test_a_point_beside_the_line_agrees_with_reweighted_draws_of_no_tilt():
     ("beta", "reason"),
     [(-0.17458, status.REASONS[status.OFF_REWEIGHTED]), (-0.178, status.REASONS[status.TOO_LIGHT])],
 )
+@pytest.mark.slow
 def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reason):
     def with_the_fluid_alone(adaptation, tilts):
         return phases_at(Adaptation(NEAR_LINE[0], [-0.1], stream(0, "survey")), tilts)
@@ -166,6 +172,7 @@ def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reas
     assert summary.rhat.item() < 1.01 and summary.resolution.item() > 5.5 and not summary.converged.item()
 
 
+@pytest.mark.slow
 def test_a_card_says_why_a_point_is_unverified(shell):
     write_card(n=600, beta=0, relevance_tilt=[-1, 0])
     assert (
@@ -184,6 +191,7 @@ def test_a_stored_run_that_was_never_checked_says_so(shell):
     assert "UNVERIFIED: an earlier release" in shell(f"show {stored}").out
 
 
+@pytest.mark.slow
 def test_cheap_points_do_not_wait_for_dear_ones(shell, monkeypatch):
     write_card(n=1000, beta=[-0.1, 0, 0.1], relevance_tilt=[0.3, 1, 0], draws=1000)
     carry_on(monkeypatch, units=60)
@@ -192,6 +200,7 @@ def test_cheap_points_do_not_wait_for_dear_ones(shell, monkeypatch):
 
 
 @pytest.mark.parametrize("ensemble", [SEVERAL_CLASSES, tilted.NML(7, 4)])
+@pytest.mark.slow
 def test_the_judge_and_the_papers_chain_agree_with_a_sum_over_sequences(ensemble):
     distribution = naive.sequence_sum(ensemble, -0.2)
     entropies = np.array([naive.entropies(counts) for counts in distribution])
@@ -211,6 +220,7 @@ def test_the_judge_and_the_papers_chain_agree_with_a_sum_over_sequences(ensemble
         (SEVERAL_CLASSES, 0.3, -0.3),
     ],
 )
+@pytest.mark.slow
 def test_ties_between_classes_are_met_where_draws_of_no_tilt_reach_them(ensemble, beta, relevance_tilt):
     assert_meets(summary_of(ensemble, beta, relevance_tilt), exact_values(ensemble, beta, relevance_tilt))
 
@@ -222,6 +232,7 @@ def test_a_slice_of_the_truth_benchmark():
     assert max(abs(score) for v in verdicts if v.converged for score in v.scores.values()) < 5
 
 
+@pytest.mark.slow
 def test_a_card_gains_the_axis_and_gives_the_bits_of_the_function(shell, monkeypatch):
     write_card(exact="true")
     shell("run card.toml -o grown.h5")
@@ -274,6 +285,7 @@ def assert_agrees(found, exact):
 
 
 @pytest.mark.parametrize("case", reference("tails")["cases"][:4], ids=lambda c: f"{c['law']}-{c['n_states']}")
+@pytest.mark.slow
 def test_reference_tails(case):
     thresholds, exact = np.transpose(case["relevance_above"])
     assert_agrees(tilted.tail(untilted(case), relevance=thresholds, side="above", rng=0), exact)
@@ -283,6 +295,7 @@ def test_reference_tails(case):
 @pytest.mark.parametrize(
     ("side", "sign", "thresholds"), [("below", -1, [0, 0.6, 1.0]), ("above", 1, [0, 1.5, 1.7])]
 )
+@pytest.mark.slow
 def test_tails_with_several_classes_are_right_or_marked(side, sign, thresholds):
     ensemble = tilted.Predictive(Profile.from_counts([5, 2, 1, 1]), n_states=8, n=24)
     counts, logs = literal_distribution(ensemble, 0)

@@ -23,6 +23,7 @@ def assert_meets(summary, exact):
 
 
 @pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.slow_past(2)
 def test_reference_rows(name):
     ensemble, rows = KNOWN[name]
     summary = summary_of(ensemble, [row["beta"] for row in rows])
@@ -40,6 +41,7 @@ def test_moby_dick():
 
 
 @pytest.mark.parametrize("name", UNLIKE)
+@pytest.mark.slow_past(1)
 def test_unlike_inputs(name):
     beta = [-3, -1, -0.5, -0.3, -0.15, -0.03, 0, 0.4, 1.5, 5]
     assert_meets(summary_of(UNLIKE[name], beta), [naive.exact(UNLIKE[name], value)[1] for value in beta])
@@ -97,6 +99,7 @@ def test_bad_input(call, cause):
         call()
 
 
+@pytest.mark.slow
 def test_summarizing_on_threads_leaves_warnings_on():
     drawn = tilted.sample(tilted.Predictive(Profile.zipf(100)), np.linspace(0, 0.4, 40), draws=5000, rng=1)
     tilted.summarize(drawn.isel(beta=[0]))  # its imports add filters
@@ -113,6 +116,7 @@ def test_the_wait_to_leave_the_start_does_not_set_the_cost_of_a_draw():
         assert squares / waits < 5 * waits / chain.warmup  # twice the mean, for geometric waits
 
 
+@pytest.mark.slow
 def test_errors_allow_for_a_phase_too_rare_to_be_visited():
     """The collapsed phase has a weight near 10^-4, and moves the mean of the largest count by ten plain errors."""
     ensemble, beta = tilted.Predictive(Profile([1], [6000])), -0.224026

@@ -21,6 +21,7 @@ def assert_solves(ensemble, beta, log_z, resolution, variance):
 
 
 @pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.slow_past(8)
 def test_reference_rows(name):
     ensemble, rows = KNOWN[name]
     for row in rows:
@@ -34,6 +35,7 @@ def test_enumerated_rows(row):
 
 
 @pytest.mark.parametrize("name", UNLIKE)
+@pytest.mark.slow_past(2)
 def test_equals_the_full_product(name):
     for beta in (-30, -5, -1, -0.4, -0.2, 0, 1, 5):
         assert_solves(UNLIKE[name], beta, *naive.exact(UNLIKE[name], beta))
@@ -66,6 +68,7 @@ def test_the_sampler_agrees_with_the_solver(ensemble, beta):
 
 @pytest.mark.parametrize(("name", "beta"), [("all distinct", -0.4014), ("tied top", -0.25), ("nml", 0.0)])
 @pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
 def test_standardised_errors_have_unit_variance(name, beta):
     exact, seeds = tilted.exact(UNLIKE[name], beta), 120
     runs = [tilted.summarize(tilted.sample(UNLIKE[name], beta, draws=500, rng=seed)) for seed in range(seeds)]
@@ -117,6 +120,7 @@ def test_the_binned_distribution_holds_both_phases_in_the_samplers_proportion():
 
 
 @pytest.mark.parametrize("name", sorted(set(UNLIKE) - {"one state"}))
+@pytest.mark.slow_past(2)
 def test_the_transition_is_the_highest_variance(name):
     found = tilted.transition(UNLIKE[name])
     grid = [*np.linspace(-3, 3, 121), found.beta - 1e-4, found.beta + 1e-4]

@@ -32,6 +32,7 @@ def test_the_least_cost_is_that_of_a_general_optimiser_from_any_start(seed, n_sp
 
 @pytest.mark.parametrize("beta", [-0.3, 0.6])
 @pytest.mark.parametrize("move", [moves.gift, lambda code, sample, words: moves.leap(code, sample, 3, words)])
+@pytest.mark.slow
 def test_a_move_keeps_the_exact_distribution(move, beta):
     ensemble, rng, words = tilted.SpinNML(7, 2, 1), np.random.default_rng(0), stream(0, "move")
     listed = np.array([counts for counts in np.ndindex(8, 8, 8, 8) if sum(counts) == 7])
@@ -55,6 +56,7 @@ def assert_meets(summary, name, exact):
 
 
 @pytest.mark.parametrize("case", reference("spin_inference")["nml"], ids=lambda c: f"{c['n']}-{c['model']}")
+@pytest.mark.slow
 def test_reference_rows(case):
     ensemble = tilted.SpinNML(case["n"], case["n_spins"], 1 if case["model"] == "fields" else 2)
     summary = tilted.summarize(
@@ -64,12 +66,14 @@ def test_reference_rows(case):
         assert_meets(summary, name, [row[name] for row in case["rows"]])
 
 
+@pytest.mark.slow
 def test_with_every_term_it_is_the_code_of_all_states():
     beta = [-1, -0.1, -0.005, 0, 0.05, 2]
     summary = tilted.summarize(tilted.sample(tilted.SpinNML(1000, 3, 3), beta, draws=1500, rng=0))
     assert_meets(summary, "resolution", tilted.exact(tilted.NML(1000, 8), beta).resolution)
 
 
+@pytest.mark.slow
 def test_with_fields_alone_it_meets_the_exact_draws():
     summary = tilted.summarize(tilted.sample(tilted.SpinNML(1000, 6, 1), 0, draws=2000, rng=0))
     exact = tilted.nml_spins(1000, 6, draws=4000, rng=0).relevance
@@ -78,6 +82,7 @@ def test_with_fields_alone_it_meets_the_exact_draws():
     )
 
 
+@pytest.mark.slow
 def test_a_card_is_cut_and_gives_the_bits_of_the_function(shell, monkeypatch):
     card = 'kind = "tilted"\nbeta = [0, 0.1]\ndraws = 400\ncheckpoint_seconds = 0.01\nkeep_profiles = true\n'
     Path("card.toml").write_text(card + '[ensembles.a]\nsource = "spin_nml"\nn = 50\nn_spins = 3')

@@ -69,6 +69,7 @@ def test_a_coin_that_is_thrown_a_hundred_million_times():
     )
 
 
+@pytest.mark.slow
 def test_stopping_at_the_target_leaves_the_errors_honest():
     runs = [tilted.tail(NULL, resolution=3.6841361487904734, side="below", rng=seed) for seed in range(60)]
     scores = np.array(
@@ -78,6 +79,7 @@ def test_stopping_at_the_target_leaves_the_errors_honest():
     assert 0.6 < scores.std() < 1.3
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_truth_benchmark():
     assert np.abs([judge_tail(index, largest=100) for index in range(21)]).max() < 5
 

@@ -30,6 +30,7 @@ def test_the_order_of_the_five_curves():
 
 
 @pytest.mark.parametrize("index", [0, pytest.param(1, marks=pytest.mark.slow)], ids=["side 8", "side 16"])
+@pytest.mark.slow
 def test_the_two_dimensional_ising_peak(index):
     case = reference("spectra")["square_lattice"][index]
     spectrum = spins.estimate(spins.square_lattice(case["side"]), rng=0)
@@ -49,6 +50,7 @@ def test_the_optimal_machine_is_most_relevant_at_zipfs_law():
     assert max(relevance) == relevance[1] == pytest.approx(math.log(20), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_the_three_colour_potts_model():
     """The shift of the peak is a series in L^(-1/ν), with ν = 5/6."""
     sides = np.array([4, 5, 6, 7])
@@ -56,6 +58,7 @@ def test_the_three_colour_potts_model():
     assert np.polyfit(sides ** (-6 / 5), peaks, 2)[-1] == pytest.approx(math.log(1 + math.sqrt(3)), abs=0.002)
 
 
+@pytest.mark.slow
 def test_the_ten_colour_potts_model_has_two_peaks():
     """At the transition the ten ordered phases together weigh ten times the disordered one (Borgs and Janke)."""
     spectrum = spins.potts(spins.lattice((6, 6)), 10)
