@@ -176,14 +176,14 @@ def as_summary(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **fl
     if kind in _RULES:
         for status, applies in _RULES[kind](found.assign(flags) if flags else found).items():
             rules[status] = rules.get(status, False) | applies
-    number = xr.Variable(over, np.zeros([found.sizes[name] for name in over], np.int8))
-    statuses = [OK]
-    for status, applies in rules.items():
-        where = applies.variable if isinstance(applies, xr.DataArray) else applies
-        number = number + (number == 0) * where * np.int8(len(statuses))
-        statuses.append(status if np.any(where) else OK)
-    number = number.transpose(*over, ...)
-    return described(found.assign(status=(number.dims, np.array(statuses)[number.values])), kind)
+    masks = {status: getattr(applies, "variable", applies) for status, applies in rules.items()}
+    dimensions = [*over, *(name for mask in masks.values() for name in getattr(mask, "dims", ()))]
+    sizes = {name: found.sizes[name] for name in dimensions}
+    statuses = np.full(tuple(sizes.values()), OK)
+    for status, mask in reversed(masks.items()):
+        if np.asarray(mask).any():
+            statuses = np.where(xr.as_variable(mask).set_dims(sizes).values, status, statuses)
+    return described(found.assign(status=(tuple(sizes), statuses)), kind)
 
 
 def as_curve(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **flags: Any) -> xr.Dataset:
@@ -198,7 +198,7 @@ def mark_of(status: str) -> str:
 def doubts(status: xr.DataArray) -> list[str]:
     """A sentence for each reason that some point has."""
     sentences = []
-    for reason in filter(REASONS.__contains__, np.unique(status)):
+    for reason in filter(REASONS.__contains__, np.unique(status.values[status.values != OK])):
         if not status.ndim:
             return [f"Do not trust this result, which is marked {mark_of(reason)}: {REASONS[reason]}."]
         places = np.argwhere(status.values == reason)

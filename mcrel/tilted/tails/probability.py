@@ -92,7 +92,7 @@ def tail(
     recipe = tail_recipe(
         ensemble, entropy, side, dict.fromkeys(thresholds.tolist()), name, seed_of(rng), effort
     )
-    tails = recipe.run(workers)["summary"].isel(ensemble=0, side=0, drop=True).sel(threshold=thresholds)
+    tails = recipe.run(workers).isel(ensemble=0, side=0, drop=True).sel(threshold=thresholds)
     return warned(tails.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, side=side))
 
 
@@ -118,19 +118,26 @@ def tail_recipe(
     name: str,
     seed: int,
     effort: Effort,
-) -> Recipe[dict[str, xr.Dataset]]:
+) -> Recipe[xr.Dataset]:
     def task(threshold: float) -> Task[Any]:
         if entropy == "resolution":
             return Tail(event_of(ensemble, side, threshold), threshold, name, seed, effort)
         of_relevance.check_relevance(ensemble, threshold)
         return of_relevance.RelevanceTail(ensemble, side, threshold, name, seed, effort)
 
-    return Recipe(list(map(task, thresholds)), finish)
+    return Recipe(list(map(task, thresholds)), _summary_of)
 
 
-def finish(work: Work, workers: int | None = None) -> dict[str, xr.Dataset]:
-    """Each tail as far as it has come, and what is solved exactly."""
-    tails, over = work.where(role="tail"), ("ensemble", "side", "threshold")
+def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
+    """The tails, and what is solved exactly."""
+    tails = work.where(role="tail")
+    sizes = {name: part.shared("n") for name, part in tails.split("ensemble").items()}
+    return {"summary": _summary_of(tails), **exact_groups(work, sizes, slice(None))}
+
+
+def _summary_of(tails: Work) -> xr.Dataset:
+    """Each as far as it has come."""
+    over = ("ensemble", "side", "threshold")
     records, states = list(tails.records.values()), [tails.state(key) for key in tails.records]
     entropy, n = records[0].about.get("of", "resolution"), np.array([record.about["n"] for record in records])
 
@@ -154,8 +161,4 @@ def finish(work: Work, workers: int | None = None) -> dict[str, xr.Dataset]:
     }
     summary = tails.grid(columns, *over).assign_attrs(entropy=entropy)
     is_finished = tails.grid({"it": [record.is_finished for record in records]}, *over).it
-    sizes = {name: part.shared("n") for name, part in tails.split("ensemble").items()}
-    return {
-        "summary": as_summary(summary, "tail", over, unfinished=~is_finished),
-        **exact_groups(work, sizes, slice(None)),
-    }
+    return as_summary(summary, "tail", over, unfinished=~is_finished)
