@@ -3,10 +3,16 @@
 import hashlib
 import json
 import os
+from dataclasses import fields
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import msgspec
+
+from mcrel.cards.sections import Section
 from mcrel.core.errors import InputError, printable
 from mcrel.core.faults import is_file, naming_path
+from mcrel.readers.options import TableOptions
 
 
 def _from_home(place: Path) -> str:
@@ -35,3 +41,22 @@ class Sources:
 
     def attributes(self) -> dict[str, str]:
         return {"sha256": json.dumps(self._digests), "read": "\n".join(dict.fromkeys(self._notes))}
+
+
+class _TableSection(Section, kw_only=True):
+    def table_options(self) -> TableOptions:
+        return TableOptions(**{one.name: getattr(self, one.name) for one in fields(TableOptions)})
+
+
+_FILE_FIELDS: list[Any] = [
+    ("path", str | None, None),
+    *((one.name, one.type, None) for one in fields(TableOptions)),
+]
+if TYPE_CHECKING:
+
+    class FileSection(_TableSection, kw_only=True):
+        path: str | None = None
+
+else:  # a section that may name a table of the user's, with the keys of `TableOptions`
+    FileSection = msgspec.defstruct("FileSection", _FILE_FIELDS, bases=(_TableSection,), kw_only=True)
+FILE_KEYS = FileSection.__struct_fields__

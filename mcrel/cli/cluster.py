@@ -1,15 +1,12 @@
 """`mcrel cluster`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
-
-if TYPE_CHECKING:
-    from mcrel.readers import TableOptions
+from mcrel.readers.options import TableOptions
 
 
 @click.command()
@@ -30,7 +27,7 @@ def cluster(
     clusters: int | None,
     null_draws: int | None,
     seed: int,
-    reading: "TableOptions",
+    reading: TableOptions,
     outputs: Outputs,
 ) -> None:
     """Judge hierarchical clusterings of rows of numbers by resolution and relevance."""

@@ -1,7 +1,6 @@
 """`mcrel compare`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,9 +8,7 @@ from mcrel.cli import options
 from mcrel.cli.measure import kind_of_sample, read_sample
 from mcrel.cli.outputs import Outputs
 from mcrel.core.errors import printable
-
-if TYPE_CHECKING:
-    from mcrel.readers import TableOptions
+from mcrel.readers.options import TableOptions
 
 
 @click.command()
@@ -25,7 +22,7 @@ def compare(
     kind: str,
     groups: str | None,
     seed: int,
-    reading: "TableOptions",
+    reading: TableOptions,
     outputs: Outputs,
 ) -> None:
     """Test whether two samples differ in relevance or resolution, at a common size. They are read as by measure."""

@@ -13,8 +13,7 @@ from mcrel.core.errors import InputError
 
 if TYPE_CHECKING:
     from mcrel.profile import Profile
-    from mcrel.readers import TableOptions
-
+from mcrel.readers.options import TableOptions
 
 _KINDS = {
     "counts": "FILE says how often each state was seen.",
@@ -50,7 +49,7 @@ def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_sample(
-    file: Path, kind: str, groups: str | None, reading: "TableOptions", outputs: Outputs
+    file: Path, kind: str, groups: str | None, reading: TableOptions, outputs: Outputs
 ) -> "Profile":
     from mcrel import readers
 
@@ -95,7 +94,7 @@ def measure(
     k_min: int | str,
     line: bool,
     seed: int,
-    reading: "TableOptions",
+    reading: TableOptions,
     outputs: Outputs,
 ) -> None:
     """Resolution and relevance of a sample: one label a line, or the rows of a table."""

@@ -1,17 +1,14 @@
 """`mcrel msr`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
 from mcrel.core.errors import InputError
-
-if TYPE_CHECKING:
-    from mcrel.readers import TableOptions
-
+from mcrel.readers.options import TableOptions
 
 _TIME_UNIT = click.Choice(["s", "ms", "us", "ns", "min"])
 
@@ -61,15 +58,15 @@ def msr(
     units: str | None,
     segment: int | None,
     positions: Path | None,
-    positions_reading: "TableOptions",
+    positions_reading: TableOptions,
     positions_time_unit: str | None,
     extent: str | None,
     period: str | None,
     epochs: Path | None,
-    epochs_reading: "TableOptions",
+    epochs_reading: TableOptions,
     epochs_time_unit: str | None,
     seed: int,
-    reading: "TableOptions",
+    reading: TableOptions,
     outputs: Outputs,
     **settings: Any,
 ) -> None:

@@ -1,17 +1,16 @@
 """Arguments and options that several commands take."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from mcrel.cli.outputs import Outputs
 from mcrel.core.errors import InputError, recorded_warnings
-
-if TYPE_CHECKING:
-    from mcrel.readers import TableOptions
+from mcrel.readers.options import OPPOSABLE, TableOptions
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path)
@@ -22,23 +21,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 workers = click.option("--workers", type=int, metavar="N", help="Threads to use.  [default: all CPUs]")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random numbers.")
 
-_SWITCHES = ("header", "quotes")
-# By field of `TableOptions`.
-_READING: dict[str, dict[str, Any]] = {
-    "header": {"default": None, "help": "Whether the first row names the columns."},
-    "delimiter": {"metavar": "CHARACTER", "help": "Or tab, space, none, first-space or last-space."},
-    "columns": {"metavar": "A,B", "help": "Names, or positions that count from 0."},
-    "skip_rows": {"type": int, "metavar": "N", "help": "Lines to pass at the top."},
-    "encoding": {"metavar": "NAME", "help": "Such as utf-16-le or koi8-r."},
-    "decimal": {"metavar": "MARK", "help": "The decimal mark: . or ,"},
-    "quotes": {"default": None, "help": "Whether quotation marks enclose cells."},
-    "skip_footer": {"type": int, "metavar": "N", "help": "Lines to pass at the bottom."},
-    "comment": {"metavar": "MARK", "help": "Pass every line that begins with this."},
-    "transpose": {"is_flag": True, "default": None, "help": "The file's rows are the columns."},
-    "format": {"metavar": "NAME", "help": "Such as text, excel, json, mat, fasta or a3m."},
-    "sheet": {"metavar": "NAME", "help": "Of a workbook; or its position from 0."},
-    "variable": {"metavar": "NAME", "help": "Of a MATLAB, .npz or NWB file."},
-}
+_READING = {one.name: one for one in fields(TableOptions)}
 _WRITING = {
     "as_json": as_json,
     "output": click.option(
@@ -83,16 +66,19 @@ def side_file(name: str, about: str) -> Callable[[Command], Command]:
 
 
 def _reading_flags(prefix: str) -> Iterator[Callable[[Command], Command]]:
-    for field, settings in _READING.items():
-        flag = f"--{prefix}{field.replace('_', '-')}" + f"/--{prefix}no-{field}" * (field in _SWITCHES)
-        yield click.option(flag, hidden=bool(prefix), **settings)
+    for name, field in _READING.items():
+        flag = f"--{prefix}{name.replace('_', '-')}" + f"/--{prefix}no-{name}" * (name in OPPOSABLE)
+        kind: dict[str, Any] = (
+            {"is_flag": True}
+            if field.type == bool | None
+            else {"type": int if field.type == int | None else str}
+        )
+        yield click.option(flag, default=None, hidden=bool(prefix), **kind, **field.metadata)
 
 
-def _take_reading(given: dict[str, Any], prefix: str) -> "TableOptions":
-    from mcrel.readers import TableOptions
-
-    fields = {field: given.pop(prefix + field) for field in _READING}
-    return TableOptions(**fields | {"columns": fields["columns"] and fields["columns"].split(",")})
+def _take_reading(given: dict[str, Any], prefix: str) -> TableOptions:
+    values = {name: given.pop(prefix + name) for name in _READING}
+    return TableOptions(**values | {"columns": values["columns"] and values["columns"].split(",")})
 
 
 def with_options(command: Command, options: list[Callable[[Command], Command]]) -> Command:

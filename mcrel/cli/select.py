@@ -1,15 +1,13 @@
 """`mcrel select`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
-
-if TYPE_CHECKING:
-    from mcrel.readers import TableOptions
+from mcrel.readers.options import TableOptions
 
 
 @click.command()
@@ -43,7 +41,7 @@ def select(
     discretise: bool | None,
     seed: int,
     workers: int | None,
-    reading: "TableOptions",
+    reading: TableOptions,
     outputs: Outputs,
 ) -> None:
     """Choose the most relevant columns of an alignment or a table. They count from 0."""

@@ -10,7 +10,7 @@ from .samples import Sample as Sample
 from .samples import read_labels as read_labels
 from .spikes import Recording as Recording
 from .spikes import read_spikes as read_spikes
-from .spin_files import read_binary as read_binary
+from .spin_data import read_binary as read_binary
 from .spin_files import read_edges as read_edges
 from .spin_files import read_terms as read_terms
 from .spin_files import read_triangle as read_triangle

@@ -37,9 +37,9 @@ def read_array(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str
     return numbers_in(recognised(path, options, "numbers", TABLES))
 
 
-def numbers_in(file: UserFile, advice: str = "") -> tuple[Any, str]:
+def numbers_in(file: UserFile) -> tuple[Any, str]:
     if file.format not in ARRAYS:
-        table = table_of(file, advice=advice)
+        table = table_of(file)
         table.refuse_text()
         numbers = table.numbers()
         doubts.of_last_row(file, table, numbers)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcrel.core.errors import InputError
+from mcrel.readers import matlab
 from mcrel.readers.files import UserFile
 from mcrel.readers.options import override
 from mcrel.readers.text import check_shape, listed
@@ -22,11 +23,20 @@ def load_arrays(file: UserFile) -> dict[str, Any]:
         file.members()
     with file.for_library() as stream:
         arrays = dict(_flattened(_LOADERS[file.format](file, stream)))
-    if (chosen := file.options.variable) is None:
-        return arrays
-    found = {name: array for name, array in arrays.items() if chosen == name or name.startswith(f"{chosen}.")}
-    if not found:
+    chosen = file.options.variable
+    found = {
+        name: array
+        for name, array in arrays.items()
+        if chosen in (None, name) or name.startswith(f"{chosen}.")
+    }
+    if chosen is not None and not found:
         raise InputError(f"there is no variable {chosen!r} among {listed(list(arrays))}")
+    for name, array in found.items():
+        if unread := matlab.object_in(array):
+            raise InputError(
+                f"the variable {name!r} is a MATLAB {unread.of_class}, which only MATLAB can read; save it as "
+                f"numbers or with cellstr, or {override('variable')} to another"
+            )
     return found
 
 
@@ -83,12 +93,6 @@ def _npz(file: UserFile, stream: Any) -> dict[str, Any]:
     return {"": sparse.load_npz(stream)}
 
 
-def _mat(file: UserFile, stream: Any) -> dict[str, Any]:
-    from mcrel.readers.matlab import load_matlab
-
-    return load_matlab(stream)
-
-
 def _mtx(file: UserFile, stream: Any) -> dict[str, Any]:
     from scipy.io import mminfo, mmread
 
@@ -96,4 +100,9 @@ def _mtx(file: UserFile, stream: Any) -> dict[str, Any]:
     return {file.stem: mmread(io.BytesIO(file.utf8), spmatrix=False)}
 
 
-_LOADERS = {"npy": _npy, "npz": _npz, "mat": _mat, "mtx": _mtx}
+_LOADERS: dict[str, Any] = {
+    "npy": _npy,
+    "npz": _npz,
+    "mat": lambda _, stream: matlab.load_matlab(stream),
+    "mtx": _mtx,
+}

@@ -1,17 +1,19 @@
 """All the cells of a file, at four bytes each: a text is stored once, however often it occurs."""
 
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from mcrel.core.labels import row_keys
 from mcrel.readers.text import check_shape
 
 Indices = NDArray[np.int32]
+_USUAL_DISTINCT = 2**10  # speed: a small table of hashes stays in the cache, and grows if it must
+_NO_BREAK = str.maketrans(dict.fromkeys("\xa0\u2007\u202f", " "))
 
 
 class Cells(NamedTuple):
@@ -24,15 +26,18 @@ class Cells(NamedTuple):
 
     def head(self, n_rows: int) -> list[list[str]]:
         """The first rows, as text."""
-        ends = np.cumsum(self.widths[:n_rows])
+        if not len(ends := np.cumsum(self.widths[:n_rows])):
+            return []
         return [self.texts[row].tolist() for row in np.split(self.codes[: ends[-1]], ends[:-1])]
 
     def without_blank_rows(self) -> "Cells":
         """The rows that have some text."""
-        if len(self.widths) == 0:
+        if self.codes.all():
             return self
         starts = np.cumsum(self.widths, dtype=np.int32) - self.widths
-        keep = np.maximum.reduceat(self.codes, starts) > 0
+        return self.only(np.maximum.reduceat(self.codes, starts) > 0)
+
+    def only(self, keep: NDArray[np.bool_]) -> "Cells":
         return Cells(
             self.texts, self.codes[np.repeat(keep, self.widths)], self.widths[keep], self.lines[keep]
         )
@@ -51,14 +56,35 @@ class Cells(NamedTuple):
         )
 
 
+def cells_from(texts: Any, codes: Any, widths: Any, lines: Any) -> Cells:
+    """`texts` are strings, or bytes of ASCII. Spaces around a cell are no part of it, and any space is a plain one."""
+    if texts.dtype.kind == "S":
+        merged, distinct = factorized(np.append(b"", np.strings.strip(texts)))
+        distinct = distinct.astype(np.dtypes.StringDType()).astype(object)
+    else:
+        merged, distinct = factorized(
+            np.array(["", *(text.translate(_NO_BREAK).strip() for text in texts)], object)
+        )
+    return Cells(
+        distinct,
+        merged[1:].astype(np.int32)[codes],
+        np.asarray(widths, np.int32),
+        np.asarray(lines, np.int32),
+    )
+
+
+def factorized(texts: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """A code for each, and the distinct ones. Bytes are compared as whole words, which is several times as fast."""
+    if texts.dtype.kind != "S":
+        return pd.factorize(texts)
+    codes, keys = pd.factorize(row_keys(texts[:, None]), size_hint=_USUAL_DISTINCT)
+    examples = np.empty(len(keys), np.intp)
+    examples[codes] = np.arange(len(codes))
+    return codes, texts[examples]
+
+
 def collect_cells(rows: Iterable[tuple[int, list[str]]]) -> Cells:
-    """From (line number, cells) pairs. Spaces around a cell are not part of it."""
-    code_of: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes, widths, lines = array("i"), array("i"), array("i")
-    for line, row in rows:
-        for cell in row or [""]:
-            codes.append(code_of[cell.strip()])
-        widths.append(len(row) or 1)
-        lines.append(line)
-    texts = np.fromiter(code_of, dtype=object, count=len(code_of))
-    return Cells(texts, np.asarray(codes), np.asarray(widths), np.asarray(lines))
+    """From (line number, cells) pairs."""
+    filled = {line: row or [""] for line, row in rows}
+    codes, texts = pd.factorize(np.fromiter(chain.from_iterable(filled.values()), object))
+    return cells_from(texts, codes, list(map(len, filled.values())), list(filled))

@@ -1,7 +1,5 @@
 """Files of counts: of one sample's states, of its frequencies, or of several samples."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -11,9 +9,8 @@ from mcrel.core.labels import row_keys
 from mcrel.core.table_hints import names_the_samples
 from mcrel.profile import Profile
 from mcrel.readers import doubts
-from mcrel.readers.bulk import read_bulk
 from mcrel.readers.doubts import COUNT_NAME, TOTAL_NAME
-from mcrel.readers.files import TABLES, UserFile, recognised
+from mcrel.readers.files import TABLES, recognised
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.samples import Sample
@@ -46,43 +43,19 @@ def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:
     Profile(k=[2, 7], m=[2, 1])
     """
     file = recognised(path, options, "counts", TABLES)
-    table, counts = _in_bulk(file) or _cell_by_cell(file)
-    column = _count_column(table)
+    table = table_of(file, may_be_tallied=True, advice=_ALONG_A_ROW)
     with naming(path):
-        profile = Profile(*np.unique(counts, return_counts=True))
+        column = _count_column(table)
+    counts = counts_in(table, column)
+    with naming(path):
+        _check_total(table, column, counts)
+        _check_states(table, column)
+        found = pd.Series(counts).value_counts(sort=False)
+        profile = Profile(found.index, found)
     doubts.of_last_row(file, table, counts[:, None])
     doubts.of_counts(file, table, column)
     note = f"; counts from column {shown(table.names[column])}" if len(table.names) > 1 else ""
     return Sample(profile, table.description + note)
-
-
-def _in_bulk(file: UserFile) -> tuple[Table, Floats] | None:
-    """An excerpt and all the counts, unless there is a fault, whose line the general reader will find."""
-    if not (bulk := read_bulk(file, _count_column)) or (counts := bulk.counts) is None:
-        return None
-    table, keys = bulk.excerpt, np.sort([] if bulk.keys is None else bulk.keys)
-    are_whole = counts.dtype.kind == "i" or not (counts % 1).any()
-    if (
-        not (are_whole and 0 <= counts.min() <= counts.max() < LARGEST_EXACT_INTEGER)
-        or (keys[1:] == keys[:-1]).any()
-    ):
-        return None
-    with naming(file.path):
-        _check_total(table, _count_column(table), counts)
-    for doubt in table.doubts:
-        file.warn(doubt)
-    return table, counts
-
-
-def _cell_by_cell(file: UserFile) -> tuple[Table, Floats]:
-    table = table_of(file, may_be_tallied=True, advice=_ALONG_A_ROW)
-    with naming(file.path):
-        column = _count_column(table)
-    counts = _counts_in(table, column)
-    with naming(file.path):
-        _check_total(table, column, counts)
-        _check_states(table, column)
-    return table, counts
 
 
 def read_histogram(path: FilePath, options: TableOptions = DETECT) -> Sample:
@@ -109,14 +82,14 @@ def read_histogram(path: FilePath, options: TableOptions = DETECT) -> Sample:
     file = recognised(path, options, "counts", TABLES)
     table = table_of(file, keeps_index=options.columns is None, advice=_ALONG_A_ROW)
     if table.has_index and len(table.names) > 2:
-        table = replace(table, names=table.names[1:], codes=table.codes[:, 1:])
+        table = table.without(0)
     in_order = f"{override('columns')} to those of k and m_k, in that order"
     if len(table.names) != 2:
         raise InputError(
             f"{path}: a histogram has two columns, not {len(table.names)}; {in_order}, or {_ALONG_A_ROW}"
         )
     of_k = int(options.columns is None and table.names[0].lower() in _NAMES_OF_M)
-    k, m = _counts_in(table, of_k), _counts_in(table, 1 - of_k)
+    k, m = counts_in(table, of_k), counts_in(table, 1 - of_k)
     with naming(path):
         if (repeated := pd.Series(k).duplicated()).any():
             raise InputError(
@@ -159,15 +132,17 @@ def read_count_table(path: FilePath, options: TableOptions = DETECT) -> tuple[pd
     table.refuse_text(
         f"{override('columns')} to any names of the samples and then the counts", but=range(is_named)
     )
-    counts = np.column_stack([_counts_in(table, at) for at in range(is_named, len(table.names))])
-    for last, totals, line, remedy in (
-        (states[-1], counts.sum(axis=0), "column", f"{override('columns')} to the others"),
-        (first.iloc[-1], counts.sum(axis=1), "row", override("skip_footer", 1)),
+    counts = np.column_stack([counts_in(table, at) for at in range(is_named, len(table.names))])
+    for names, totals, line, remedy in (
+        (states, counts.sum(axis=0), "column", f"{override('columns')} to the others"),
+        (first[-1:], counts.sum(axis=1), "last row", override("skip_footer", 1)),
     ):
-        if TOTAL_NAME.fullmatch(last) and 2 * totals[-1] == totals.sum():
-            raise InputError(
-                f"{path}: the last {line}, {shown(last)}, sums the others; remove it, or {remedy}"
-            )
+        for name, total in zip(names, totals[-len(names) :], strict=True):
+            if TOTAL_NAME.fullmatch(name) and 2 * total == totals.sum():
+                raise InputError(
+                    f"{path}: the {line}, {shown(name)}, sums the others; remove it, or {remedy}"
+                )
+    doubts.of_states(file, states, counts)
     doubts.of_last_row(file, table, counts)
     note = "; its first column names the samples" if is_named else "; the samples are numbered from 0"
     index = first if is_named else pd.Index(list(range(len(first))))
@@ -205,7 +180,7 @@ def _is_split_at_a_decimal_comma(table: Table) -> bool:
     return set(table.texts[pd.unique(table.codes[:, -1])]) <= {"0", "00"}
 
 
-def _counts_in(table: Table, column: int) -> Floats:
+def counts_in(table: Table, column: int) -> Floats:
     counts = table.column(column, whole=True)
     for wrong, fault in (
         (counts < 0, "is negative"),
@@ -231,6 +206,8 @@ def _check_states(table: Table, column: int) -> None:
     """Refuse rows whose labels show that they are not one state each."""
     labels = np.delete(table.codes, column, axis=1)
     if labels.size == 0 or (column == 0 and _is_split_at_a_decimal_comma(table)):
+        return
+    if labels.shape[1] == 1 and np.bincount(labels[:, 0])[1:].max(initial=0) <= 1:
         return
     repeated = pd.Series(row_keys(labels)).duplicated().to_numpy() & labels.any(axis=1)
     if repeated.any():

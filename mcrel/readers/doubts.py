@@ -1,7 +1,7 @@
 """Signs that a table was misread. They change nothing that is read: each is a warning that names an option."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from mcrel.readers.grid import Grid
 from mcrel.readers.layout import Layout, Row
 from mcrel.readers.numbers import looks_numeric
 from mcrel.readers.options import FIRST_SPACE, override
+from mcrel.readers.parser import rows_of
 from mcrel.readers.text import shown
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ _ALSO_COUNTS = re.compile(r"n|abundance|reads|tally|number|m_?k|.*[ _](count|fre
 _NAME_OF_K = re.compile(
     r"k|degree|multiplicity|size|coverage|depth|abundance|occurrences|count|times", re.IGNORECASE
 )
+_OF_A_SAMPLE = re.compile(
+    r"(year|month|day|week|date|age|depth|elevation|altitude|area|richness|replicate|rep|block|plot|site|transect|"
+    r"quadrat|treatment|id|total|library|n)([ _.(].*)?",
+    re.IGNORECASE,
+)
 _YEARS = range(1800, 2101)
 _FEWEST_ROWS = 4  # below this, anything may be a coincidence
 # A first label that is seen once is suspect if no more than this share of the sample is.
@@ -57,7 +63,7 @@ def of_layout(
         key = "skip_rows" if line <= grid.n_above else "skip_footer"
         is_above_header = key == "skip_rows" and layout.header
         is_unexplained = getattr(options, key) is None and options.comment is None and not is_above_header
-        if is_unexplained and is_like_data(grid.dialect.split_each([comment])[0]):
+        if is_unexplained and is_like_data(rows_of([comment], grid.dialect)[0]):
             yield (
                 f"line {line}, {shown(comment)}, is skipped as a comment, but may be data; {override(key, 0)} to "
                 f"read it, or {override('comment', '#')} to skip it"
@@ -72,6 +78,11 @@ def of_layout(
                 + f", and {override('delimiter', FIRST_SPACE)} if labels hold spaces"
                 * (grid.dialect.delimiter == " ")
             )
+        names = [row[0] for row in head[start:]]
+        is_one_name = (len(title), layout.width) == (1, 2) and title[0].isidentifier() and is_adjacent
+        are_numbered = all(map(str.isdecimal, names)) and len(set(names)) == len(names)
+        if is_one_name and are_numbered and not labels and options.columns is None:
+            yield f"the first column may hold the row names that R writes; if it does, {override('columns', 1)}"
     rows = head[start:]
     if options.header is None and not layout.header and len(rows) > 2 and _may_be_a_header(rows):
         yield _header_or_not(lines[start], rows[0])
@@ -147,9 +158,13 @@ def _stands_out(label: str, others: list[str], share_seen_once: float) -> bool:
     shapes = {shape(other) for other in others if other.strip('"')}  # a blank row may be saved as two quotes
     if _NAME_OF_A_COLUMN.fullmatch(label) or COUNT_NAME.fullmatch(label) or label.startswith("#"):
         return True
-    if shape(label) not in shapes and len(shapes) == 1:
+    is_long = (
+        len(others) >= 2 * _FEWEST_ROWS
+    )  # in a short list, names may well differ in their number of words
+    is_telling = is_long or not others[0].strip('"') or "0" in "".join([shape(label), *shapes])
+    if is_telling and len(shapes) == 1 and shape(label) not in shapes:
         return True
-    is_rare = share_seen_once <= _SHARE_SEEN_ONCE and len(others) >= 2 * _FEWEST_ROWS
+    is_rare = share_seen_once <= _SHARE_SEEN_ONCE and is_long
     return is_rare and not any(map(str.isdecimal, label))
 
 
@@ -210,6 +225,22 @@ def of_counts(file: UserFile, table: "Table", column: int) -> None:
             file.warn(
                 f"the column {shown(name)} is read as the names of states, but the rows may be (k, m_k); "
                 f"if they are, give --histogram, and if not, {override('columns')} to the counts"
+            )
+
+
+def of_states(file: UserFile, names: Sequence[str], counts: Floats) -> None:
+    """In a table with a sample a row, a column may describe the samples and not count a state."""
+    is_sum = (2 * counts == counts.sum(axis=1, keepdims=True)).all(axis=0) & (
+        min(counts.shape) >= _FEWEST_ROWS - 1
+    )
+    is_year = np.isin(counts, _YEARS).all(axis=0) & (2 * counts.mean(axis=0) > counts.mean(axis=0).sum())
+    for name, is_suspect in zip(names, is_sum | is_year, strict=True):
+        if file.options.columns is None and (
+            is_suspect or TOTAL_NAME.fullmatch(name) or _OF_A_SAMPLE.fullmatch(name)
+        ):
+            file.warn(
+                f"the column {shown(name)} is read as the counts of a state, but may be a total or describe the "
+                f"samples; {override('columns')} to any names of the samples and then the counts"
             )
 
 

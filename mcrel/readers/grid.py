@@ -2,17 +2,20 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from mcrel.core.errors import InputError
 from mcrel.readers.cells import Cells, collect_cells
-from mcrel.readers.dialect import Dialect, detect_dialect
+from mcrel.readers.dialect import detect_dialect
 from mcrel.readers.files import UserFile
 from mcrel.readers.numbers import looks_numeric
-from mcrel.readers.options import FIRST_SPACE, TableOptions
+from mcrel.readers.options import FIRST_SPACE, TableOptions, override
+from mcrel.readers.parser import Dialect, split
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 200_000
@@ -33,36 +36,10 @@ class Grid(NamedTuple):
     comments: dict[int, str] | None = None
 
 
-class Body(NamedTuple):
-    """The bytes of a text between what is skipped above and below, and how their lines divide."""
-
-    data: bytes
-    options: TableOptions
-    dialect: Dialect
-    n_above: int
-    n_below: int
-    comments: dict[int, str]
-
-    def grid(self, rows: Iterable[tuple[int, list[str]]] | None = None) -> Grid:
-        rows = self.dialect.rows(_lines(self.data, self.options), self.n_above) if rows is None else rows
-        cells = collect_cells(self._unwrapped(rows) if self.options.transpose else rows)
-        return Grid(cells, self.options, self.dialect, "", self.n_above, self.n_below, self.comments)
-
-    def _unwrapped(self, rows: Iterable[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-        """R prints a named vector below its title as pairs of lines, each of which ends in a space."""
-        filled = [(line, row) for line, row in rows if any(row)]
-        is_titled = len(filled) > 1 and len(filled[0][1]) == 1 < len(filled[1][1])
-        is_titled = is_titled and not looks_numeric(filled[0][1][0]) and self.options.skip_rows is None
-        filled = filled[is_titled:]
-        widths = [len(row) for _, row in filled]
-        lines = [line.rstrip("\n") for line in _lines(self.data, self.options) if line.strip()][is_titled:]
-        if widths[::2] != widths[1::2] or not all(line.endswith(" ") for line in lines[:-1]) or not filled:
-            return filled
-        return [(filled[at][0], [cell for _, row in filled[at::2] for cell in row]) for at in (0, 1)]
-
-
-def body_of(file: UserFile, *, labels: bool, may_be_tallied: bool = False, is_ragged: bool = False) -> Body:
-    """With `may_be_tallied`, the output of `uniq -c` is recognised."""
+def grid_of_text(
+    file: UserFile, *, labels: bool, may_be_tallied: bool = False, is_ragged: bool = False
+) -> Grid:
+    """With `may_be_tallied`, the output of `uniq -c` and of R's `table` is recognised."""
     options, data = file.options, file.utf8
     options.check_unused("a text", but=set(vars(options)) - {"sheet", "variable"})
     start, end, n_above, comments = 0, len(data), 0, {}
@@ -78,14 +55,46 @@ def body_of(file: UserFile, *, labels: bool, may_be_tallied: bool = False, is_ra
         comments = {number: line for number, line in comments.items() if line.startswith("#")}
     if below and options.skip_footer is None:
         comments[data.count(b"\n", 0, end) + 1] = below[-1]
-    text = data[start:end]
-    sample = _sample(_lines(text, options))
+    text, numbers = data[start:end], None
+    if options.comment:
+        lines, mark = text.split(b"\n"), options.comment.encode()
+        numbers = np.flatnonzero([not line.lstrip().startswith(mark) for line in lines]).astype(np.int32)
+        text = b"\n".join(lines[number] for number in numbers.tolist())
+    sample = _sample(io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="\n"))
     if may_be_tallied and options.delimiter is None and options.columns is None and _is_from_uniq(sample):
         options = replace(options, delimiter=FIRST_SPACE, header=bool(options.header), skip_rows=n_above)
     dialect = detect_dialect(sample, options, labels=labels)
     if not dialect.delimiter and (is_ragged or options.transpose):  # the last rows may have one cell each
         dialect = detect_dialect([max(sample, key=len)], options, labels=False)
-    return Body(text, options, dialect, n_above, len(below), comments)
+    cells = split(text, dialect, n_above + 1 if numbers is None else n_above + 1 + numbers)
+    if options.transpose:
+        cells = _lengthwise(
+            cells, options, may_be_tallied and all(line.endswith(" \n") for line in sample[1:-1])
+        )
+    return Grid(cells, options, dialect, "", n_above, len(below), comments)
+
+
+def _lengthwise(cells: Cells, options: TableOptions, may_be_of_r: bool) -> Cells:
+    """Without a title, which could not be told once the lines are columns.
+
+    R prints a long table as pairs of lines, of names and of counts. They are joined only where counts are expected,
+    as nothing else that has several lines of numbers could be read there.
+    """
+    filled = cells.without_blank_rows()
+    firsts = filled.texts[filled.codes[np.cumsum(filled.widths) - filled.widths]].tolist()
+    if lines := [
+        line for line, first in zip(filled.lines, firsts, strict=True) if first.split(" ")[0] == "#"
+    ][:1]:
+        raise InputError(f"line {lines[0]} is a comment among the data; {override('comment', '#')}")
+    is_titled = len(firsts) > 1 and filled.widths[0] == 1 < filled.widths[1] and not looks_numeric(firsts[0])
+    if is_titled := is_titled and options.skip_rows is None:
+        cells = cells.only(cells.lines >= filled.lines[1])
+    if may_be_of_r and options.columns is None and (is_titled or not any(map(looks_numeric, firsts[::2]))):
+        rows = filled.head(len(firsts))[int(is_titled) :]
+        names, counts = ([cell for row in rows[at::2] for cell in row] for at in (0, 1))
+        if list(map(len, rows[::2])) == list(map(len, rows[1::2])) and all(map(str.isdecimal, counts)):
+            return collect_cells(enumerate([names, counts], int(cells.lines[0])))
+    return cells
 
 
 def _above_footer(data: bytes, start: int, skip_footer: int | None) -> tuple[int, list[str]]:
@@ -100,14 +109,6 @@ def _above_footer(data: bytes, start: int, skip_footer: int | None) -> tuple[int
             end = line_start
         position = line_start
     return end, skipped
-
-
-def _lines(data: bytes, options: TableOptions) -> Iterator[str]:
-    """A comment becomes a blank line, so that the others keep their numbers."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
-    if (mark := options.comment) is None:
-        return lines
-    return ("\n" if line.lstrip().startswith(mark) else line for line in lines)
 
 
 def _sample(lines: Iterator[str]) -> list[str]:

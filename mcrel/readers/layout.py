@@ -23,13 +23,17 @@ class Layout(NamedTuple):
     width: int
 
 
-def detect_layout(rows: list[Row], lines: list[int], options: TableOptions, *, labels: bool) -> Layout:
+def detect_layout(
+    rows: list[Row], lines: list[int], options: TableOptions, *, labels: bool, has_row_names: bool
+) -> Layout:
     """The layout of a file that begins with these rows, none of them blank."""
     width = mode(map(len, reversed(rows)))
     n_filled = len({index for row in rows if len(row) == width for index, cell in enumerate(row) if cell})
     by_name = any(isinstance(column, str) and not column.isdecimal() for column in options.columns or ())
     header = True if options.header is None and by_name else options.header
     find_title = options.skip_rows is None
+    if has_row_names and header is not False and width == 2 and _all_differ([row[0] for row in rows[1:]]):
+        return Layout(0, ["", *rows[0]], width)
     if labels and n_filled == 1 and not header:
         return Layout(int(find_title and _stands_apart(rows, lines)), None, width)
 

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import h5py
 import numpy as np
@@ -15,6 +15,18 @@ _HEADER_BYTES, _TAG_BYTES, _COMPRESSED = 128, 8, 15
 _HDF5_VERSION = 2
 
 
+class MatlabObject(NamedTuple):
+    """A string, a categorical, a table or the like, of which the file's variable holds only a handle."""
+
+    of_class: str
+
+
+def object_in(value: Any) -> MatlabObject | None:
+    if isinstance(value, list):
+        return next(filter(None, map(object_in, value)), None)
+    return value if isinstance(value, MatlabObject) else None
+
+
 def load_matlab(stream: BinaryIO) -> dict[str, Any]:
     version, size = matlab.matfile_version(stream)[0], stream.seek(0, io.SEEK_END)
     if version == _HDF5_VERSION:
@@ -25,6 +37,8 @@ def load_matlab(stream: BinaryIO) -> dict[str, Any]:
         check_unpacked(_unpacked_bytes(stream), size)
     stream.seek(0)
     variables = matlab.loadmat(stream, simplify_cells=True, spmatrix=False)
+    if (unnamed := variables.pop("None", None)) is not None:  # SciPy leaves the name of an object within it
+        variables[np.asarray(unnamed.item()[0]).astype(str).item()] = unnamed
     return {name: _with_lists(value) for name, value in variables.items() if not name.startswith("__")}
 
 
@@ -49,6 +63,8 @@ def _unpacked_bytes(stream: BinaryIO) -> int:
 
 
 def _with_lists(value: Any) -> Any:
+    if isinstance(value, matlab.MatlabOpaque):  # its last two fields are its class and its handle
+        return MatlabObject(np.asarray(value.ravel()[0].item()[-2]).astype(str).item())
     if isinstance(value, dict):
         return {name: _with_lists(field) for name, field in value.items()}
     if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
@@ -58,6 +74,8 @@ def _with_lists(value: Any) -> Any:
 
 def _from_hdf5(node: Any) -> Any:
     """Version 7.3 stores every array transposed."""
+    if "MATLAB_object_decode" in node.attrs:
+        return MatlabObject(np.asarray(node.attrs.get("MATLAB_class", "object")).astype(str).item())
     if "MATLAB_sparse" in node.attrs:
         parts: list[Any] = [node[name][:] if name in node else [] for name in ("data", "ir", "jc")]
         return sparse.csc_array(tuple(parts), (int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1))

@@ -39,11 +39,13 @@ def parse_numbers(
     `1,234` is read only if `decimal` or another cell tells which mark is the decimal one.
     The same holds for `1.234` where `whole` numbers are expected.
     """
-    cells = [cell.replace("−", "-") for cell in cells]
-    decimal = decimal or _evident_decimal(cells)
-    values = np.empty(len(cells))
-    for index, cell in enumerate(cells):
-        if not cell.isdecimal() and (grouped := _GROUPED.fullmatch(cell)):
+    values = np.array([float(cell) if cell.isdecimal() else math.nan for cell in cells])
+    others = {
+        index: cells[index].replace("−", "-") for index in np.flatnonzero(~np.isfinite(values)).tolist()
+    }
+    decimal = decimal or _evident_decimal(list(others.values()))
+    for index, cell in others.items():
+        if grouped := _GROUPED.fullmatch(cell):
             mark = grouped[1]
             if decimal is None and (mark == "," or (mark == "." and whole)):
                 raise InputError(

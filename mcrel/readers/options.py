@@ -1,11 +1,12 @@
 """What a user may say about a file, in place of what would be detected."""
 
+import inspect
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-from mcrel.core import checks
 from mcrel.core.errors import InputError
 
 FIRST_SPACE, LAST_SPACE = "first-space", "last-space"
@@ -28,42 +29,21 @@ FORMATS = {
     "phylip": "a PHYLIP alignment",
     "stockholm": "a Stockholm alignment",
 }
-_SWITCHES = ("header", "quotes", "transpose")
+OPPOSABLE = ("header", "quotes")  # whose flags have an opposite, such as --no-header
+_SWITCHES = (*OPPOSABLE, "transpose")
 _flag_prefix = ContextVar("flag_prefix", default="--")
 _OWNERS = {"sheet": "workbooks", "variable": "MATLAB, .npz and NWB files"}
+
+
+def _option(meaning: str, metavar: str | None = None) -> Any:
+    return field(default=None, metadata={"help": meaning, "metavar": metavar})
 
 
 @dataclass(frozen=True)
 class TableOptions:
     """What to take as given about a file. Whatever is `None` is detected.
 
-    Parameters
-    ----------
-    header
-        Whether the first row names the columns.
-    delimiter
-        One character, "tab", "space" (any run of spaces) or "none" (a line is one cell). With "first-space" or
-        "last-space", a line is two cells, one of which may hold spaces.
-    columns
-        Names, or positions that count from 0.
-    skip_rows, skip_footer
-        The numbers of lines to pass at the top, blank ones included, and at the bottom, blank ones aside.
-    encoding
-        Any name that Python knows, such as "koi8-r".
-    decimal
-        The decimal mark, "." or ",".
-    quotes
-        Whether quotation marks enclose cells, or are ordinary text.
-    format
-        One of text, excel, json, npy, npz, mat, mtx, nwb, idx, fasta, a2m, a3m, clustal, phylip and stockholm.
-    sheet
-        The name of a workbook's sheet, or its position from 0.
-    variable
-        The array to take from a MATLAB or .npz file, or the table of units from an NWB file.
-    transpose
-        Whether the file's rows are the table's columns.
-    comment
-        Lines that begin with this are skipped, wherever they are.
+    Each field is also a key of a card and a flag of a command.
 
     Examples
     --------
@@ -71,21 +51,27 @@ class TableOptions:
     1
     """
 
-    header: bool | None = None
-    delimiter: str | None = None
-    columns: Sequence[str | int] | None = None
-    skip_rows: int | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    quotes: bool | None = None
-    format: str | None = None
-    sheet: str | int | None = None
-    variable: str | None = None
-    transpose: bool | None = None
-    skip_footer: int | None = None
-    comment: str | None = None
+    header: bool | None = _option("Whether the first row names the columns.")
+    delimiter: str | None = _option(
+        "One character, tab, space, none, first-space or last-space.", "CHARACTER"
+    )
+    columns: Sequence[str | int] | None = _option("Names, or positions that count from 0.", "A,B")
+    skip_rows: int | None = _option("Lines to pass at the top, blank ones included.", "N")
+    encoding: str | None = _option("Any name that Python knows, such as koi8-r.", "NAME")
+    decimal: str | None = _option("The decimal mark: . or ,", "MARK")
+    quotes: bool | None = _option("Whether quotation marks enclose cells, or are ordinary text.")
+    format: str | None = _option(f"One of {', '.join(FORMATS)}.", "NAME")
+    sheet: str | int | None = _option("The name of a workbook's sheet, or its position from 0.", "NAME")
+    variable: str | None = _option("The array of a MATLAB or .npz file, or the units of an NWB file.", "NAME")
+    transpose: bool | None = _option("Whether the file's rows are the table's columns.")
+    skip_footer: int | None = _option("Lines to pass at the bottom, blank ones aside.", "N")
+    comment: str | None = _option("Pass every line that begins with this.", "MARK")
 
     def __post_init__(self) -> None:
+        if all(value is None for value in vars(self).values()):
+            return
+        from mcrel.core import checks  # it imports NumPy, which `mcrel --help` must not wait for
+
         for name in _SWITCHES:
             if getattr(self, name) not in (None, True, False):
                 raise InputError(f"{name} must be true or false, got {getattr(self, name)!r}")
@@ -114,6 +100,8 @@ class TableOptions:
                 )
 
 
+_PARAMETERS = "".join(f"{one.name}\n    {one.metadata['help']}\n" for one in fields(TableOptions))
+TableOptions.__doc__ = f"{inspect.getdoc(TableOptions)}\n\nParameters\n----------\n{_PARAMETERS}"
 DETECT = TableOptions()
 
 
@@ -122,7 +110,7 @@ def override(name: str, value: object = None) -> str:
     flag = _flag_prefix.get() + name.replace("_", "-")
     if value is not None:
         return f"set {name} to {value} ({flag} {value})"
-    opposite = f" / {_flag_prefix.get()}no-{name}" * (name in ("header", "quotes"))
+    opposite = f" / {_flag_prefix.get()}no-{name}" * (name in OPPOSABLE)
     return f"set {name} ({flag}{opposite})"
 
 

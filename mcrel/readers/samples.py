@@ -12,11 +12,12 @@ from mcrel.core.labels import row_keys
 from mcrel.core.table_hints import look_like_counts
 from mcrel.profile import GroupedProfile, Profile
 from mcrel.readers import doubts
-from mcrel.readers.bulk import read_bulk
 from mcrel.readers.files import ALIGNMENTS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import Table, column_positions, table_of
 from mcrel.readers.text import FilePath, shown
+
+_MOST_JUDGED = 10**5  # rows, by which labels are suspected of being counts
 
 
 class Sample(NamedTuple):
@@ -51,31 +52,23 @@ def read_labels(path: FilePath, options: TableOptions = DETECT, *, groups: str |
     Profile(k=[1, 2], m=[1, 1])
     """
     file = recognised(path, options, "labels", TABLES + ALIGNMENTS)
-    keys: NDArray[Any]
-    group_codes = None
-    if groups is not None:
-        table, group_codes = _without_groups(file, groups)
-        keys, n_empty = row_keys(table.codes), int(np.count_nonzero(table.codes == 0))
-    elif (bulk := read_bulk(file)) and bulk.keys is not None:
-        table, keys, n_empty = bulk.excerpt, bulk.keys, 0
-        for doubt in table.doubts:
-            file.warn(doubt)
-    else:
-        table = table_of(file, labels=True)
-        keys, n_empty = row_keys(table.codes), int(np.count_nonzero(table.codes == 0))
+    table, group_codes = (
+        (table_of(file, labels=True), None) if groups is None else _without_groups(file, groups)
+    )
+    keys = table.codes[:, 0] if len(table.names) == 1 else pd.factorize(row_keys(table.codes))[0]
+    counts, n_empty = np.bincount(keys), table.codes.size - np.count_nonzero(table.codes)
     with naming(file.path):
         profile = (
-            Profile.from_counts(np.unique(keys, return_counts=True)[1])
+            Profile.from_counts(counts)
             if group_codes is None
-            else GroupedProfile.from_codes(keys, group_codes)
+            else GroupedProfile.from_codes(keys.astype(np.uint64), group_codes)
         )
     if _may_be_counts(table):
         file.warn(
             "this looks like counts, but was read as labels; give --counts, or --table for one sample a row"
         )
     else:
-        ends = int(np.count_nonzero(keys == keys[0])), int(np.count_nonzero(keys == keys[-1]))
-        doubts.of_labels(file, table, profile, ends)
+        doubts.of_labels(file, table, profile, (counts[keys[0]], counts[keys[-1]]))
     note = f"; an empty cell is a label ({n_empty:,} found)" if n_empty else ""
     return Sample(profile, table.description + note)
 
@@ -98,13 +91,9 @@ def _without_groups(file: UserFile, groups: str | int) -> tuple[Table, NDArray[A
             raise InputError(
                 f"line {table.lines[codes.argmin()]} has no group in column {shown(table.names[at])}"
             )
-    labels = replace(
-        table,
-        names=table.names[:at] + table.names[at + 1 :],
-        codes=np.delete(table.codes, at, axis=1),
-        description=f"{table.description}; groups from column {shown(table.names[at])}",
-    )
-    return labels, codes
+    return replace(
+        table.without(at), description=f"{table.description}; groups from column {shown(table.names[at])}"
+    ), codes
 
 
 def _may_be_counts(table: Table) -> bool:
@@ -112,4 +101,6 @@ def _may_be_counts(table: Table) -> bool:
         return len(table.names) > 1 and all(cell.isdecimal() for cell in table.cells[0, 1:])
     if len(table.names) > 1 or not all(cell.isdecimal() for cell in table.head[:, 0]):
         return False
-    return look_like_counts(np.asarray(pd.to_numeric(table.texts, errors="coerce"))[table.codes[:, 0]])
+    return look_like_counts(
+        np.asarray(pd.to_numeric(table.texts, errors="coerce"))[table.codes[:_MOST_JUDGED, 0]]
+    )

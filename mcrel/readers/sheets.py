@@ -163,8 +163,6 @@ def _from_array(file: UserFile) -> Grid:
         return _plain(file, _collected(array.tolist()), origin, has_header=False)
     codes, distinct = pd.factorize(array.astype(array.dtype.newbyteorder("=")).ravel(), use_na_sentinel=False)
     each = _collected([value] for value in distinct.tolist())
-    widths, lines = (
-        np.full(len(array), array.shape[1], np.int32),
-        np.arange(1, len(array) + 1, dtype=np.int32),
-    )
+    widths = np.full(len(array), array.shape[1], np.int32)
+    lines = np.arange(1, len(array) + 1, dtype=np.int32)
     return _plain(file, Cells(each.texts, each.codes[codes], widths, lines), origin, has_header=False)

@@ -11,6 +11,7 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, naming, warn
 from mcrel.core.faults import exists, is_folder
+from mcrel.core.labels import row_keys
 from mcrel.readers import doubts, nwb
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric
@@ -23,6 +24,9 @@ from mcrel.readers.times import TIME_NAME, doubt_about_unit, is_missing, ticks_a
 UNIT_LAYOUTS = ("columns", "lines", "arrays")
 _WHOLE_NUMBER = re.compile(r"-?\d+([.,]0*)?")
 _EXPONENT_FORM = re.compile(r"-?\d\.\d+e[-+]\d+")
+_SITE_NAME = re.compile(
+    r"(?i)chan|^ch$|trode|^tt$|probe|shank|group|site|well|session|animal|subject|mouse|area|region"
+)
 _FEWEST_UNITS = 5  # from which a spike each is no coincidence
 
 
@@ -50,7 +54,7 @@ def read_spikes(
         A table, a workbook or JSON; a file of NumPy, MATLAB, SpikeInterface, pynapple or NWB; or a Kilosort or phy
         folder.
     options
-        What is not to be detected. `columns` is (unit, time), or (time).
+        What is not to be detected. `columns` is (time), or the columns that name the unit and then the time.
     sample_rate
         In Hz, if the stored times are numbers of samples.
     time_unit
@@ -132,10 +136,17 @@ def _one_unit_each(file: UserFile, units: str) -> Stored:
         raise InputError(
             f"{file.path}: several units have the same name; if the first row is data, {override('header')}"
         )
+    names, places = table.names, np.array(table.places)
+    if not table.has_header and file.options.columns is None:  # an empty line or column is a silent unit
+        if units == "lines" and places[0] and file.options.skip_rows is None:
+            file.warn(
+                f"the first line is blank, and is passed; if it is a silent unit, {override('skip_rows', 0)}"
+            )
+        names = tuple(map(str, places - places[0] * (file.options.skip_rows != 0)))
     filled = ~is_missing(table)
     trains = {
         name: replace(table, codes=table.codes[filled[:, at]], lines=table.lines[filled[:, at]]).column(at)
-        for at, name in enumerate(table.names)
+        for at, name in enumerate(names)
     }
     return Stored(trains, f"{table.description}; one unit each", captions=(*table.names, *table.comments))
 
@@ -150,12 +161,32 @@ def _from_rows(file: UserFile) -> Stored:
             {file.stem: table.column(0)}, table.description, captions=(*table.names, *table.comments)
         )
     with naming(file.path):
-        unit, time = (0, 1) if len(file.options.columns or ()) == 2 else _unit_and_time(table)
+        *units, time = range(len(table.names)) if file.options.columns else _unit_and_time(table)
     doubts.of_last_labels(file, table)
-    how = f"{table.description}; units from column {table.names[unit]!r}, times from {table.names[time]!r}"
-    is_from_savetxt = all(map(_EXPONENT_FORM.fullmatch, table.head[:, unit]))
-    labels = table.column(unit) if is_from_savetxt else table.texts[table.codes[:, unit]]
+    for at, name in enumerate(table.names):
+        if (
+            at not in (*units, time)
+            and _SITE_NAME.search(name)
+            and _distinct(table, at, *units) > _distinct(table, *units)
+        ):
+            both = ",".join(table.names[one] for one in (at, *units, time))
+            file.warn(
+                f"one unit has several values of {shown(name)}; if they part units, {override('columns', both)}"
+            )
+    named = " and ".join(repr(table.names[at]) for at in units)
+    how = f"{table.description}; units from column {named}, times from {table.names[time]!r}"
+    labels = table.texts[table.codes[:, units[0]]]
+    for at in units[1:]:
+        labels = labels + "/" + table.texts[table.codes[:, at]]
+    if len(units) == 1 and all(
+        map(_EXPONENT_FORM.fullmatch, table.head[:, units[0]])
+    ):  # as from numpy.savetxt
+        labels = table.column(units[0])
     return Stored(by_unit(labels, table.column(time)), how, captions=(table.names[time], *table.comments))
+
+
+def _distinct(table: Table, *columns: int) -> int:
+    return len(np.unique(row_keys(table.codes[:, columns])))
 
 
 def _unit_and_time(table: Table) -> tuple[int, int]:

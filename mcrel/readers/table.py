@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
@@ -14,12 +14,12 @@ from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, naming
 from mcrel.readers import doubts
 from mcrel.readers.cells import Cells, Indices
-from mcrel.readers.dialect import WIDE_GAP
 from mcrel.readers.files import TABLES, UserFile, recognised
-from mcrel.readers.grid import SAMPLE_ROWS, Grid, body_of
+from mcrel.readers.grid import SAMPLE_ROWS, Grid, grid_of_text
 from mcrel.readers.layout import Layout, Row, detect_layout
 from mcrel.readers.numbers import looks_like_a_name, looks_numeric, parse_numbers
 from mcrel.readers.options import DETECT, FIRST_SPACE, LAST_SPACE, TableOptions, override
+from mcrel.readers.parser import WIDE_GAP, rows_of
 from mcrel.readers.sheets import grid_of
 from mcrel.readers.text import FilePath, listed, shown, some
 
@@ -56,7 +56,7 @@ class Table:
     places: tuple[int, ...] = ()  # of the columns, among all cells of a line
     width: int = 0  # of a line
     comments: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # about what was taken for a title, a header or data
+    column_lines: tuple[int, ...] = ()  # if the file's lines are the columns
 
     @property
     def head(self) -> NDArray[Any]:
@@ -76,10 +76,28 @@ class Table:
         with naming(self.path):
             return np.column_stack([self._numbers(at, whole) for at in column_positions(self.names, columns)])
 
-    def column(self, position: int, *, whole: bool = False) -> Floats:
-        """As `numbers`, for one column whose name may be a number or may be shared."""
+    def column(self, position: int, *, whole: bool = False, blank: float | None = None) -> Floats:
+        """As `numbers`, for one column whose name may be a number or may be shared. Empty cells may be `blank`."""
+        if blank is not None:
+            values, filled = np.full(len(self.codes), float(blank)), self.codes[:, position] != 0
+            values[filled] = replace(self, codes=self.codes[filled], lines=self.lines[filled]).column(
+                position
+            )
+            return values
         with naming(self.path):
             return self._numbers(position, whole)
+
+    def only(self, columns: list[int]) -> "Table":
+        lines = tuple(self.column_lines[at] for at in columns if self.column_lines)
+        return replace(
+            self,
+            names=tuple(self.names[at] for at in columns),
+            codes=self.codes[:, columns],
+            column_lines=lines,
+        )
+
+    def without(self, column: int) -> "Table":
+        return self.only([at for at in range(len(self.names)) if at != column])
 
     def refuse_text(self, remedy: str = "", *, but: Container[int] = ()) -> None:
         """A whole column of text has another remedy than one bad cell. `but` are the positions that may hold text."""
@@ -108,10 +126,11 @@ class Table:
     def locate(self, row: int, column: int) -> str:
         """A cell's line and text, to begin a message."""
         where = f", column {shown(self.names[column])}" if len(self.names) > 1 else ""
-        return f"line {self.lines[row]}{where}: {shown(self.texts[self.codes[row, column]])}"
+        line = self.column_lines[column] if self.column_lines else self.lines[row]
+        return f"line {line}{where}: {shown(self.texts[self.codes[row, column]])}"
 
     def _numbers(self, column: int, whole: bool) -> Floats:
-        inverse, distinct = pd.factorize(self.codes[:, column])
+        inverse, distinct = pd.factorize(self.codes[:, column], size_hint=SAMPLE_ROWS)
 
         def locate(index: int) -> str:
             return self.locate(int(np.argmax(inverse == index)), column)
@@ -160,37 +179,30 @@ def table_of(
     """`advice` is a further way out of rows that differ in width."""
     with naming(file.path):
         grid = cells_of(file, labels=labels, may_be_tallied=may_be_tallied)
-        table = tabulate(file, grid, labels=labels, keeps_index=keeps_index, advice=advice)
-    for doubt in table.doubts:
-        file.warn(doubt)
-    return table
+        return tabulate(file, grid, labels=labels, keeps_index=keeps_index, advice=advice)
 
 
 def cells_of(file: UserFile, *, labels: bool = False, **expected: bool) -> Grid:
-    """`expected` is as for `body_of`."""
-    return body_of(file, labels=labels, **expected).grid() if file.format == "text" else grid_of(file)
+    """`expected` is as for `grid_of_text`."""
+    return grid_of_text(file, labels=labels, **expected) if file.format == "text" else grid_of(file)
 
 
 def tabulate(
-    file: UserFile,
-    grid: Grid,
-    *,
-    labels: bool,
-    keeps_index: bool = False,
-    advice: str = "",
-    unseen: tuple[int, int] = (0, 0),
+    file: UserFile, grid: Grid, *, labels: bool = False, keeps_index: bool = False, advice: str = ""
 ) -> Table:
-    """If the grid is an excerpt, `unseen` are the numbers of rows and of blank lines that it lacks."""
     options, cells = grid.options, grid.cells.without_blank_rows()
-    n_blank = len(grid.cells.lines) - len(cells.lines) + unseen[1]
+    n_blank = len(grid.cells.lines) - len(cells.lines)
     if len(cells.lines) == 0:
         raise InputError("there are no rows of data")
-    cells = cells.transposed().without_blank_rows() if options.transpose else cells
+    if options.transpose:  # blank lines become empty columns, so that the others keep their places
+        cells, n_blank = grid.cells.transposed().without_blank_rows(), 0
     head, head_lines = cells.head(SAMPLE_ROWS), cells.lines[:SAMPLE_ROWS].tolist()
     if commented := _header_in_comment(grid, head):
         layout, start, header_line = Layout(0, commented, len(commented)), 0, grid.n_above
     else:
-        layout = detect_layout(head, head_lines, options, labels=labels)
+        layout = detect_layout(
+            head, head_lines, options, labels=labels, has_row_names=grid.dialect.has_row_names
+        )
         start, header_line = layout.title_rows + (layout.header is not None), head_lines[layout.title_rows]
     codes, lines = _body(cells, layout, start, _spelled(grid), advice)
 
@@ -209,23 +221,26 @@ def tabulate(
         f"{some(layout.title_rows, 'title line')} ({shown(' '.join(head[0]).strip())})": layout.title_rows,
         "an unnamed index column" if n_index == 1 else f"{n_index} unnamed index columns": n_index,
         some(layout.width - len(used), "empty column"): layout.width - len(used),
-        some(n_blank, "blank or comment line" if options.comment else "blank line"): n_blank,
+        some(n_blank, "blank line"): n_blank,
+        f"the lines that begin with {options.comment}": options.comment is not None,
         f"the last {some(grid.n_below, 'line')}": grid.n_below,
     }
     parts = [
         grid.origin,
-        f"{some(len(lines) + unseen[0], 'row')}, {f'{len(chosen)} of ' if options.columns is not None else ''}"
+        f"{some(len(lines), 'row')}, {f'{len(chosen)} of ' if options.columns is not None else ''}"
         f"{some(len(data), 'column')}{_spelled(grid) * (layout.width > 1)}{', transposed' * bool(options.transpose)}",
         f"header on line {header_line} ({shown(', '.join(names))})"
         if layout.header
         else f"no header (line {lines[0]} is {shown(', '.join(head[layout.title_rows]))})",
         "skipped " * any(omitted.values()) + ", ".join(what for what, present in omitted.items() if present),
     ]
+    for doubt in doubts.of_layout(grid, layout, head, head_lines, labels=labels):
+        file.warn(doubt)
     return Table(
         file.path,
         tuple(names[position] for position in chosen),
         cells.texts,
-        codes[:, places],
+        codes if places == tuple(range(layout.width)) else codes[:, places],
         lines,
         options.decimal,
         "; ".join(filter(None, parts)),
@@ -236,7 +251,7 @@ def tabulate(
         places=places,
         width=layout.width,
         comments=tuple((grid.comments or {}).values()),
-        doubts=tuple(doubts.of_layout(grid, layout, head, head_lines, labels=labels)),
+        column_lines=tuple(grid.cells.lines[list(places)].tolist()) if options.transpose else (),
     )
 
 
@@ -251,7 +266,7 @@ def _header_in_comment(grid: Grid, head: list[Row]) -> Row | None:
     is_data = any(numeric) and numeric == list(map(looks_numeric, head[-1]))
     is_asked = not wanted <= set(first) if wanted else options.header and is_data
     for names in (
-        grid.dialect.split_each([comment])[0],
+        rows_of([comment], grid.dialect)[0],
         re.split(r"[,;\s]+", comment) * (all(numeric) or bool(wanted)),
     ):
         names = [name.strip() for name in names]

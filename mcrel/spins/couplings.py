@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats
-from mcrel.core.errors import InputError
+from mcrel.core.errors import InputError, warn
 from mcrel.spectrum import ROUNDING, common_unit
 
 MAX_SPINS = 10**6
@@ -78,3 +78,9 @@ def diverging_in_words(couplings: dict[Any, float]) -> str:
 def _listed(names: list[Any]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(map(str, names[:_MOST_NAMED])) + more
+
+
+def warn_of_diagonal(matrix: Any) -> None:
+    """One that is the same for all spins is a mere constant, as in a matrix of ones."""
+    if np.ptp((matrix if sparse.issparse(matrix) else np.asarray(matrix, float)).diagonal()):
+        warn("the diagonal of the couplings is left out; if it holds fields, pass it as fields", stacklevel=3)

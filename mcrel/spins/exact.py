@@ -12,7 +12,7 @@ from mcrel.core.errors import warn
 from mcrel.core.status import as_summary, warned
 from mcrel.engine.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum, common_unit
-from mcrel.spins.couplings import read_couplings
+from mcrel.spins.couplings import read_couplings, warn_of_diagonal
 from mcrel.spins.methods import exact_recipe, forecast
 from mcrel.spins.terms import Hamiltonian, read_terms
 
@@ -36,7 +36,7 @@ def from_couplings(
     Parameters
     ----------
     couplings
-        A symmetric matrix, dense or sparse, whose diagonal is ignored.
+        A symmetric matrix, dense or sparse, whose diagonal is no part of the energy. A warning says so if it varies.
     fields
         One number, or one for each spin.
     energy_bin
@@ -63,7 +63,9 @@ def from_couplings(
     >>> from_couplings(np.ones((120, 120)) / 120)
     <Spectrum: 61 exact levels from -59.5 to 0.5>
     """
-    return _spectrum_of(read_couplings(couplings, fields), energy_bin, workers)
+    model = read_couplings(couplings, fields)
+    warn_of_diagonal(couplings)
+    return _spectrum_of(model, energy_bin, workers)
 
 
 def from_terms(terms: Any, *, energy_bin: float | None = None, workers: int | None = None) -> Spectrum:

@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
+from scipy.linalg import null_space, qr
 from scipy.special import log_softmax
 
 from mcrel.core import checks
@@ -36,6 +37,7 @@ _SETTLED, _NOTHING_TO_GAIN, _IDLE_STEPS = 1e-6, 1e-11, 3
 _VANISHED = 1e-9  # the states that the limit excludes are by then less likely than this
 # So much of a coupling's axis must lie in the free directions, for it to be more than rounding.
 _FREE_SHARE = 1e-10
+_DIGITS_OF_WEIGHTS = 6
 _RIDGE_GROWTH = 10
 _RIDGE, _ROUNDING = 1e-13, 1e-13  # of the covariance, and of the cost
 _MOST_STEPS, _LONGEST_STEP = 500, 2.0
@@ -76,6 +78,7 @@ class Fit:
     terms: list[tuple[tuple[int, ...], float]] = field(repr=False)  # as `from_terms` takes them
     errors: Floats = field(repr=False, compare=False)  # of each J
     diverging: list[tuple[int, ...]] = field(repr=False)  # the largest first
+    determined: list[str] = field(repr=False)  # the sums of those couplings that the data do fix
 
     def spectrum(self, energy_bin: float | None = None) -> Spectrum:
         """The fitted model's levels, which describe the data at β = 1.
@@ -166,6 +169,7 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
     curvature = n * (peak.covariance + free @ free.T) + stiffness * np.eye(r)
     errors = np.sqrt(np.where(is_free, math.nan, np.diag(np.linalg.inv(curvature))))
     terms = list(zip(groups, peak.couplings.tolist(), strict=True))
+    determined = _determined_sums(dict(itertools.compress(terms, is_free)), free[is_free])
     information = log_evidence = log_det = math.nan
     if diverging:
         warn(_DIVERGES.format(diverging_in_words(dict(itertools.compress(terms, is_free)))))
@@ -185,7 +189,23 @@ def fit(data: ArrayLike, order: int = 2, *, prior: float | None = None) -> Fit:
         n * profile.relevance,
         profile.max_parameters,
     )
-    return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging)
+    return Fit(n, n_spins, r, *figures, log_det, prior, terms, errors, diverging, determined)
+
+
+def _determined_sums(couplings: dict[tuple[int, ...], float], free: Floats) -> list[str]:
+    """Those at right angles to all free directions, each with as few terms as elimination leaves."""
+    if not couplings or not len(basis := null_space(free.T, _FREE_SHARE**0.5).T):
+        return []
+    pivots = np.sort(qr(basis, mode="r", pivoting=True)[1][: len(basis)])
+    sums = []
+    for weights in np.linalg.solve(basis[:, pivots], basis).round(_DIGITS_OF_WEIGHTS):
+        parts = (
+            f"{'+' if weight > 0 else '-'} {f'{abs(weight):g} ' * (abs(weight) != 1)}J({', '.join(map(str, group))})"
+            for group, weight in zip(couplings, weights.tolist(), strict=True)
+            if weight
+        )
+        sums.append(f"{' '.join(parts).removeprefix('+ ')} = {weights @ list(couplings.values()):z.4f}")
+    return sums
 
 
 def _state_counts(data: ArrayLike) -> tuple[Integers, int]:
@@ -295,6 +315,6 @@ def groups_of(model: Fit, bin_width: float) -> dict[str, xr.Dataset]:
     names = [" ".join(map(str, group)) for group in groups]
     return {
         "summary": as_summary(summary, "fit", diverges=bool(model.diverging)),
-        "terms": xr.Dataset(terms, {"term": names}),
+        "terms": xr.Dataset(terms, {"term": names}, {"determined": "\n".join(model.determined)}),
         "curve": curve,
     }

@@ -1,10 +1,9 @@
 """Nothing is dropped or absorbed in silence, and the option that a warning names both silences and cures it."""
 
-import numpy as np
 import pytest
 
 from mcrel import InputError, ReliabilityWarning, readers
-from mcrel.readers import TableOptions, bulk
+from mcrel.readers import TableOptions
 
 TREES = "oak\nash\noak\nelm\nash\noak\nelm\noak\n"
 POINTS = "1.5,2.5\n3.5,1.5\n0.5,4.5\n2.5,2.25\n"
@@ -90,62 +89,3 @@ def test_text_beside_numbers_is_refused_as_a_column(saved):
 def test_r_wraps_a_long_table(saved):
     path = saved("x\nash elm oak \n  7   3  12 \nyew \n  2 \n")
     assert readers.read_counts(path, TableOptions(transpose=True)).profile.n == 24
-
-
-NUMBERS = np.random.default_rng(0).zipf(1.5, 3000).tolist()
-LARGE = {
-    "labels": ("labels", "", "w{k}"),
-    "numbers": ("labels", "", "{k}"),
-    "rows of numbers": ("labels", "", "{k},-1"),
-    "long labels": ("labels", "", "the état {k}"),
-    "two columns": ("labels", "a,b\n", "{k}, w{k}"),
-    "R": ("labels", '"x"\n', '"{row}" "w {k}"'),
-    "quoted": ("labels", "", '"w{k}"'),
-    "counts": ("counts", "# made up\ncount\n", "{k}"),
-    "savetxt": ("counts", "", "{k:.18e}"),
-    "words": ("counts", "Title\n\nword\tcount\n", "w{row}\t{k}"),
-    "uniq": ("counts", "", "{k:7} tree {row} x"),
-}
-ODD_LINES = [
-    None,
-    "",
-    "  ",
-    " w1 ",
-    '"w1"',
-    "w1\xa0",
-    "w" * 70,
-    "1.000",
-    "01",
-    "01,-1",
-    "-1",
-    "a,b,c",
-    "a",
-    '"a\nb",c',
-    "w1\t1",
-    "1,",
-]
-
-
-@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
-@pytest.mark.parametrize("name", LARGE)
-@pytest.mark.slow_past(2)
-def test_a_large_file_is_read_as_it_would_be_cell_by_cell(saved, monkeypatch, name):
-    read, header, form = LARGE[name]
-    lines = [form.format(row=row, k=k) for row, k in enumerate(NUMBERS, 1)]
-
-    def outcome(path, smallest):
-        monkeypatch.setattr(bulk, "SMALLEST_BYTES", smallest)
-        try:
-            return getattr(readers, f"read_{read}")(path)
-        except ValueError as error:
-            return str(error)
-
-    for odd in ODD_LINES:
-        path = saved(
-            header + "\n".join([*lines[:1500], *([] if odd is None else [odd]), *lines[1500:]]) + "\n"
-        )
-        assert outcome(path, 0) == outcome(path, 10**9), odd
-        if odd is None:
-            with monkeypatch.context() as patch:
-                patch.setattr(f"mcrel.readers.{'samples' if read == 'labels' else read}.table_of", None)
-                assert outcome(path, 0).profile.n

@@ -270,9 +270,9 @@ def test_triangles(saved, content, diagonal):
 
 
 def test_the_first_line_of_gset_is_checked_and_counts_lone_spins(saved):
-    assert readers.read_edges(saved("4 2\n1 2 1\n2 3 -1\n"))[0][1] == ([4], 0)
+    assert readers.read_edges(saved("4 2\n1 2 1\n2 3 -1\n"), convention="physics")[0][1] == ([4], 0)
     with pytest.raises(InputError, match="announces 4 spins and 3 edges"):
-        readers.read_edges(saved("4 3\n1 2 1\n2 3 -1\n"))
+        readers.read_edges(saved("4 3\n1 2 1\n2 3 -1\n"), convention="physics")
 
 
 @pytest.mark.parametrize("shape", [(12,), (6, 2), (3, 2, 2)])

@@ -102,7 +102,7 @@ def test_warnings_are_stored_with_the_result(shell):
     ("name", "model", "keys"),
     [
         ("edges.txt", "edges", "first_index = 1"),
-        ("edges_gset.txt", "edges", "first_index = 1"),
+        ("edges_gset.txt", "edges", 'convention = "physics"'),
         ("upper.txt", "triangle", ""),
     ],
 )

@@ -8,8 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from mcrel.cards.files import FileSection
-from mcrel.cards.sources import Sources
+from mcrel.cards.sources import FileSection, Sources
 from mcrel.core import checks
 from mcrel.core.errors import InputError
 from mcrel.machines import shuffle_pixels

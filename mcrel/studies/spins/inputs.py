@@ -4,7 +4,6 @@ Those of a model with a method of its own are never made. Those of a random fami
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ from mcrel import readers
 from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Entry
 from mcrel.core import checks
-from mcrel.core.errors import InputError, naming
-from mcrel.readers.spin_files import OTHER_MODELS, read_matrix
+from mcrel.core.errors import InputError, naming, warn
+from mcrel.readers.spin_files import ENERGIES, OTHER_MODELS, in_physics, read_matrix
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.terms import Listing, checked_variables, listed_terms, members_of
 from mcrel.studies.spins.models import (
@@ -52,28 +51,51 @@ def _made(section: ModelSection) -> Any:
 
 
 def _read(section: ModelSection, sources: Sources) -> Any:
-    read: Any = {
-        "matrix": read_matrix,
-        "triangle": partial(readers.read_triangle, diagonal=section.diagonal),
-        "terms": readers.read_terms,
-        "edges": readers.read_edges,
-    }[section.model]
-    given, description = read(sources.find(section.path), section.table_options())
-    sources.note(f"{section.path}: {description}")
-    if section.model in ("matrix", "triangle"):
-        try:
-            couplings = read_couplings(given, None)
-        except InputError as error:
-            is_misshapen = "square" in str(error) or "symmetric" in str(error)
-            raise InputError(f"{section.path}: {error}" + f"; {OTHER_MODELS}" * is_misshapen) from None
-        return couplings.matrix * (couplings.unit or 1)
+    path, options = sources.find(section.path), section.table_options()
+    if section.q is not None and section.convention == "qubo":
+        raise InputError('the variables of the convention "qubo" have two values, so it takes no q')
+    if section.model in ("terms", "edges"):
+        read = readers.read_terms if section.model == "terms" else readers.read_edges
+        terms, description = read(path, options, convention=section.convention)
+        sources.note(f"{section.path}: {description}")
+        with naming(section.path):
+            return _listing_of(terms, section.first_index)
+    if section.model == "matrix":
+        matrix, description = read_matrix(path, options)
+    else:
+        matrix, description = readers.read_triangle(path, options, diagonal=section.diagonal and True)
+    convention = checks.choice("convention", section.convention or "physics", ENERGIES)
+    sources.note(f'{section.path}: {description}; {ENERGIES[convention]} (convention "{convention}")')
     with naming(section.path):
-        return _listing_of(given, section.first_index)
+        return _from_matrix(matrix, section, convention)
+
+
+def _from_matrix(matrix: Any, section: ModelSection, convention: str) -> Any:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"the couplings must be a square matrix, got shape {matrix.shape}; {OTHER_MODELS}")
+    if convention == "qubo" and section.model == "matrix":
+        raise InputError(
+            'a full matrix of a QUBO may count each pair once or twice; give one half as model = "triangle"'
+        )
+    try:
+        couplings = read_couplings(matrix, None)
+    except InputError as error:
+        raise InputError(f"{error}; {OTHER_MODELS}") from None
+    pairs, diagonal = couplings.matrix * (couplings.unit or 1), matrix.diagonal()
+    if section.diagonal == "fields" or convention == "qubo":
+        upper = sparse.triu(pairs, 1, "coo")
+        terms = [([i, j], J) for i, j, J in zip(*upper.coords, upper.data, strict=True)]
+        terms += [([i], float(field)) for i, field in enumerate(diagonal)]
+        return listed_terms(in_physics(dict(enumerate(terms, 1)), convention).values())
+    if diagonal.any() and section.diagonal != "ignore":
+        warn(f'{section.path}: the diagonal is not 0, and is left out; set diagonal = "fields" or "ignore"')
+    return -pairs if convention == "ising" else pairs
 
 
 def _listing_of(by_line: Mapping[int, Any], first_index: int | None) -> Listing:
-    """Counting from 1 unawares would add a free spin, and listing each edge both ways would double it."""
-    first = checks.integer("first_index", first_index or 0, low=0, high=1)
+    """Listing each edge both ways would double it."""
+    lowest = int(min(min(variables) for variables, _ in by_line.values() if variables))
+    first = max(checks.integer("first_index", first_index or 0, low=0, high=1), min(lowest, 1))
     lines: dict[frozenset[int], int] = {}
     terms = []
     for line, (variables, strength) in by_line.items():
@@ -82,8 +104,6 @@ def _listing_of(by_line: Mapping[int, Any], first_index: int | None) -> Listing:
             if (earlier := lines.setdefault(frozenset(group), line)) != line:
                 raise InputError(f"line {earlier} has the same variables; list each term once")
         terms.append((group, strength))
-    if first_index is None and not any(0 in group for group in lines):
-        raise InputError("no term has the variable 0; set first_index = 1 if they count from 1, or else to 0")
     return listed_terms(terms)
 
 

@@ -1,13 +1,13 @@
 """The keys of a spin model in a card, and the recipes that they stand for."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 
 from mcrel.cards.axes import Range
-from mcrel.cards.files import FILE_KEYS, FileSection
 from mcrel.cards.sections import check_keys
+from mcrel.cards.sources import FILE_KEYS, FileSection
 from mcrel.cards.tables import with_axes
 from mcrel.core import checks
 from mcrel.core.errors import InputError
@@ -23,9 +23,13 @@ from mcrel.store.manifest import MAX_ARRAY_BYTES
 
 MAX_REALISATIONS = 10**4
 # The models that are read from a file, and the keys of their own.
-FROM_FILES = {"matrix": (), "triangle": ("diagonal",), "terms": ("first_index",), "edges": ("first_index",)}
+FROM_FILES = {
+    **dict.fromkeys(("matrix", "triangle"), ("convention", "diagonal")),
+    **dict.fromkeys(("terms", "edges"), ("convention", "first_index")),
+}
 MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
 _SHARED_KEYS = ("fields", "q", "method", "energy_bin", "replicas")  # of all that have no method of their own
+_CONFIRMATIONS = [("convention", "physics"), ("diagonal", "ignore"), ("diagonal", True)]
 _NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
 
 
@@ -34,7 +38,12 @@ class _ModelKeys(FileSection, kw_only=True):
     method: str | None = None
     replicas: int | None = None
     first_index: int | None = None
-    diagonal: bool | None = None
+    diagonal: bool | Literal["fields", "ignore"] | None = None
+    convention: str | None = None
+
+    def others(self) -> dict[str, Any]:
+        """Keys that only confirm how a file was read leave it the same run."""
+        return {key: value for key, value in super().others().items() if (key, value) not in _CONFIRMATIONS}
 
     def numbers(self) -> dict[str, tuple[type, Any]]:
         """A plain list of `fields` has one for each spin. With a range in it, it is an axis of uniform fields."""

@@ -104,6 +104,8 @@ def fit(tree: xr.DataTree, brief: bool) -> Report:
     if terms.diverges.any():
         free = {tuple(map(int, name.split())): J for name, J in terms.coupling[terms.diverges].items()}
         findings.append(f"The couplings {diverging_in_words(free)}.")
+        sums = tree["terms"].attrs.get("determined", "").splitlines()
+        findings += [f"Of those, only sums are determined: {one}." for one in sums[:_MOST_IN_BRIEF]]
     elif math.isnan(found["prior"]):
         findings.append("The information and the evidence are for a standard normal prior on each J.")
     else:

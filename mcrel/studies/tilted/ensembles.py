@@ -9,10 +9,9 @@ import numpy as np
 import xarray as xr
 
 from mcrel import readers
-from mcrel.cards.files import FILE_KEYS, FileSection
 from mcrel.cards.job import CardType, Job
 from mcrel.cards.sections import Section, check_keys
-from mcrel.cards.sources import Sources
+from mcrel.cards.sources import FILE_KEYS, FileSection, Sources
 from mcrel.cards.tables import Entry, Tables, with_axes
 from mcrel.core import checks
 from mcrel.core.errors import InputError, naming
