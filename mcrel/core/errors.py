@@ -1,9 +1,12 @@
 """The one error and the one warning that users are meant to read."""
 
+import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar, cast
 
+_Reader = TypeVar("_Reader", bound=Callable[..., Any])
 _records: list[list[str]] = []
 
 
@@ -47,8 +50,19 @@ def warnings_attribute(messages: list[str]) -> dict[str, str]:
 
 @contextmanager
 def naming(place: object) -> Iterator[None]:
-    """Put a file's name, or a card's section, before the message of any `InputError`."""
+    """Put a file's name, or a card's section, before the message of any `InputError` that lacks it."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{place}: {str(error).removeprefix(f'{place}: ')}") from None
+
+
+def naming_its_file(read: _Reader) -> _Reader:
+    """`naming` for a function whose first parameter is the `path` of a file."""
+
+    @functools.wraps(read)
+    def named(path: object, *args: Any, **keywords: Any) -> Any:
+        with naming(path):
+            return read(path, *args, **keywords)
+
+    return cast(_Reader, named)

@@ -33,6 +33,7 @@ _PLAIN = (
     Number,
 )
 _WORD_BYTES = 8
+_USUAL_DISTINCT = 2**10  # speed: a small table of hashes stays in the cache, and grows if it must
 # Speed: any odd number is right, since rows with equal hashes are compared.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -170,26 +171,37 @@ def row_keys(rows: NDArray[Any]) -> NDArray[np.uint64]:
         rows = (rows - least).astype(bool if span <= 1 else np.min_scalar_type(span))
     if rows.dtype.kind == "b":
         rows = np.packbits(rows, axis=1)
+    words = _words_of(rows)
+    return words[0] if len(words) == 1 else _hashed(words)[0]
+
+
+def byte_codes(texts: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.bytes_]]:
+    """A code for each, and the distinct ones. Speed: as words of 64 bits they are compared several times as fast."""
+    _, codes, examples = _hashed(_words_of(texts[:, None]))
+    return codes, texts[examples]
+
+
+def _words_of(rows: NDArray[Any]) -> list[NDArray[np.uint64]]:
     data = np.ascontiguousarray(rows).view(np.uint8).reshape(len(rows), -1)
     if missing := -data.shape[1] % _WORD_BYTES:
         data = np.pad(data, ((0, 0), (0, missing)))
-    return word_keys(list(data.view(np.uint64).T))
+    first, *others = data.view(np.uint64).T
+    return [first, *(word for word in others if word.any())]
 
 
-def word_keys(words: list[NDArray[np.uint64]]) -> NDArray[np.uint64]:
-    """As `row_keys`, for rows that are given as columns of 64 bits."""
-    words = words[:1] + [word for word in words[1:] if word.any()]
-    if len(words) == 1:
-        return words[0]
-    hashes = words[0].copy()
+def _hashed(words: list[NDArray[np.uint64]]) -> tuple[NDArray[np.uint64], NDArray[np.intp], NDArray[np.intp]]:
+    """A key for each row, its code in the order of first appearance, and a row that has each code."""
+    keys = words[0]
     for word in words[1:]:
-        hashes *= _MIXER
-        hashes ^= hashes >> np.uint64(32)
-        hashes += word
-    codes, distinct = pd.factorize(hashes)
+        keys = keys * _MIXER
+        keys ^= keys >> np.uint64(32)
+        keys += word
+    codes, distinct = pd.factorize(keys, size_hint=_USUAL_DISTINCT)
     examples = np.empty(len(distinct), np.intp)
     examples[codes] = np.arange(len(codes))
     # Given all words but the last, the hash determines that too.
     if len(distinct) == len(codes) or all((word[examples][codes] == word).all() for word in words[:-1]):
-        return hashes
-    return np.unique(np.column_stack(words), axis=0, return_inverse=True)[1].ravel().astype(np.uint64)
+        return keys, codes, examples
+    return _hashed(
+        [np.unique(np.column_stack(words), axis=0, return_inverse=True)[1].ravel().astype(np.uint64)]
+    )

@@ -87,12 +87,10 @@ def _from_blocks(format: str, text: str) -> Records:
         except (ValueError, AssertionError, IndexError, StopIteration, RuntimeError) as error:
             faults.append(" ".join(str(error).split()))
             continue
-        if len(found) != 1 or (
-            format == "stockholm" and not text.endswith("\n//\n") and text.split()[-1] != "//"
-        ):
-            raise InputError(
-                "the file must hold one alignment" + ", which ends with the line //" * (format == "stockholm")
-            )
+        if len(found) != 1:
+            raise InputError("the file must hold one alignment")
+        if format == "stockholm" and text.split()[-1] != "//":
+            raise InputError("the file must hold one alignment, which ends with the line //")
         records = [(record.id, str(record.seq)) for record in found[0]]
         if format != "phylip" or text.split()[:2] == [str(len(records)), str(len(records[0][1]))]:
             return records

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.readers import doubts
 from mcrel.readers.binary import dense, load_array
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
@@ -11,6 +11,7 @@ from mcrel.readers.table import table_of
 from mcrel.readers.text import FilePath
 
 
+@naming_its_file
 def read_array(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str]:
     """The numbers of a file, such as a matrix of couplings.
 
@@ -34,26 +35,19 @@ def read_array(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str
     array([[0. , 1.5],
            [1.5, 0. ]])
     """
-    return numbers_in(recognised(path, options, "numbers", TABLES))
+    return numbers_in(recognised(path, options, "numbers", TABLES), may_be_sparse=True)
 
 
-def numbers_in(file: UserFile) -> tuple[Any, str]:
+def numbers_in(file: UserFile, *, may_be_sparse: bool = False) -> tuple[Any, str]:
     if file.format not in ARRAYS:
         table = table_of(file)
         table.refuse_text()
         numbers = table.numbers()
         doubts.of_last_row(file, table, numbers)
         return numbers, table.description
-    with naming(file.path):
-        file.options.check_unused(FORMATS[file.format], but=("variable", "transpose"))
-        array, description = load_array(file)
-        if array.dtype.kind not in "biuf":
-            raise InputError("this is not one array of real numbers")
+    file.options.check_unused(FORMATS[file.format], but=("variable", "transpose"))
+    array, description = load_array(file)
+    if array.dtype.kind not in "biuf":
+        raise InputError("this is not one array of real numbers")
+    array = array if may_be_sparse else dense(array)
     return (array.T, f"{description}, transposed") if file.options.transpose else (array, description)
-
-
-def dense_numbers_in(file: UserFile) -> tuple[Any, str]:
-    """As `numbers_in`, for whatever has no use for a sparse array."""
-    array, description = numbers_in(file)
-    with naming(file.path):
-        return dense(array), description

@@ -44,12 +44,10 @@ def load_array(file: UserFile) -> tuple[Any, str]:
     """The one array of a file, dense or sparse, and a line that describes it. Single numbers beside it are passed."""
     arrays = load_arrays(file)
     names = [name for name, array in arrays.items() if not is_single(array)] or list(arrays)
-    if len(names) != 1:
-        raise InputError(
-            f"there are {len(names)} arrays, {listed(names)}; {override('variable')} to the name of one"
-            if names
-            else "there are no arrays"
-        )
+    if not names:
+        raise InputError("there are no arrays")
+    if len(names) > 1:
+        raise InputError(f"there are {len(names)} arrays, {listed(names)}; {override('variable')} to one")
     array = arrays[names[0]]
     if isinstance(array, list) or not hasattr(array, "shape"):
         array = np.array(array, object)
@@ -100,9 +98,4 @@ def _mtx(file: UserFile, stream: Any) -> dict[str, Any]:
     return {file.stem: mmread(io.BytesIO(file.utf8), spmatrix=False)}
 
 
-_LOADERS: dict[str, Any] = {
-    "npy": _npy,
-    "npz": _npz,
-    "mat": lambda _, stream: matlab.load_matlab(stream),
-    "mtx": _mtx,
-}
+_LOADERS: Any = {"npy": _npy, "npz": _npz, "mat": lambda _, stream: matlab.load_matlab(stream), "mtx": _mtx}

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mcrel.core.labels import row_keys
+from mcrel.core.labels import byte_codes
 from mcrel.readers.text import check_shape
 
 Indices = NDArray[np.int32]
-_USUAL_DISTINCT = 2**10  # speed: a small table of hashes stays in the cache, and grows if it must
 _NO_BREAK = str.maketrans(dict.fromkeys("\xa0\u2007\u202f", " "))
 
 
@@ -38,9 +37,8 @@ class Cells(NamedTuple):
         return self.only(np.maximum.reduceat(self.codes, starts) > 0)
 
     def only(self, keep: NDArray[np.bool_]) -> "Cells":
-        return Cells(
-            self.texts, self.codes[np.repeat(keep, self.widths)], self.widths[keep], self.lines[keep]
-        )
+        codes = self.codes[np.repeat(keep, self.widths)]
+        return Cells(self.texts, codes, self.widths[keep], self.lines[keep])
 
     def transposed(self) -> "Cells":
         """Short rows are first filled up with empty cells. Every new row begins on the first line."""
@@ -48,39 +46,20 @@ class Cells(NamedTuple):
         check_shape(width, n_rows)
         codes = np.zeros((n_rows, width), np.int32)
         codes[np.arange(width) < self.widths[:, None]] = self.codes
-        return Cells(
-            self.texts,
-            codes.T.ravel(),
-            np.full(width, n_rows, np.int32),
-            np.full(width, self.lines[0], np.int32),
-        )
+        widths, lines = np.full(width, n_rows, np.int32), np.full(width, self.lines[0], np.int32)
+        return Cells(self.texts, codes.T.ravel(), widths, lines)
 
 
 def cells_from(texts: Any, codes: Any, widths: Any, lines: Any) -> Cells:
     """`texts` are strings, or bytes of ASCII. Spaces around a cell are no part of it, and any space is a plain one."""
     if texts.dtype.kind == "S":
-        merged, distinct = factorized(np.append(b"", np.strings.strip(texts)))
+        merged, distinct = byte_codes(np.append(b"", np.strings.strip(texts)))
         distinct = distinct.astype(np.dtypes.StringDType()).astype(object)
     else:
-        merged, distinct = factorized(
-            np.array(["", *(text.translate(_NO_BREAK).strip() for text in texts)], object)
-        )
-    return Cells(
-        distinct,
-        merged[1:].astype(np.int32)[codes],
-        np.asarray(widths, np.int32),
-        np.asarray(lines, np.int32),
-    )
-
-
-def factorized(texts: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """A code for each, and the distinct ones. Bytes are compared as whole words, which is several times as fast."""
-    if texts.dtype.kind != "S":
-        return pd.factorize(texts)
-    codes, keys = pd.factorize(row_keys(texts[:, None]), size_hint=_USUAL_DISTINCT)
-    examples = np.empty(len(keys), np.intp)
-    examples[codes] = np.arange(len(codes))
-    return codes, texts[examples]
+        stripped = ["", *(text.translate(_NO_BREAK).strip() for text in texts)]
+        merged, distinct = pd.factorize(np.array(stripped, object))
+    codes = merged[1:].astype(np.int32)[codes]
+    return Cells(distinct, codes, np.asarray(widths, np.int32), np.asarray(lines, np.int32))
 
 
 def collect_cells(rows: Iterable[tuple[int, list[str]]]) -> Cells:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mcrel.core.checks import LARGEST_EXACT_INTEGER, Floats
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.core.labels import row_keys
 from mcrel.core.table_hints import names_the_samples
 from mcrel.profile import Profile
@@ -21,6 +21,7 @@ _ALONG_A_ROW = f"{override('transpose')} if the counts run along a row"
 _NAMES_OF_M = ("m", "mk", "m_k")
 
 
+@naming_its_file
 def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """A sample in which each line, or each row of a table such as `word,count`, says how often one state was seen.
 
@@ -44,20 +45,18 @@ def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """
     file = recognised(path, options, "counts", TABLES)
     table = table_of(file, may_be_tallied=True, advice=_ALONG_A_ROW)
-    with naming(path):
-        column = _count_column(table)
+    column = _count_column(table)
     counts = counts_in(table, column)
-    with naming(path):
-        _check_total(table, column, counts)
-        _check_states(table, column)
-        found = pd.Series(counts).value_counts(sort=False)
-        profile = Profile(found.index, found)
+    _check_rows(table, column, counts)
+    found = pd.Series(counts.astype(np.int64)).value_counts(sort=False)
+    profile = Profile(found.index, found)
     doubts.of_last_row(file, table, counts[:, None])
     doubts.of_counts(file, table, column)
     note = f"; counts from column {shown(table.names[column])}" if len(table.names) > 1 else ""
     return Sample(profile, table.description + note)
 
 
+@naming_its_file
 def read_histogram(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """A sample from rows of (k, m_k): m_k states were each seen k times. Counters of k-mers write these.
 
@@ -86,21 +85,19 @@ def read_histogram(path: FilePath, options: TableOptions = DETECT) -> Sample:
     in_order = f"{override('columns')} to those of k and m_k, in that order"
     if len(table.names) != 2:
         raise InputError(
-            f"{path}: a histogram has two columns, not {len(table.names)}; {in_order}, or {_ALONG_A_ROW}"
+            f"a histogram has two columns, not {len(table.names)}; {in_order}, or {_ALONG_A_ROW}"
         )
     of_k = int(options.columns is None and table.names[0].lower() in _NAMES_OF_M)
     k, m = counts_in(table, of_k), counts_in(table, 1 - of_k)
-    with naming(path):
-        if (repeated := pd.Series(k).duplicated()).any():
-            raise InputError(
-                f"{table.locate(repeated.argmax(), of_k)} is a k that is listed twice; {in_order}"
-            )
-        profile = Profile(k, m)
+    if (repeated := pd.Series(k).duplicated()).any():
+        raise InputError(f"{table.locate(repeated.argmax(), of_k)} is a k that is listed twice; {in_order}")
+    profile = Profile(k, m)
     if options.columns is None and (np.diff(m) > 0).all() and not (np.diff(k) > 0).all() and len(k) > 2:
         file.warn(f"the column of m_k rises and that of k does not, so they may be swapped; {in_order}")
     return Sample(profile, f"{table.description}; k from column {shown(table.names[of_k])}")
 
 
+@naming_its_file
 def read_count_table(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.DataFrame, str]:
     """Counts with a sample a row and a state a column, as `analysis.measure_table` takes them.
 
@@ -133,20 +130,20 @@ def read_count_table(path: FilePath, options: TableOptions = DETECT) -> tuple[pd
         f"{override('columns')} to any names of the samples and then the counts", but=range(is_named)
     )
     counts = np.column_stack([counts_in(table, at) for at in range(is_named, len(table.names))])
-    for names, totals, line, remedy in (
-        (states, counts.sum(axis=0), "column", f"{override('columns')} to the others"),
-        (first[-1:], counts.sum(axis=1), "last row", override("skip_footer", 1)),
-    ):
-        for name, total in zip(names, totals[-len(names) :], strict=True):
-            if TOTAL_NAME.fullmatch(name) and 2 * total == totals.sum():
-                raise InputError(
-                    f"{path}: the {line}, {shown(name)}, sums the others; remove it, or {remedy}"
-                )
+    totals = counts.sum(axis=0)
+    for name, total in zip(states, totals, strict=True):
+        if _is_total(name, total, totals):
+            raise InputError(
+                f"the column, {shown(name)}, sums the others; {override('columns')} to the others"
+            )
+    if _is_total(last := first.iloc[-1], counts[-1].sum(), totals):
+        raise InputError(f"the last row, {shown(last)}, sums the others; {override('skip_footer', 1)}")
     doubts.of_states(file, states, counts)
     doubts.of_last_row(file, table, counts)
     note = "; its first column names the samples" if is_named else "; the samples are numbered from 0"
-    index = first if is_named else pd.Index(list(range(len(first))))
-    return pd.DataFrame(counts.astype(np.int64), index, states), table.description + note
+    return pd.DataFrame(
+        counts.astype(np.int64), first if is_named else None, states
+    ), table.description + note
 
 
 def _count_column(table: Table) -> int:
@@ -189,24 +186,24 @@ def counts_in(table: Table, column: int) -> Floats:
     ):
         if wrong.any():
             where = table.locate(int(wrong.argmax()), column)
-            raise InputError(f"{table.path}: {where} {fault}, so it cannot be a count")
+            raise InputError(f"{where} {fault}, so it cannot be a count")
     return counts
 
 
-def _check_total(table: Table, column: int, counts: Floats) -> None:
-    labels = np.delete(table.texts[table.codes[-1]], column)
-    if len(labels) and TOTAL_NAME.fullmatch(labels[0]) and 2 * counts[-1] == counts.sum():
-        raise InputError(
-            f"line {table.lines[-1]}: {shown(labels[0])} sums the rows above; {override('skip_footer', 1)} to leave "
-            f"it out, or {override('columns')} to the counts alone to take each row as a state"
-        )
+def _is_total(name: str, count: float, all_counts: Floats) -> bool:
+    return bool(TOTAL_NAME.fullmatch(name) and 2 * count == all_counts.sum())
 
 
-def _check_states(table: Table, column: int) -> None:
+def _check_rows(table: Table, column: int, counts: Floats) -> None:
     """Refuse rows whose labels show that they are not one state each."""
     labels = np.delete(table.codes, column, axis=1)
     if labels.size == 0 or (column == 0 and _is_split_at_a_decimal_comma(table)):
         return
+    if _is_total(last := table.texts[labels[-1, 0]], counts[-1], counts):
+        raise InputError(
+            f"line {table.lines[-1]}: {shown(last)} sums the rows above; {override('skip_footer', 1)} to leave "
+            f"it out, or {override('columns')} to the counts alone to take each row as a state"
+        )
     if labels.shape[1] == 1 and np.bincount(labels[:, 0])[1:].max(initial=0) <= 1:
         return
     repeated = pd.Series(row_keys(labels)).duplicated().to_numpy() & labels.any(axis=1)

@@ -158,9 +158,7 @@ def _stands_out(label: str, others: list[str], share_seen_once: float) -> bool:
     shapes = {shape(other) for other in others if other.strip('"')}  # a blank row may be saved as two quotes
     if _NAME_OF_A_COLUMN.fullmatch(label) or COUNT_NAME.fullmatch(label) or label.startswith("#"):
         return True
-    is_long = (
-        len(others) >= 2 * _FEWEST_ROWS
-    )  # in a short list, names may well differ in their number of words
+    is_long = len(others) >= 2 * _FEWEST_ROWS  # in a short list, names may differ in their number of words
     is_telling = is_long or not others[0].strip('"') or "0" in "".join([shape(label), *shapes])
     if is_telling and len(shapes) == 1 and shape(label) not in shapes:
         return True
@@ -179,10 +177,8 @@ def of_last_labels(file: UserFile, table: "Table") -> None:
     """A word such as Total in the last row, which its column holds nowhere else."""
     if file.options.skip_footer is not None or file.format not in ("text", "excel"):
         return
-    if any(
-        _SUMMARY_NAME.fullmatch(table.texts[codes[-1]]) and codes[-1] not in codes[:-1]
-        for codes in table.codes.T
-    ):
+    is_new = ~(table.codes[:-1] == table.codes[-1]).any(axis=0)
+    if any(map(_SUMMARY_NAME.fullmatch, table.texts[table.codes[-1, is_new]])):
         file.warn(_footer_or_not(table))
 
 
@@ -230,14 +226,12 @@ def of_counts(file: UserFile, table: "Table", column: int) -> None:
 
 def of_states(file: UserFile, names: Sequence[str], counts: Floats) -> None:
     """In a table with a sample a row, a column may describe the samples and not count a state."""
-    is_sum = (2 * counts == counts.sum(axis=1, keepdims=True)).all(axis=0) & (
-        min(counts.shape) >= _FEWEST_ROWS - 1
-    )
+    is_large = min(counts.shape) >= _FEWEST_ROWS - 1
+    is_sum = (2 * counts == counts.sum(axis=1, keepdims=True)).all(axis=0) & is_large
     is_year = np.isin(counts, _YEARS).all(axis=0) & (2 * counts.mean(axis=0) > counts.mean(axis=0).sum())
     for name, is_suspect in zip(names, is_sum | is_year, strict=True):
-        if file.options.columns is None and (
-            is_suspect or TOTAL_NAME.fullmatch(name) or _OF_A_SAMPLE.fullmatch(name)
-        ):
+        is_named = TOTAL_NAME.fullmatch(name) or _OF_A_SAMPLE.fullmatch(name)
+        if file.options.columns is None and (is_suspect or is_named):
             file.warn(
                 f"the column {shown(name)} is read as the counts of a state, but may be a total or describe the "
                 f"samples; {override('columns')} to any names of the samples and then the counts"

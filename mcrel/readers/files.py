@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from mcrel.core.errors import InputError, naming, printable, warn
+from mcrel.core.errors import InputError, printable, warn
 from mcrel.core.faults import is_file
 from mcrel.readers import signatures
 from mcrel.readers.options import DETECT, FORMATS, TableOptions, override
@@ -113,12 +113,11 @@ class UserFile:
 def recognised(path: FilePath, options: TableOptions, content: str, formats: tuple[str, ...]) -> UserFile:
     """The file, if it has one of the `formats` from which this `content` is read."""
     file = UserFile(path, options)
-    with naming(path):
-        is_text = options.format is None and file.recognise()
-        if file.format not in formats:
-            advice = "unpack it" if file.format.endswith(" archive") else "save it as CSV or plain text"
-            raise InputError(
-                f"this is {FORMATS.get(file.format, file.format)}, from which mcrel reads no {content}; {advice}"
-                + (f", or if it is plain text already, {override('format', 'text')}" if is_text else "")
-            )
+    is_text = options.format is None and file.recognise()
+    if file.format not in formats:
+        advice = "unpack it" if file.format.endswith(" archive") else "save it as CSV or plain text"
+        raise InputError(
+            f"this is {FORMATS.get(file.format, file.format)}, from which mcrel reads no {content}; {advice}"
+            + (f", or if it is plain text already, {override('format', 'text')}" if is_text else "")
+        )
     return file

@@ -68,9 +68,8 @@ def grid_of_text(
         dialect = detect_dialect([max(sample, key=len)], options, labels=False)
     cells = split(text, dialect, n_above + 1 if numbers is None else n_above + 1 + numbers)
     if options.transpose:
-        cells = _lengthwise(
-            cells, options, may_be_tallied and all(line.endswith(" \n") for line in sample[1:-1])
-        )
+        may_be_of_r = may_be_tallied and all(line.endswith(" \n") for line in sample[1:-1])
+        cells = _lengthwise(cells, options, may_be_of_r)
     return Grid(cells, options, dialect, "", n_above, len(below), comments)
 
 
@@ -82,10 +81,9 @@ def _lengthwise(cells: Cells, options: TableOptions, may_be_of_r: bool) -> Cells
     """
     filled = cells.without_blank_rows()
     firsts = filled.texts[filled.codes[np.cumsum(filled.widths) - filled.widths]].tolist()
-    if lines := [
-        line for line, first in zip(filled.lines, firsts, strict=True) if first.split(" ")[0] == "#"
-    ][:1]:
-        raise InputError(f"line {lines[0]} is a comment among the data; {override('comment', '#')}")
+    for line, first in zip(filled.lines, firsts, strict=True):
+        if first.split(" ")[0] == "#":
+            raise InputError(f"line {line} is a comment among the data; {override('comment', '#')}")
     is_titled = len(firsts) > 1 and filled.widths[0] == 1 < filled.widths[1] and not looks_numeric(firsts[0])
     if is_titled := is_titled and options.skip_rows is None:
         cells = cells.only(cells.lines >= filled.lines[1])

@@ -31,7 +31,9 @@ def load_matlab(stream: BinaryIO) -> dict[str, Any]:
     version, size = matlab.matfile_version(stream)[0], stream.seek(0, io.SEEK_END)
     if version == _HDF5_VERSION:
         with h5py.File(stream) as file:
-            check_unpacked(stored_bytes(file), size)
+            sizes: list[int] = []
+            file.visititems(lambda _, node: sizes.append(getattr(node, "nbytes", 0)))
+            check_unpacked(sum(sizes), size)
             return {name: _from_hdf5(node) for name, node in file.items() if not name.startswith("#")}
     if version:
         check_unpacked(_unpacked_bytes(stream), size)
@@ -40,12 +42,6 @@ def load_matlab(stream: BinaryIO) -> dict[str, Any]:
     if (unnamed := variables.pop("None", None)) is not None:  # SciPy leaves the name of an object within it
         variables[np.asarray(unnamed.item()[0]).astype(str).item()] = unnamed
     return {name: _with_lists(value) for name, value in variables.items() if not name.startswith("__")}
-
-
-def stored_bytes(group: h5py.Group) -> int:
-    sizes: list[int] = []
-    group.visititems(lambda _, node: sizes.append(getattr(node, "nbytes", 0)))
-    return sum(sizes)
 
 
 def _unpacked_bytes(stream: BinaryIO) -> int:

@@ -27,9 +27,8 @@ def read_column(file: UserFile, column: str) -> tuple[dict[str, Any] | None, str
         ids, values, ends = (part[:] for part in parts)
     names = np.asarray(ids).astype(str).tolist()
     uses = Counter(names)
-    return by_ends(
-        [name if uses[name] == 1 else f"{name} (row {row})" for row, name in enumerate(names)], values, ends
-    ), place
+    names = [name if uses[name] == 1 else f"{name} (row {row})" for row, name in enumerate(names)]
+    return by_ends(names, values, ends), place
 
 
 def by_ends(names: Any, times: Any, ends: Any) -> dict[str, Any]:

@@ -14,14 +14,13 @@ import pandas as pd
 import regex
 
 from mcrel.core.errors import InputError
-from mcrel.readers.cells import Cells, Indices, cells_from, factorized
+from mcrel.core.labels import byte_codes
+from mcrel.readers.cells import Cells, Indices, cells_from
 from mcrel.readers.options import FIRST_SPACE, LAST_SPACE, override
 
 WIDE_GAP = "  "
-_ROW_END, _UNUSED = (
-    "\r",
-    "\x1f",
-)  # no line of a decoded text has the first, and pandas needs the second as a separator
+_ROW_END = "\r"  # no line of a decoded text has it
+_UNUSED = "\x1f"  # pandas needs some separator
 _GAPS = {
     WIDE_GAP: rb"(?<=\S) {2,}(?=\S)|\t",
     FIRST_SPACE: rb"(?m)^(?=.)[ \t]*\S*\K(?=[ \t\r])",
@@ -45,73 +44,37 @@ class Dialect(NamedTuple):
 
 def split(data: bytes, dialect: Dialect, lines: Indices | int = 1) -> Cells:
     """`lines` is the number in the file of the first line, or that of each."""
-    delimiter, quote = (
-        dialect.delimiter,
-        dialect.quote * (dialect.delimiter not in ("", FIRST_SPACE, LAST_SPACE)),
-    )
-    data = data if data.endswith(b"\n") else data + b"\n"
-    if delimiter == " " and (b" \n" in data or b"\t\n" in data):
-        data = re.sub(rb"[ \t]+\n", b"\n", data)
-    if delimiter:
-        data = data.replace(b"\n", f"{_ROW_END}\n".encode())
-        data = (
-            regex.sub(_GAPS[delimiter], b"\n", data)
-            if delimiter in _GAPS
-            else data.replace(delimiter.encode(), b"\n")
-        )
-    if _UNUSED.encode() in data:
-        raise InputError(
-            f"the text holds the control character U+001F; remove it, or {override('delimiter')} to it"
-        )
+    delimiter = dialect.delimiter
+    quote = "" if delimiter in ("", FIRST_SPACE, LAST_SPACE) else dialect.quote
+    data = _one_cell_a_line(data if data.endswith(b"\n") else data + b"\n", delimiter)
 
     def numbered(offsets: Any) -> Any:
         return offsets + lines if isinstance(lines, int) else lines[offsets]
 
     try:
-        codes, texts = factorized(_read(data, quote, skips_blanks=delimiter == " "))
+        codes, texts = _read(data, quote, skips_blanks=delimiter == " ")
     except pd.errors.ParserError:
-        opening = data.rindex(b"\n" + quote.encode()) + 1 if b"\n" + quote.encode() in data else 0
+        line = numbered(data.count(_ROW_END.encode(), 0, data.rfind(b"\n" + quote.encode()) + 1))
         raise InputError(
-            f"line {numbered(data.count(_ROW_END.encode(), 0, opening))} cannot be split into cells (a quote is not "
-            f"closed); correct its quotes, {override('quotes')}, or {override('delimiter')}"
+            f"line {line} cannot be split into cells (a quote is not closed); correct its quotes, "
+            f"{override('quotes')}, or {override('delimiter')}"
         ) from None
-    if texts.dtype.kind == "S" and (not data.isascii() or b'"' in data):
-        texts = np.array([text.decode() for text in texts.tolist()], object)
     if not delimiter:
         if dialect.quote and b'"' in data:
-            texts = np.array(
-                [
-                    found[1].replace('""', '"') if (found := _QUOTED.fullmatch(text)) else text
-                    for text in texts
-                ],
-                object,
-            )
-        return cells_from(
-            texts, codes, np.ones(len(codes), np.int32), numbered(np.arange(len(codes), dtype=np.int32))
-        )
+            texts[:] = [q[1].replace('""', '"') if (q := _QUOTED.fullmatch(text)) else text for text in texts]
+        offsets = np.arange(len(codes), dtype=np.int32)
+        return cells_from(texts, codes, np.ones_like(offsets), numbered(offsets))
 
-    is_last = (
-        np.strings.endswith(texts, b"\r")
-        if texts.dtype.kind == "S"
-        else np.array([text[-1:] == _ROW_END for text in texts])
-    )
-    ends = np.flatnonzero(is_last[codes])
+    is_last = texts.dtype == object and [text[-1:] == _ROW_END for text in texts]
+    ends = np.flatnonzero(np.asarray(is_last or np.strings.endswith(texts, _ROW_END.encode()))[codes])
     widths, offsets = np.diff(ends, prepend=-1), np.arange(len(ends))
     if quote and quote.encode() in data:  # cells may hold delimiters and lines
-        texts = np.array(
-            [
-                text.replace(f"{_ROW_END}\n", "\0").replace("\n", delimiter).replace("\0", "\n")
-                for text in texts
-            ],
-            object,
-        )
+        texts[:] = [one.replace("\r\n", "\0").replace("\n", delimiter).replace("\0", "\n") for one in texts]
         last = offsets + np.cumsum(np.array([text.count("\n") for text in texts])[codes])[ends]
         offsets = np.append(0, last[:-1] + 1)
         for row in np.flatnonzero(last > offsets) if dialect.presumed else ():
-            whole = delimiter.join(texts[code] for code in codes[ends[row] + 1 - widths[row] : ends[row] + 1])
-            if delimiter.isspace() or all(
-                line.count(delimiter) == widths[row] - 1 for line in whole.split("\n")
-            ):
+            within = delimiter.join(texts[codes[ends[row] + 1 - widths[row] : ends[row] + 1]]).split("\n")
+            if delimiter.isspace() or all(line.count(delimiter) == widths[row] - 1 for line in within):
                 raise InputError(
                     f"line {numbered(offsets[row])} opens a quote that runs to line {numbered(last[row])}, "
                     f"over what may be rows of their own; {override('quotes')}"
@@ -119,8 +82,21 @@ def split(data: bytes, dialect: Dialect, lines: Indices | int = 1) -> Cells:
     return cells_from(texts, codes, widths, numbered(offsets))
 
 
-def _read(data: bytes, quote: str, *, skips_blanks: bool) -> Any:
-    """As bytes of one length, unless quotes may join lines, or a few long cells would take too much room."""
+def _one_cell_a_line(data: bytes, delimiter: str) -> bytes:
+    if delimiter != _UNUSED and _UNUSED.encode() in data:
+        raise InputError(f"the text holds the character U+001F; remove it, or {override('delimiter')} to it")
+    if not delimiter:
+        return data
+    if delimiter == " " and (b" \n" in data or b"\t\n" in data):
+        data = re.sub(rb"[ \t]+\n", b"\n", data)
+    data = data.replace(b"\n", f"{_ROW_END}\n".encode())
+    if delimiter in _GAPS:
+        return regex.sub(_GAPS[delimiter], b"\n", data)
+    return data.replace(delimiter.encode(), b"\n")
+
+
+def _read(data: bytes, quote: str, *, skips_blanks: bool) -> tuple[Any, Any]:
+    """The cells' codes and the distinct texts. Speed: plain ASCII stays bytes, unless a few cells are very long."""
     lengths = np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), prepend=-1)
     room = -(-(lengths.max() - 1) // _WORD_BYTES) * _WORD_BYTES or _WORD_BYTES
     is_plain = not (quote and quote.encode() in data) and room * len(lengths) <= _MOST_GROWTH * len(data)
@@ -137,7 +113,10 @@ def _read(data: bytes, quote: str, *, skips_blanks: bool) -> Any:
         skipinitialspace=True,
         skip_blank_lines=skips_blanks,
     )
-    return np.ascontiguousarray(frame.cell.to_numpy(), dtype)
+    codes, texts = (byte_codes if is_plain else pd.factorize)(np.asarray(frame.cell.to_numpy(), dtype))
+    if is_plain and (not data.isascii() or b'"' in data):
+        texts = np.array([text.decode() for text in texts.tolist()], object)
+    return codes, texts
 
 
 def rows_of(lines: list[str], dialect: Dialect) -> list[list[str]]:

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 import regex
 
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.profile import GroupedProfile
 from mcrel.readers.files import UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions
@@ -24,6 +24,7 @@ _UNSPACED = (
 _SHARE_TOO_LONG = 0.25
 
 
+@naming_its_file
 def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """The words of a text. A word is a run of letters or digits, with any apostrophes inside it. Case is ignored.
 
@@ -48,7 +49,7 @@ def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
     Profile(k=[1, 2], m=[2, 2])
     """
     file = recognised(path, options, "prose", ("text",))
-    profile, counts = _counted(file, _WORD, "words")
+    sample, counts = _counted(file, _WORD, "words")
     too_long = {
         word: times * len(word)
         for script, longest in _UNSPACED
@@ -60,9 +61,10 @@ def read_words(path: FilePath, options: TableOptions = DETECT) -> Sample:
             f"this script has no spaces, so clauses such as {shown(next(iter(too_long)))} are counted as words; "
             "give --characters, or put spaces between the words"
         )
-    return _sample(profile, counts, "words")
+    return sample
 
 
+@naming_its_file
 def read_characters(path: FilePath, options: TableOptions = DETECT) -> Sample:
     """The letters and digits of a text, each with its accents. Case, spaces and punctuation are ignored.
 
@@ -87,24 +89,19 @@ def read_characters(path: FilePath, options: TableOptions = DETECT) -> Sample:
     Profile(k=[1, 2, 5], m=[2, 2, 1])
     """
     file = recognised(path, options, "prose", ("text",))
-    return _sample(*_counted(file, _CHARACTER, "characters"), "characters")
+    return _counted(file, _CHARACTER, "characters")[0]
 
 
-def _counted(file: UserFile, unit: regex.Pattern[str], units: str) -> tuple[GroupedProfile, Counter[str]]:
+def _counted(file: UserFile, unit: regex.Pattern[str], units: str) -> tuple[Sample, Counter[str]]:
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     text = array("q")
-    with naming(file.path):
-        file.options.check_unused("prose", but=("encoding", "skip_rows"))
-        for line in file.lines(file.options.skip_rows):
-            text.extend(map(numbers.__getitem__, unit.findall(line.casefold().replace("’", "'"))))
-        if not text:
-            raise InputError(f"there are no {units}")
+    file.options.check_unused("prose", but=("encoding", "skip_rows"))
+    for line in file.lines(file.options.skip_rows):
+        text.extend(map(numbers.__getitem__, unit.findall(line.casefold().replace("’", "'"))))
+    if not text:
+        raise InputError(f"there are no {units}")
     states = np.asarray(text)
-    return GroupedProfile.from_text(states), Counter(
-        dict(zip(numbers, np.bincount(states).tolist(), strict=True))
-    )
-
-
-def _sample(profile: GroupedProfile, counts: Counter[str], units: str) -> Sample:
+    counts = Counter(dict(zip(numbers, np.bincount(states).tolist(), strict=True)))
     commonest = ", ".join(shown(word) for word, _ in counts.most_common(3))
-    return Sample(profile, f"{profile.n:,} {units}, in any case; the commonest are {commonest}")
+    description = f"{len(states):,} {units}, in any case; the commonest are {commonest}"
+    return Sample(GroupedProfile.from_text(states), description), counts

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.core.labels import row_keys
 from mcrel.core.table_hints import look_like_counts
 from mcrel.profile import GroupedProfile, Profile
@@ -27,6 +27,7 @@ class Sample(NamedTuple):
     description: str
 
 
+@naming_its_file
 def read_labels(path: FilePath, options: TableOptions = DETECT, *, groups: str | int | None = None) -> Sample:
     """A sample in which each line, or each row of the chosen columns, is one observation.
 
@@ -52,17 +53,13 @@ def read_labels(path: FilePath, options: TableOptions = DETECT, *, groups: str |
     Profile(k=[1, 2], m=[1, 1])
     """
     file = recognised(path, options, "labels", TABLES + ALIGNMENTS)
-    table, group_codes = (
-        (table_of(file, labels=True), None) if groups is None else _without_groups(file, groups)
-    )
+    table, group_codes = _without_groups(file, groups)
     keys = table.codes[:, 0] if len(table.names) == 1 else pd.factorize(row_keys(table.codes))[0]
     counts, n_empty = np.bincount(keys), table.codes.size - np.count_nonzero(table.codes)
-    with naming(file.path):
-        profile = (
-            Profile.from_counts(counts)
-            if group_codes is None
-            else GroupedProfile.from_codes(keys.astype(np.uint64), group_codes)
-        )
+    if group_codes is None:
+        profile = Profile.from_counts(counts)
+    else:
+        profile = GroupedProfile.from_codes(keys.astype(np.uint64), group_codes)
     if _may_be_counts(table):
         file.warn(
             "this looks like counts, but was read as labels; give --counts, or --table for one sample a row"
@@ -73,27 +70,25 @@ def read_labels(path: FilePath, options: TableOptions = DETECT, *, groups: str |
     return Sample(profile, table.description + note)
 
 
-def _without_groups(file: UserFile, groups: str | int) -> tuple[Table, NDArray[Any]]:
+def _without_groups(file: UserFile, groups: str | int | None) -> tuple[Table, NDArray[Any] | None]:
     """The columns of the labels, and a code for each row's group."""
     options = file.options
+    if groups is None:
+        return table_of(file, labels=True), None
     if options.columns is not None:
         file.options = replace(options, columns=[*options.columns, groups])
     elif options.header is None and not str(groups).isdecimal():
         file.options = replace(options, header=True)
     table = table_of(file)
-    with naming(file.path):
-        at = len(table.names) - 1 if options.columns else column_positions(table.names, [groups])[0]
-        if len(table.names) == 1:
-            raise InputError(
-                f"there is no column of labels beside that of the groups; {override('delimiter')}"
-            )
-        if not (codes := table.codes[:, at]).all():
-            raise InputError(
-                f"line {table.lines[codes.argmin()]} has no group in column {shown(table.names[at])}"
-            )
-    return replace(
-        table.without(at), description=f"{table.description}; groups from column {shown(table.names[at])}"
-    ), codes
+    at = len(table.names) - 1 if options.columns else column_positions(table.names, [groups])[0]
+    if len(table.names) == 1:
+        raise InputError(f"there is no column of labels beside that of the groups; {override('delimiter')}")
+    if not (codes := table.codes[:, at]).all():
+        raise InputError(
+            f"line {table.lines[codes.argmin()]} has no group in column {shown(table.names[at])}"
+        )
+    description = f"{table.description}; groups from column {shown(table.names[at])}"
+    return replace(table.without(at), description=description), codes
 
 
 def _may_be_counts(table: Table) -> bool:

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -75,20 +76,16 @@ def _from_workbook(file: UserFile) -> Grid:
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
         names = book.sheet_names
+        sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
         if options.sheet is None:
-            filled = [
-                name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height
-            ] or names[:1]
-            if len(filled) > 1:
-                raise InputError(
-                    f"there are {len(filled)} sheets, {listed(filled)}; {override('sheet')} to one"
-                )
-            name = filled[0]
+            name, *others = filled = [name for name in names if sheet(name).height] or names[:1]
+            if others:
+                raise InputError(f"there are {len(filled)} sheets, {listed(filled)}; {override('sheet')}")
         elif (name := str(options.sheet)) not in names:
             if not name.isdecimal() or int(name) >= len(names):
                 raise InputError(f"there is no sheet {name!r} among {listed(names)}")
             name = names[int(name)]
-        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        rows = sheet(name).to_python(skip_empty_area=False)
     above, below = options.skip_rows or 0, options.skip_footer or 0
     cells = _collected(rows[above : max(len(rows) - below, 0)], above + 1)
     return Grid(cells, options, origin=f"the sheet {shown(name)}", n_above=above, n_below=below)
@@ -107,13 +104,9 @@ def _check_rectangles(stream: BinaryIO) -> None:
 def _from_json(file: UserFile) -> Grid:
     file.options.check_unused("JSON", but=(*_OF_EVERY_TABLE, "encoding"))
     decode = json.JSONDecoder(object_pairs_hook=_Pairs, parse_int=str).decode
-    is_lines = bool({".jsonl", ".ndjson"} & set(file.path.suffixes))
+    is_lines, text = bool({".jsonl", ".ndjson"} & set(file.path.suffixes)), file.utf8.decode()
     try:
-        content = (
-            [decode(line) for line in file.lines() if line.strip()]
-            if is_lines
-            else decode(file.utf8.decode())
-        )
+        content = [decode(line) for line in text.split("\n") if line.strip()] if is_lines else decode(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"this is not valid JSON ({error}); correct it, or {override('format', 'text')}"

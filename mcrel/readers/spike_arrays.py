@@ -72,8 +72,6 @@ def from_arrays(file: UserFile, units: str | None, segment: int | None) -> Store
     arrays = load_arrays(file)
     if "spike_indexes_seg0" in arrays:
         return _from_spikeinterface(arrays, segment)
-    if segment is not None:
-        raise InputError("segment is for the files of SpikeInterface")
     if is_from_pynapple(arrays):
         return _from_pynapple(file, arrays)
     singles = [name for name, value in arrays.items() if is_single(value) and not _is_named_as_a_unit(name)]
@@ -114,9 +112,8 @@ def _from_spikeinterface(arrays: dict[str, Any], segment: int | None) -> Stored:
         raise InputError(f"this sorting of SpikeInterface lacks {listed(sorted(missing))}")
     trains = by_unit(*(arrays[f"spike_{part}_seg{segment or 0}"] for part in ("labels", "indexes")))
     silent = {str(unit): np.empty(0) for unit in arrays["unit_ids"]}
-    return Stored(
-        silent | trains, "a sorting of SpikeInterface", float(np.ravel(arrays["sampling_frequency"])[0])
-    )
+    rate = float(np.ravel(arrays["sampling_frequency"])[0])
+    return Stored(silent | trains, "a sorting of SpikeInterface", rate)
 
 
 def _from_pynapple(file: UserFile, arrays: dict[str, Any]) -> Stored:
@@ -172,9 +169,8 @@ def _from_several(arrays: dict[str, Any], units: str | None) -> Stored:
             ends = arrays["offsets"][1:]
             trains = by_ends(arrays.get("names", range(len(ends))), arrays[times], ends)
             return Stored(trains, f"{times} cut at offsets", captions=(times,))
-        labels = [name for name in names if _UNIT_ARRAY.fullmatch(_field(name))] or list(
-            filter(UNIT_NAME.search, names)
-        )
+        labels = [name for name in names if _UNIT_ARRAY.fullmatch(_field(name))]
+        labels = labels or list(filter(UNIT_NAME.search, names))
         if len(labels) != 1:
             raise InputError(
                 f"beside {times} there must be offsets or one array of units, but the arrays are {listed(names)}; "
@@ -197,7 +193,6 @@ def _why_not_trains(trains: dict[str, Any]) -> str:
         if 2 * len(np.unique(times)) < len(times):
             return f"{shown(name)} repeats its values"
     is_one_family = len({re.sub(r"\d+", "", name) for name in trains}) == 1
-    if not is_one_family and any((np.diff(times) < 0).any() for times in trains.values()):
-        lengths = set(map(len, trains.values()))
-        return "they are equally long, and not all in order" if len(lengths) == 1 else ""
-    return ""
+    is_unsorted = any((np.diff(times) < 0).any() for times in trains.values())
+    is_table = is_unsorted and not is_one_family and len(set(map(len, trains.values()))) == 1
+    return "they are equally long, and not all in order" if is_table else ""

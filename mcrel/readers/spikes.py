@@ -9,7 +9,7 @@ import numpy as np
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats
-from mcrel.core.errors import InputError, naming, warn
+from mcrel.core.errors import InputError, naming_its_file, warn
 from mcrel.core.faults import exists, is_folder
 from mcrel.core.labels import row_keys
 from mcrel.readers import doubts, nwb
@@ -22,7 +22,7 @@ from mcrel.readers.text import FilePath, shown
 from mcrel.readers.times import TIME_NAME, doubt_about_unit, is_missing, ticks_a_second
 
 UNIT_LAYOUTS = ("columns", "lines", "arrays")
-_WHOLE_NUMBER = re.compile(r"-?\d+([.,]0*)?")
+_WHOLE = re.compile(r"-?\d+([.,]0*)?")
 _EXPONENT_FORM = re.compile(r"-?\d\.\d+e[-+]\d+")
 _SITE_NAME = re.compile(
     r"(?i)chan|^ch$|trode|^tt$|probe|shank|group|site|well|session|animal|subject|mouse|area|region"
@@ -37,6 +37,7 @@ class Recording(NamedTuple):
     description: str
 
 
+@naming_its_file
 def read_spikes(
     path: FilePath,
     options: TableOptions = DETECT,
@@ -77,23 +78,19 @@ def read_spikes(
     """
     if sample_rate is not None and time_unit is not None:
         raise InputError("give a sample rate or a unit of time, not both")
-    given = (
-        ticks_a_second(time_unit)
-        if sample_rate is None
-        else checks.real("sample_rate", sample_rate, positive=True)
-    )
+    given = ticks_a_second(time_unit)
+    if sample_rate is not None:
+        given = checks.real("sample_rate", sample_rate, positive=True)
+    units = units and checks.choice("units", units, UNIT_LAYOUTS)
     path = Path(path)
     if path.name == "spike_times.npy" and exists(path.parent / "params.py"):
         path = path.parent
-    stored = _stored(
-        path, options, units and checks.choice("units", units, UNIT_LAYOUTS), segment, given is None
-    )
+    stored = _stored(path, options, units, segment, needs_rate=given is None)
     rate = given or stored.rate or 1.0
-    with naming(path):
-        trains = {
-            unit: checks.numbers(f"the times of unit {unit}", times) / rate
-            for unit, times in stored.trains.items()
-        }
+    trains = {
+        unit: checks.numbers(f"the times of unit {unit}", times) / rate
+        for unit, times in stored.trains.items()
+    }
     n_spikes = sum(map(np.size, trains.values()))
     if not (given or stored.rate) and trains:
         times = np.concatenate(list(map(np.ravel, trains.values())))
@@ -111,20 +108,18 @@ def _stored(
     path: Path, options: TableOptions, units: str | None, segment: int | None, needs_rate: bool
 ) -> Stored:
     if is_folder(path):
-        with naming(path):
-            options.check_unused("binary files of spikes")
-            return from_phy(path, needs_rate)
+        options.check_unused("binary files of spikes")
+        return from_phy(path, needs_rate)
     file = recognised(path, options, "spikes", (*TABLES, "nwb"))
-    with naming(path):
-        if segment is not None and file.format != "npz":
-            raise InputError("segment is for the files of SpikeInterface")
-        if file.format in (*ARRAYS, "nwb"):
-            options.check_unused("binary files of spikes", but=("variable",))
-        if file.format in ARRAYS:
-            return from_arrays(file, units, segment)
-        if file.format == "nwb":
-            trains, place = nwb.read_column(file, "spike_times")
-            return Stored(trains or {}, f"NWB units in /{place}, by id", 1.0)
+    if segment is not None and (file.format != "npz" or "spike_indexes_seg0.npy" not in file.members()):
+        raise InputError("segment is for the files of SpikeInterface")
+    if file.format in (*ARRAYS, "nwb"):
+        options.check_unused("binary files of spikes", but=("variable",))
+    if file.format in ARRAYS:
+        return from_arrays(file, units, segment)
+    if file.format == "nwb":
+        trains, place = nwb.read_column(file, "spike_times")
+        return Stored(trains or {}, f"NWB units in /{place}, by id", 1.0)
     return _one_unit_each(file, units) if units else _from_rows(file)
 
 
@@ -133,9 +128,7 @@ def _one_unit_each(file: UserFile, units: str) -> Stored:
         file.options = replace(file.options, transpose=True)
     table = table_of(file)
     if len(set(table.names)) < len(table.names):
-        raise InputError(
-            f"{file.path}: several units have the same name; if the first row is data, {override('header')}"
-        )
+        raise InputError(f"several units have the same name; if the first row is data, {override('header')}")
     names, places = table.names, np.array(table.places)
     if not table.has_header and file.options.columns is None:  # an empty line or column is a silent unit
         if units == "lines" and places[0] and file.options.skip_rows is None:
@@ -144,11 +137,8 @@ def _one_unit_each(file: UserFile, units: str) -> Stored:
             )
         names = tuple(map(str, places - places[0] * (file.options.skip_rows != 0)))
     filled = ~is_missing(table)
-    trains = {
-        name: replace(table, codes=table.codes[filled[:, at]], lines=table.lines[filled[:, at]]).column(at)
-        for at, name in enumerate(names)
-    }
-    return Stored(trains, f"{table.description}; one unit each", captions=(*table.names, *table.comments))
+    trains = {name: table.rows(filled[:, at]).column(at) for at, name in enumerate(names)}
+    return Stored(trains, f"{table.description}; one unit each", captions=table.captions)
 
 
 def _from_rows(file: UserFile) -> Stored:
@@ -157,18 +147,11 @@ def _from_rows(file: UserFile) -> Stored:
         file.options = replace(file.options, decimal=",")
         table = table_of(file)
     if len(table.names) == 1:
-        return Stored(
-            {file.stem: table.column(0)}, table.description, captions=(*table.names, *table.comments)
-        )
-    with naming(file.path):
-        *units, time = range(len(table.names)) if file.options.columns else _unit_and_time(table)
+        return Stored({file.stem: table.column(0)}, table.description, captions=table.captions)
+    *units, time = range(len(table.names)) if file.options.columns else _unit_and_time(table)
     doubts.of_last_labels(file, table)
     for at, name in enumerate(table.names):
-        if (
-            at not in (*units, time)
-            and _SITE_NAME.search(name)
-            and _distinct(table, at, *units) > _distinct(table, *units)
-        ):
+        if _SITE_NAME.search(name) and at != time and _distinct(table, at, *units) > _distinct(table, *units):
             both = ",".join(table.names[one] for one in (at, *units, time))
             file.warn(
                 f"one unit has several values of {shown(name)}; if they part units, {override('columns', both)}"
@@ -178,10 +161,8 @@ def _from_rows(file: UserFile) -> Stored:
     labels = table.texts[table.codes[:, units[0]]]
     for at in units[1:]:
         labels = labels + "/" + table.texts[table.codes[:, at]]
-    if len(units) == 1 and all(
-        map(_EXPONENT_FORM.fullmatch, table.head[:, units[0]])
-    ):  # as from numpy.savetxt
-        labels = table.column(units[0])
+    if len(units) == 1 and all(map(_EXPONENT_FORM.fullmatch, table.head[:, units[0]])):
+        labels = table.column(units[0])  # as from numpy.savetxt
     return Stored(by_unit(labels, table.column(time)), how, captions=(table.names[time], *table.comments))
 
 
@@ -191,11 +172,7 @@ def _distinct(table: Table, *columns: int) -> int:
 
 def _unit_and_time(table: Table) -> tuple[int, int]:
     def is_whole(cell: str) -> bool:
-        return (
-            float(cell).is_integer()
-            if _EXPONENT_FORM.fullmatch(cell)
-            else bool(_WHOLE_NUMBER.fullmatch(cell))
-        )
+        return bool(float(cell).is_integer() if _EXPONENT_FORM.fullmatch(cell) else _WHOLE.fullmatch(cell))
 
     columns, head = range(len(table.names)), table.head.T
     numeric = [at for at in columns if mostly_numeric(head[at])]

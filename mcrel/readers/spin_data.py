@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.core.labels import row_keys
-from mcrel.readers.arrays import dense_numbers_in
+from mcrel.readers.arrays import numbers_in
 from mcrel.readers.counts import counts_in
 from mcrel.readers.doubts import COUNT_NAME
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
@@ -23,6 +23,7 @@ _UP = ("+", "y", "t", "up", "on", "present", "yea", "for", "agree")
 _ALSO_COUNTS = re.compile(r"num_occurrences|n|weight|multiplicity", re.IGNORECASE)
 
 
+@naming_its_file
 def read_binary(
     path: FilePath, options: TableOptions = DETECT, *, counts: str | int | None = None
 ) -> tuple[Any, str]:
@@ -53,19 +54,15 @@ def read_binary(
     """
     file, times = recognised(path, options, "binary data", TABLES), None
     if file.format in ARRAYS and counts is None and options.columns is None:
-        rows, description = dense_numbers_in(file)
+        rows, description = numbers_in(file)
     else:
         table, times = _without_counts(file, counts)
         rows, description = _numbers_in(table)
-    if (
-        len(values := pd.unique(rows.ravel())) == 2
-        and set(values) not in ({0, 1}, {-1, 1})
-        and np.isfinite(values).all()
-    ):
+    values = pd.unique(rows.ravel())
+    if len(values) == 2 and set(values) not in ({0, 1}, {-1, 1}) and np.isfinite(values).all():
         rows, description = (rows == values.max()).astype(float), f"{description}; {values.max():g} is up"
     if times is not None:
-        with naming(path):
-            check_shape(int(times.sum()), rows.shape[1])
+        check_shape(int(times.sum()), rows.shape[1])
         rows = rows.repeat(times.astype(int), axis=0)
     return rows, description
 
@@ -74,13 +71,11 @@ def _without_counts(file: UserFile, counts: str | int | None) -> tuple[Table, An
     """The chosen columns, and the counts. Those are looked for among all, as a row without its count misleads."""
     options = file.options
     is_named = any(not str(column).isdecimal() for column in (*(options.columns or ()), counts or 0))
-    file.options = replace(
-        options, columns=None, header=True if is_named and options.header is None else options.header
-    )
+    header = True if is_named and options.header is None else options.header
+    file.options = replace(options, columns=None, header=header)
     whole, times = table_of(file), None
-    with naming(file.path):
-        chosen = column_positions(whole.names, options.columns)
-        found = [] if counts is None else column_positions(whole.names, [counts])
+    chosen = column_positions(whole.names, options.columns)
+    found = [] if counts is None else column_positions(whole.names, [counts])
     for at, name in enumerate(whole.names if counts is None else ()):
         if len(whole.names) > 1 and (COUNT_NAME.fullmatch(name) or _ALSO_COUNTS.fullmatch(name)):
             values, rows = set(whole.texts[whole.codes[:, at]]), row_keys(whole.without(at).codes)
@@ -88,7 +83,7 @@ def _without_counts(file: UserFile, counts: str | int | None) -> tuple[Table, An
             if not is_spin and (at in chosen or len(pd.unique(rows)) == len(rows) or "occurrences" in name):
                 found.append(at)
     if len(found) > 1:
-        raise InputError(f"{file.path}: several columns may hold counts; {override('counts')} to one")
+        raise InputError(f"several columns may hold counts; {override('counts')} to one")
     table = whole.only([at for at in chosen if at not in found])
     description = whole.description + f"; {len(table.names)} of the columns" * (options.columns is not None)
     for at in found:
@@ -102,11 +97,9 @@ def _numbers_in(table: Table) -> tuple[Any, str]:
     words: list[str] = cells[:, 0].tolist() if len(table.names) == 1 else []
     if words and all(re.fullmatch(r"[01]{2,}|[+-]{2,}", word) for word in words):
         if short := [row for row, word in enumerate(words) if len(word) != len(words[0])]:
-            raise InputError(f"{table.path}: {table.locate(short[0], 0)} is not as long as the first row")
-        cells, description = (
-            np.array(list(map(list, words)), object),
-            f"{description}; one spin for each character",
-        )
+            raise InputError(f"{table.locate(short[0], 0)} is not as long as the first row")
+        cells = np.array(list(map(list, words)), object)
+        description += "; one spin for each character"
     codes, distinct = pd.factorize(cells.ravel())
     codes, texts = codes.reshape(cells.shape), [text.casefold() for text in distinct]
     values = sorted(set(texts), key=lambda text: (text in _UP or _WORDS.get(text) == "1", text))
@@ -125,6 +118,5 @@ def _numbers_in(table: Table) -> tuple[Any, str]:
         row, column = np.argwhere(codes == index)[0]
         return table.locate(row, min(column, len(table.names) - 1))
 
-    with naming(table.path):
-        texts = [meanings.get(text, text) for text in texts]
-        return parse_numbers(texts, table.decimal, whole=True, locate=locate)[codes], description
+    texts = [meanings.get(text, text) for text in texts]
+    return parse_numbers(texts, table.decimal, whole=True, locate=locate)[codes], description

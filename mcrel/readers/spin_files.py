@@ -1,17 +1,16 @@
 """Files of spin models: their terms, or their matrix of couplings."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
-from itertools import combinations, count
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from mcrel.core import checks
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.readers import doubts
-from mcrel.readers.arrays import dense_numbers_in, numbers_in
+from mcrel.readers.arrays import numbers_in
 from mcrel.readers.cells import collect_cells
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.grid import Grid
@@ -19,8 +18,8 @@ from mcrel.readers.numbers import looks_like_a_name, looks_numeric, parse_number
 from mcrel.readers.options import DETECT, TableOptions, override
 from mcrel.readers.table import Table, cells_of, tabulate
 from mcrel.readers.text import FilePath, shown
+from mcrel.spins.conventions import ENERGIES, Term, in_physics
 
-ENERGIES = {"physics": "E = -Σ J Π σ", "ising": "E = +Σ J Π σ", "qubo": "E = +Σ Q Π x with x in {0, 1}"}
 OTHER_MODELS = 'set model = "edges" for rows of (i, j, J), or model = "triangle" for half a matrix'
 _DECLARED = {  # as dimod and qbsolv write it
     "ising": re.compile(rb"(?im)^#.*\bvartype *[:=] *SPIN"),
@@ -31,11 +30,9 @@ _COMMENT = re.compile(rb"(?m)^[ \t]*#(?!N/A|\S+[!?]).*|#[ \t].*")  # but not a s
 _OF_NETWORKX = re.compile(rb"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}|\{\}")
 _SPACED_NUMBERS = re.compile(rb"(?m)^[ \t]*\d+[ \t]+[-+\d][-+\d.,eE \t]*$")
 _NAME_OF_STRENGTH = re.compile(r"J|(?i:weight|coupling|strength|j_?ij)")
-_HIGHEST_QUBO_ORDER = 16  # a term becomes 2^order terms of spins
-
-Term = tuple[list[float], float]
 
 
+@naming_its_file
 def read_terms(
     path: FilePath, options: TableOptions = DETECT, *, convention: str | None = None
 ) -> tuple[dict[int, Term], str]:
@@ -61,6 +58,7 @@ def read_terms(
     return _read(recognised(path, options, "terms", TABLES), convention, are_edges=False)
 
 
+@naming_its_file
 def read_edges(
     path: FilePath, options: TableOptions = DETECT, *, convention: str | None = None
 ) -> tuple[dict[int, Term], str]:
@@ -96,39 +94,29 @@ def read_edges(
 
 
 def _read(file: UserFile, convention: str | None, *, are_edges: bool) -> tuple[dict[int, Term], str]:
-    with naming(file.path):
-        convention = _declared(file, convention) if file.format == "text" else convention
-        grid, sizes = _without_sizes(cells_of(file, is_ragged=True), are_edges)
-        if len(sizes) == 3 and convention is None:
-            raise InputError(
-                f"line {sizes[0]} gives the sizes as max-cut and QUBO files do, which differ from physics in the "
-                "energy; set convention to "
-                + ", or ".join(f'"{name}" for {energy}' for name, energy in ENERGIES.items())
-            )
-        table = tabulate(file, grid if are_edges else _with_strength_last(grid))
-        named = [
-            name
-            for name in table.names
-            if _NAME_OF_STRENGTH.fullmatch(name) and (name != "J" or "I" not in table.names)
-        ]
-        if named and table.names[-1] not in named:
-            raise InputError(f"the column {shown(named[0])} must be the last; {override('columns')}")
-        if len(table.names) < 2 or (are_edges and len(table.names) > 3):
-            wanted = (
-                "edges need the columns i, j and J, or i and j"
-                if are_edges
-                else "terms need variables and then J"
-            )
-            raise InputError(f"{wanted}, but there are {len(table.names)}; {override('columns')}")
+    convention = _declared(file, convention) if file.format == "text" else convention
+    grid, sizes = _without_sizes(cells_of(file, is_ragged=True), are_edges)
+    if len(sizes) == 3 and convention is None:
+        raise InputError(
+            f"line {sizes[0]} gives the sizes as max-cut and QUBO files do, which differ from physics in the "
+            "energy; set convention to "
+            + ", or ".join(f'"{name}" for {energy}' for name, energy in ENERGIES.items())
+        )
+    table = tabulate(file, grid if are_edges else _with_strength_last(grid))
+    named = [name for name in table.names if _NAME_OF_STRENGTH.fullmatch(name)]
+    if named and table.names[-1] not in named and not (named == ["J"] and "I" in table.names):
+        raise InputError(f"the column {shown(named[0])} must be the last; {override('columns')}")
+    if len(table.names) < 2 or (are_edges and len(table.names) > 3):
+        wanted = (
+            "edges need the columns i, j and J, or i and j" if are_edges else "terms need variables and J"
+        )
+        raise InputError(f"{wanted}, but there are {len(table.names)}; {override('columns')}")
     terms = _terms_in(file, table, are_edges)
-    with naming(file.path):
-        convention = checks.choice("convention", convention or "physics", ENERGIES)
-        terms = in_physics(_renumbered(terms, sizes), convention)
+    convention = checks.choice("convention", convention or "physics", ENERGIES)
+    terms = in_physics(_renumbered(terms, sizes), convention)
     n_spins = sizes[1] if sizes else len({spin for spins, _ in terms.values() for spin in spins})
-    return (
-        terms,
-        f'{table.description}; {n_spins:,} spins; {ENERGIES[convention]} (convention "{convention}")',
-    )
+    energy = f'{ENERGIES[convention]} (convention "{convention}")'
+    return terms, f"{table.description}; {n_spins:,} spins; {energy}"
 
 
 def _declared(file: UserFile, convention: str | None) -> str | None:
@@ -195,7 +183,7 @@ def _terms_in(file: UserFile, table: Table, are_edges: bool) -> dict[int, Term]:
         spins = [spin for spin in row if spin == spin]
         is_field = len(spins) == 2 and spins[0] == spins[1]
         if not spins or (not has_strength and is_field) or (are_edges and len(spins) < 2):
-            raise InputError(f"{file.path}: line {line} is neither a coupling nor a field")
+            raise InputError(f"line {line} is neither a coupling nor a field")
         terms[line] = spins[is_field:], strength
     if not has_strength and file.options.skip_rows is None and not table.has_header:
         (n_spins, n_edges), *others = columns
@@ -228,52 +216,31 @@ def _renumbered(terms: dict[int, Term], sizes: list[int]) -> dict[int, Term]:
     return {line: ([number[spin] for spin in spins], strength) for line, (spins, strength) in terms.items()}
 
 
-def in_physics(terms: dict[int, Term], convention: str) -> dict[int, Term]:
-    """With x = (1 + σ)/2, a product of k variables x is 2^-k times the sum over all their subsets of Π σ."""
-    if convention != "qubo":
-        sign = -1 if convention == "ising" else 1
-        return {line: (spins, sign * strength) for line, (spins, strength) in terms.items()}
-    strengths, lines = defaultdict[tuple[float, ...], float](float), {}
-    for line, (spins, strength) in terms.items():
-        group = tuple(sorted(set(spins)))
-        order = checks.integer(
-            f"the number of variables on line {line}", len(group), high=_HIGHEST_QUBO_ORDER
-        )
-        lines[group] = line
-        for subset in (subset for size in range(order + 1) for subset in combinations(group, size)):
-            strengths[subset] -= strength / 2**order
-    spare = count(0, -1)
-    return {
-        lines[group] if group in lines else next(spare): (list(group), J) for group, J in strengths.items()
-    }
-
-
+@naming_its_file
 def read_matrix(path: FilePath, options: TableOptions = DETECT) -> tuple[Any, str]:
     """As `read_array`, but the diagonal may be blank."""
     file = recognised(path, options, "couplings", TABLES)
     if file.format in ARRAYS:
-        return numbers_in(file)
-    with naming(path):
-        grid = cells_of(file)
-        corner, *others = (grid.cells.without_blank_rows().head(1) or [[""]])[0]
-        if not corner and options.header is None and all(map(looks_numeric, others)):
-            if not all(cell.isdecimal() for cell in others) or len(set(others)) < len(others):
-                grid = grid._replace(
-                    options=replace(grid.options, header=False)
-                )  # they cannot number the spins
-            elif others != sorted(others, key=int):
-                file.warn(
-                    f"the first row and column are read as names; if they are couplings, {override('header')}"
-                )
-        table = tabulate(file, grid, advice=OTHER_MODELS)
+        return numbers_in(file, may_be_sparse=True)
+    grid = cells_of(file)
+    corner, *others = (grid.cells.without_blank_rows().head(1) or [[""]])[0]
+    if not corner and options.header is None and all(map(looks_numeric, others)):
+        if not all(cell.isdecimal() for cell in others) or len(set(others)) < len(others):
+            grid = grid._replace(options=replace(grid.options, header=False))  # they cannot number the spins
+        elif others != sorted(others, key=int):
+            file.warn(
+                f"the first row and column are read as names; if they are couplings, {override('header')}"
+            )
+    table = tabulate(file, grid, advice=OTHER_MODELS)
     table.refuse_text()
     if (blanks := np.argwhere((table.codes == 0) & (np.eye(len(table.codes), len(table.names)) == 0))).size:
-        raise InputError(f"{path}: {table.locate(*blanks[0])} is not a finite number; {OTHER_MODELS}")
+        raise InputError(f"{table.locate(*blanks[0])} is not a finite number; {OTHER_MODELS}")
     numbers = np.column_stack([table.column(at, blank=0) for at in range(len(table.names))])
     doubts.of_last_row(file, table, numbers)
     return numbers, table.description
 
 
+@naming_its_file
 def read_triangle(
     path: FilePath, options: TableOptions = DETECT, *, diagonal: bool | None = None
 ) -> tuple[Any, str]:
@@ -302,16 +269,14 @@ def read_triangle(
     [[0.0, 1.0, 2.0], [1.0, 0.0, 3.0], [2.0, 3.0, 0.0]]
     """
     file = recognised(path, options, "couplings", TABLES)
-    with naming(path):
-        matrix = None if file.format in ARRAYS else _from_ragged_rows(file, diagonal)
-    matrix, description = dense_numbers_in(file) if matrix is None else (matrix, "rows of unequal length")
-    with naming(path):
-        matrix = np.asarray(matrix, float)
-        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-            raise InputError(f"a triangle needs a square table or ragged rows, not the shape {matrix.shape}")
-        upper, lower = np.triu(matrix, 1), np.tril(matrix, -1)
-        if upper.any() and lower.any():
-            raise InputError('both triangles hold couplings; for a full matrix set model = "matrix"')
+    matrix = None if file.format in ARRAYS else _from_ragged_rows(file, diagonal)
+    matrix, description = numbers_in(file) if matrix is None else (matrix, "rows of unequal length")
+    matrix = np.asarray(matrix, float)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"a triangle needs a square table or ragged rows, not the shape {matrix.shape}")
+    upper, lower = np.triu(matrix, 1), np.tril(matrix, -1)
+    if upper.any() and lower.any():
+        raise InputError('both triangles hold couplings; for a full matrix set model = "matrix"')
     half = upper + lower
     return half + half.T + np.diag(np.diag(matrix)), f"{description}; one triangle of {len(half):,} spins"
 

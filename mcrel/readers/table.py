@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mcrel.core.checks import Floats
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming, naming_its_file
 from mcrel.readers import doubts
 from mcrel.readers.cells import Cells, Indices
 from mcrel.readers.files import TABLES, UserFile, recognised
@@ -64,6 +64,10 @@ class Table:
         return self.texts[self.codes[:SAMPLE_ROWS]]
 
     @property
+    def captions(self) -> tuple[str, ...]:
+        return *self.names, *self.comments
+
+    @property
     def cells(self) -> NDArray[Any]:
         """The text of every cell, of shape (rows, columns)."""
         return self.texts[self.codes]
@@ -74,27 +78,28 @@ class Table:
         `whole` says that whole numbers are expected, which makes `1.234` ambiguous.
         """
         with naming(self.path):
-            return np.column_stack([self._numbers(at, whole) for at in column_positions(self.names, columns)])
+            positions = column_positions(self.names, columns)
+            return np.column_stack([self.column(at, whole=whole) for at in positions])
 
     def column(self, position: int, *, whole: bool = False, blank: float | None = None) -> Floats:
         """As `numbers`, for one column whose name may be a number or may be shared. Empty cells may be `blank`."""
-        if blank is not None:
-            values, filled = np.full(len(self.codes), float(blank)), self.codes[:, position] != 0
-            values[filled] = replace(self, codes=self.codes[filled], lines=self.lines[filled]).column(
-                position
-            )
-            return values
-        with naming(self.path):
-            return self._numbers(position, whole)
+        inverse, distinct = pd.factorize(self.codes[:, position], size_hint=SAMPLE_ROWS)
+        values = np.full(len(distinct), blank, float)
+        read = np.flatnonzero((distinct != 0) | (blank is None))
+
+        def locate(index: int) -> str:
+            return f"{self.path}: {self.locate(int(np.argmax(inverse == read[index])), position)}"
+
+        values[read] = parse_numbers(self.texts[distinct[read]], self.decimal, whole=whole, locate=locate)
+        return values[inverse]
+
+    def rows(self, kept: NDArray[np.bool_]) -> "Table":
+        return replace(self, codes=self.codes[kept], lines=self.lines[kept])
 
     def only(self, columns: list[int]) -> "Table":
+        names = tuple(self.names[at] for at in columns)
         lines = tuple(self.column_lines[at] for at in columns if self.column_lines)
-        return replace(
-            self,
-            names=tuple(self.names[at] for at in columns),
-            codes=self.codes[:, columns],
-            column_lines=lines,
-        )
+        return replace(self, names=names, codes=self.codes[:, columns], column_lines=lines)
 
     def without(self, column: int) -> "Table":
         return self.only([at for at in range(len(self.names)) if at != column])
@@ -104,24 +109,19 @@ class Table:
         remedy = remedy or f"{override('columns')} to the others"
         for at, (name, cells) in enumerate(zip(self.names, self.head.T, strict=True)):
             if len(self.names) > 1 and at not in but and all(map(looks_like_a_name, cells)):
-                raise InputError(f"{self.path}: the column {shown(name)} holds text; {remedy}")
+                raise InputError(f"the column {shown(name)} holds text; {remedy}")
 
     @property
     def may_be_decimals(self) -> bool:
         """Whether each row may be one number, split at its decimal comma."""
-        cells = self.texts[self.codes[-SAMPLE_ROWS:]]
-        return (
-            self.delimiter == ","
-            and self.names == ("0", "1")
-            and all(cell.lstrip("-").isdecimal() for cell in cells.flat)
-        )
+        are_whole = all(cell.lstrip("-").isdecimal() for cell in self.texts[self.codes[-SAMPLE_ROWS:]].flat)
+        return self.delimiter == "," and self.names == ("0", "1") and are_whole
 
     @property
     def must_be_decimals(self) -> bool:
         """12,05 is one number, as no whole number begins with a zero."""
-        return self.may_be_decimals and any(
-            len(cell) > 1 and cell[0] == "0" for cell in self.texts[self.codes[-SAMPLE_ROWS:, 1]]
-        )
+        fractions = self.texts[self.codes[-SAMPLE_ROWS:, -1]]
+        return self.may_be_decimals and any(len(cell) > 1 and cell[0] == "0" for cell in fractions)
 
     def locate(self, row: int, column: int) -> str:
         """A cell's line and text, to begin a message."""
@@ -129,15 +129,8 @@ class Table:
         line = self.column_lines[column] if self.column_lines else self.lines[row]
         return f"line {line}{where}: {shown(self.texts[self.codes[row, column]])}"
 
-    def _numbers(self, column: int, whole: bool) -> Floats:
-        inverse, distinct = pd.factorize(self.codes[:, column], size_hint=SAMPLE_ROWS)
 
-        def locate(index: int) -> str:
-            return self.locate(int(np.argmax(inverse == index)), column)
-
-        return parse_numbers(self.texts[distinct], self.decimal, whole=whole, locate=locate)[inverse]
-
-
+@naming_its_file
 def read_table(
     path: FilePath, options: TableOptions = DETECT, *, labels: bool = False, keeps_index: bool = False
 ) -> Table:
@@ -169,21 +162,14 @@ def read_table(
 
 
 def table_of(
-    file: UserFile,
-    *,
-    labels: bool = False,
-    keeps_index: bool = False,
-    may_be_tallied: bool = False,
-    advice: str = "",
+    file: UserFile, *, labels: bool = False, keeps_index: bool = False, advice: str = "", **expected: bool
 ) -> Table:
-    """`advice` is a further way out of rows that differ in width."""
-    with naming(file.path):
-        grid = cells_of(file, labels=labels, may_be_tallied=may_be_tallied)
-        return tabulate(file, grid, labels=labels, keeps_index=keeps_index, advice=advice)
+    """`advice` is a further way out of rows that differ in width. `expected` is as for `grid_of_text`."""
+    grid = cells_of(file, labels=labels, **expected)
+    return tabulate(file, grid, labels=labels, keeps_index=keeps_index, advice=advice)
 
 
 def cells_of(file: UserFile, *, labels: bool = False, **expected: bool) -> Grid:
-    """`expected` is as for `grid_of_text`."""
     return grid_of_text(file, labels=labels, **expected) if file.format == "text" else grid_of(file)
 
 
@@ -200,9 +186,8 @@ def tabulate(
     if commented := _header_in_comment(grid, head):
         layout, start, header_line = Layout(0, commented, len(commented)), 0, grid.n_above
     else:
-        layout = detect_layout(
-            head, head_lines, options, labels=labels, has_row_names=grid.dialect.has_row_names
-        )
+        has_row_names = grid.dialect.has_row_names
+        layout = detect_layout(head, head_lines, options, labels=labels, has_row_names=has_row_names)
         start, header_line = layout.title_rows + (layout.header is not None), head_lines[layout.title_rows]
     codes, lines = _body(cells, layout, start, _spelled(grid), advice)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.core.faults import is_file
 from mcrel.readers import doubts, nwb
-from mcrel.readers.arrays import dense_numbers_in
+from mcrel.readers.arrays import numbers_in
 from mcrel.readers.binary import load_arrays
 from mcrel.readers.files import ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.options import DETECT, TableOptions, advising_flags_of, override
@@ -33,9 +32,7 @@ _FEWEST_WHOLE_TIMES, _LONG_IN_SECONDS = 10, 5000
 
 
 def ticks_a_second(time_unit: str | None) -> float | None:
-    return (
-        None if time_unit is None else TICKS_A_SECOND[checks.choice("time_unit", time_unit, TICKS_A_SECOND)]
-    )
+    return TICKS_A_SECOND[checks.choice("time_unit", time_unit, TICKS_A_SECOND)] if time_unit else None
 
 
 def doubt_about_unit(captions: Iterable[str], times: Floats) -> str:
@@ -52,6 +49,7 @@ def is_missing(table: Table) -> NDArray[np.bool_]:
 
 
 @advising_flags_of("epochs")
+@naming_its_file
 def read_epochs(
     path: FilePath, options: TableOptions = DETECT, *, time_unit: str | None = None
 ) -> tuple[Any, str]:
@@ -81,46 +79,42 @@ def read_epochs(
     """
     file = recognised(path, options, "epochs", (*TABLES, "nwb"))
     if (own := _own_epochs(file))[0] is not None or file.format == "nwb":
-        with naming(path):
-            options.check_unused("the epochs of a recording", but=("variable",) * (file.format == "nwb"))
+        options.check_unused("the epochs of a recording", but=("variable",) * (file.format == "nwb"))
         return own
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
-        epochs, description = dense_numbers_in(file)
+        epochs, description = numbers_in(file)
     else:
         table = table_of(file)
         table.refuse_text()
-        epochs, description, captions = table.numbers(), table.description, (*table.names, *table.comments)
+        epochs, description, captions = table.numbers(), table.description, table.captions
     # Epochs are often whole seconds, so their values say nothing of the unit.
     return epochs / _rate(file, time_unit, captions, np.empty(0)), description
 
 
+@naming_its_file
 def epochs_of_recording(path: FilePath, options: TableOptions) -> tuple[Any, str]:
     """Those that a file of spikes holds itself, or None. Only a file that can be read twice is asked."""
     file = UserFile(path, options)
     if not is_file(file.path):
         return None, ""
     if options.format is None:
-        with naming(path):
-            file.recognise_binary()
+        file.recognise_binary()
     return _own_epochs(file)
 
 
 def _own_epochs(file: UserFile) -> tuple[Any, str]:
-    with naming(file.path):
-        if file.format == "nwb":
-            epochs = nwb.read_column(file, "obs_intervals")[0]
-            return epochs, "no obs_intervals" if epochs is None else "epochs from each unit's obs_intervals"
-        if (
-            file.format == "npz"
-            and "type.npy" in file.members()
-            and is_from_pynapple(arrays := load_arrays(file))
-        ):
-            return np.column_stack([arrays["start"], arrays["end"]]), "epochs from pynapple's time support"
+    if file.format == "nwb":
+        epochs = nwb.read_column(file, "obs_intervals")[0]
+        return epochs, "no obs_intervals" if epochs is None else "epochs from each unit's obs_intervals"
+    is_of_pynapple = file.format == "npz" and "type.npy" in file.members()
+    if is_of_pynapple and is_from_pynapple(arrays := load_arrays(file)):
+        return np.column_stack([arrays["start"], arrays["end"]]), "epochs from pynapple's time support"
     return None, ""
 
 
 @advising_flags_of("positions")
+@naming_its_file
 def read_positions(
     path: FilePath, options: TableOptions = DETECT, *, time_unit: str | None = None
 ) -> tuple[Floats, str]:
@@ -152,15 +146,14 @@ def read_positions(
     file = recognised(path, options, "positions", TABLES)
     captions: tuple[str, ...] = ()
     if file.format in ARRAYS:
-        rows, description = _named_positions(file) or dense_numbers_in(file)
+        rows, description = _named_positions(file) or numbers_in(file)
     else:
         table = table_of(file)
         table.refuse_text()
         tracked = ~is_missing(table).any(axis=1)
-        kept = replace(table, codes=table.codes[tracked], lines=table.lines[tracked])
         order = sorted(range(len(table.names)), key=lambda at: not TIME_NAME.search(table.names[at]))
         note = f"times from column {table.names[order[0]]!r}; {np.count_nonzero(~tracked):,} untracked"
-        rows, description = kept.numbers()[:, order], f"{table.description}; {note}"
+        rows, description = table.rows(tracked).numbers()[:, order], f"{table.description}; {note}"
         captions = (table.names[order[0]], *table.comments)
         doubts.of_points(file, [table.names[at] for at in order[1:]], rows[:, 1:])
     if rows.ndim == 2 and (rate := _rate(file, time_unit, captions, rows[:, 0])) != 1:
@@ -171,24 +164,22 @@ def read_positions(
 def _named_positions(file: UserFile) -> tuple[Floats, str] | None:
     if file.format not in ("npz", "mat") or file.options not in (DETECT, TableOptions(format=file.format)):
         return None
-    with naming(file.path):
-        arrays = load_arrays(file)
-        if is_from_pynapple(arrays) and "d" in arrays:
-            return np.column_stack([arrays["t"], arrays["d"]]), "a time series of pynapple"
-        keys = next((keys for keys in _POSITION_KEYS if set(keys) <= set(arrays)), None)
-        if len(arrays) == 1:
-            return None
-        if keys is None:
-            raise InputError(
-                f"positions need the arrays t, x, y or post, posx, posy, but there are {listed(list(arrays))}; "
-                f"if one of those has all the columns, {override('variable')}"
-            )
-        leds = [
-            [np.ravel(arrays[name]) for name in (key, f"{key}2") if np.size(arrays.get(name, ()))]
-            for key in keys
-        ]
-        if len({len(led) for both in leds for led in both}) != 1 or not all(leds):
-            raise InputError(f"the arrays {', '.join(keys)} must be equally long")
+    arrays = load_arrays(file)
+    if is_from_pynapple(arrays) and "d" in arrays:
+        return np.column_stack([arrays["t"], arrays["d"]]), "a time series of pynapple"
+    keys = next((keys for keys in _POSITION_KEYS if set(keys) <= set(arrays)), None)
+    if len(arrays) == 1:
+        return None
+    if keys is None:
+        raise InputError(
+            f"positions need the arrays t, x, y or post, posx, posy, but there are {listed(list(arrays))}; "
+            f"if one of those has all the columns, {override('variable')}"
+        )
+    leds = [
+        [np.ravel(arrays[name]) for name in (key, f"{key}2") if np.size(arrays.get(name, ()))] for key in keys
+    ]
+    if len({len(led) for both in leds for led in both}) != 1 or not all(leds):
+        raise InputError(f"the arrays {', '.join(keys)} must be equally long")
     columns = [np.mean(both, axis=0) for both in leds]
     return np.column_stack(columns), ", ".join(keys) + ", the mean of two LEDs" * (len(leds[1]) == 2)
 

@@ -6,10 +6,10 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from mcrel.core.errors import InputError, naming
+from mcrel.core.errors import InputError, naming_its_file
 from mcrel.readers import doubts
 from mcrel.readers.alignments import NAMES, fits_without_insertions, read_sequences
-from mcrel.readers.arrays import dense_numbers_in
+from mcrel.readers.arrays import numbers_in
 from mcrel.readers.files import ALIGNMENTS, ARRAYS, TABLES, UserFile, recognised
 from mcrel.readers.numbers import mostly_numeric
 from mcrel.readers.options import DETECT, TableOptions, override
@@ -21,6 +21,7 @@ _SEQUENCE = re.compile(r"[A-Za-z.-]{20,}|[01]{8,}")
 _FEWEST_NAMED_ROWS = 4
 
 
+@naming_its_file
 def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.DataFrame, str]:
     """The letters of an alignment, or the cells of a table, with a column for each variable.
 
@@ -48,15 +49,14 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
     """
     file = recognised(path, options, "variables", TABLES + ALIGNMENTS)
     if file.format in ARRAYS:
-        array, description = dense_numbers_in(file)
+        array, description = numbers_in(file)
         if array.ndim != 2:
-            raise InputError(f"{path}: variables need rows and columns, but this is a {description}")
+            raise InputError(f"variables need rows and columns, but this is a {description}")
         return pd.DataFrame(array), description
     if file.format == "text" and options.format is None and _begins_like_fasta(file):
         file.format = "fasta"
     if file.format in ALIGNMENTS:
-        with naming(path):
-            return _alignment(file)
+        return _alignment(file)
     table = table_of(file, labels=True)
     is_pair = len(table.names) == 2 and len(table.codes) >= _FEWEST_NAMED_ROWS and options.columns is None
     if is_pair and all(map(_SEQUENCE.fullmatch, table.head[len(table.head) // 2 :, 1])):
@@ -66,11 +66,8 @@ def read_variables(path: FilePath, options: TableOptions = DETECT) -> tuple[pd.D
     if len(table.names) > 1:
         doubts.of_last_labels(file, table)
         return pd.DataFrame(table.cells, columns=table.names), table.description
-    with naming(path):
-        words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
-        frame = _characters(
-            words, f"; if the line is no data, {override('header')} or {override('skip_rows')}"
-        )
+    words = [(f"line {line}", word) for line, word in zip(table.lines, table.cells[:, 0], strict=True)]
+    frame = _characters(words, f"; if the line is no data, {override('header')} or {override('skip_rows')}")
     if all(" " in word for _, word in words):
         file.warn(f"spaces are read as letters; if they divide columns, {override('delimiter', 'space')}")
     return frame, f"{table.description}; one variable for each character"
@@ -82,6 +79,7 @@ def _begins_like_fasta(file: UserFile) -> bool:
     return next(lines, "").lstrip().startswith(">") and not _DELIMITERS & set(next(lines, "").strip())
 
 
+@naming_its_file
 def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndarray, str]:
     """Rows of numbers, to be clustered.
 
@@ -106,17 +104,17 @@ def read_points(path: FilePath, options: TableOptions = DETECT) -> tuple[np.ndar
     """
     file = recognised(path, options, "points", TABLES)
     if file.format in ARRAYS:
-        return dense_numbers_in(file)
+        return numbers_in(file)
     table = table_of(file)
     undecided = options.decimal is None and options.delimiter is None
     if undecided and (table.must_be_decimals or (table.may_be_decimals and table.has_title)):
         raise InputError(
-            f"{path}: line {table.lines[0]} may be one number with a decimal comma, or two; "
+            f"line {table.lines[0]} may be one number with a decimal comma, or two; "
             f"{override('decimal')} to ',' for one, or to '.' for two"
         )
     numeric = [at for at, cells in enumerate(table.head.T) if options.columns or mostly_numeric(cells)]
     if not numeric:
-        raise InputError(f"{path}: no column holds numbers")
+        raise InputError("no column holds numbers")
     points = np.column_stack([table.column(at) for at in numeric])
     doubts.of_last_row(file, table, points)
     doubts.of_points(file, [table.names[at] for at in numeric], points)
@@ -130,10 +128,8 @@ def _alignment(file: UserFile) -> tuple[pd.DataFrame, str]:
     advice = f"; if lower case marks insertions, {override('format', 'a3m')}" * is_a3m
     frame = _characters([(f"the sequence {shown(name)}", row) for name, row in records], advice)
     frame.index = pd.Index([name for name, _ in records], name="sequence")
-    return (
-        frame,
-        f"{NAMES[file.format]} alignment of {len(frame):,} sequences and {frame.shape[1]:,} columns{note}",
-    )
+    size = f"{len(frame):,} sequences and {frame.shape[1]:,} columns"
+    return frame, f"{NAMES[file.format]} alignment of {size}{note}"
 
 
 def _characters(words: list[tuple[str, str]], advice: str) -> pd.DataFrame:

@@ -18,6 +18,7 @@ def test_prose_has_no_columns(saved):
 
 
 @pytest.mark.parametrize("text", ["sepal\n5,1\n4,9\n6,3\n", "5,1\n4,05\n6,3\n"])
+@pytest.mark.filterwarnings("ignore:.*row names")
 def test_one_column_of_decimal_commas_is_not_two_coordinates(saved, text):
     with pytest.raises(InputError, match="one number with a decimal comma, or two"):
         readers.read_points(saved(text))

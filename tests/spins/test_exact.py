@@ -26,7 +26,12 @@ def assert_counts(spectrum, energies):
 
 
 def symmetric(matrix):
-    return np.triu(matrix) + np.triu(matrix, 1).T
+    return np.triu(matrix, 1) + np.triu(matrix, 1).T
+
+
+def test_a_diagonal_that_may_hold_fields_is_not_dropped_in_silence():
+    with pytest.warns(ReliabilityWarning, match="diagonal"):
+        assert_counts(spins.from_couplings([[0.5, 1], [1, 2]]), [-1, -1, 1, 1])
 
 
 @given(sizes, st.integers(0, 30))

@@ -15,7 +15,8 @@ from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Entry
 from mcrel.core import checks
 from mcrel.core.errors import InputError, naming, warn
-from mcrel.readers.spin_files import ENERGIES, OTHER_MODELS, in_physics, read_matrix
+from mcrel.readers.spin_files import OTHER_MODELS, read_matrix
+from mcrel.spins.conventions import ENERGIES, in_physics
 from mcrel.spins.couplings import read_couplings
 from mcrel.spins.terms import Listing, checked_variables, listed_terms, members_of
 from mcrel.studies.spins.models import (
