@@ -48,8 +48,7 @@ def read_counts(path: FilePath, options: TableOptions = DETECT) -> Sample:
     column = _count_column(table)
     counts = counts_in(table, column)
     _check_rows(table, column, counts)
-    found = pd.Series(counts.astype(np.int64)).value_counts(sort=False)
-    profile = Profile(found.index, found)
+    profile = Profile(*np.unique(counts, return_counts=True))
     doubts.of_last_row(file, table, counts[:, None])
     doubts.of_counts(file, table, column)
     note = f"; counts from column {shown(table.names[column])}" if len(table.names) > 1 else ""

@@ -62,7 +62,7 @@ def split(data: bytes, dialect: Dialect, lines: Indices | int = 1) -> Cells:
     if not delimiter:
         if dialect.quote and b'"' in data:
             texts[:] = [q[1].replace('""', '"') if (q := _QUOTED.fullmatch(text)) else text for text in texts]
-        offsets = np.arange(len(codes), dtype=np.int32)
+        offsets: Any = np.arange(len(codes), dtype=np.int32)
         return cells_from(texts, codes, np.ones_like(offsets), numbered(offsets))
 
     is_last = texts.dtype == object and [text[-1:] == _ROW_END for text in texts]

@@ -93,7 +93,7 @@ class Table:
         values[read] = parse_numbers(self.texts[distinct[read]], self.decimal, whole=whole, locate=locate)
         return values[inverse]
 
-    def rows(self, kept: NDArray[np.bool_]) -> "Table":
+    def rows(self, kept: Any) -> "Table":
         return replace(self, codes=self.codes[kept], lines=self.lines[kept])
 
     def only(self, columns: list[int]) -> "Table":
