@@ -20,6 +20,7 @@ from mcrel.readers.parser import Dialect, split
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 200_000
 _COMMENT = (b"# ", b"#\n")  # without the space, "#tag" is a label and "#" the name of a column
+_HINTS_FOR_EXCEL = (b"sep=,\n", b"sep=;\n", b"sep=\t\n", b"sep=|\n")
 # Its count is as wide as BSD or GNU makes it.
 _LINE_OF_UNIQ = re.compile(r" *\d+ (?:(?<=^.{5})|(?<=^.{8})|(?<=\d{8} ))(\S.*)?\n?")
 
@@ -44,7 +45,7 @@ def grid_of_text(
     options.check_unused("a text", but=set(vars(options)) - {"sheet", "variable"})
     start, end, n_above, comments = 0, len(data), 0, {}
     while start < end and n_above != options.skip_rows:
-        if options.skip_rows is None and not data.startswith(_COMMENT, start):
+        if options.skip_rows is None and not data.startswith(_COMMENT + _HINTS_FOR_EXCEL, start):
             break
         following = data.find(b"\n", start) + 1 or end
         n_above += 1

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +13,7 @@ from numpy.typing import NDArray
 
 from mcrel.core.checks import Floats, Integers
 
-# In the search for a peak, levels this unlikely are left out. That bears only on speed.
-_NEGLIGIBLE = -80.0
-# So does this: of many levels, whole blocks are left out where a bound shows that all of them underflow.
-_BLOCK, _FEWEST_BLOCKS, _SLACK = 256, 32, 1e-9
-# The rest bears on correctness.
+# All of these bear on correctness.
 _UNDERFLOW = -740.0
 # β ΔE is first felt at about the first of these nats. Past the second, only the ground state is left.
 _FIRST_FELT, _FROZEN = 0.25, 30
@@ -56,7 +51,6 @@ class Boltzmann(NamedTuple):
 
     levels: Integers
     log_probability: Floats
-    log_z: float
 
 
 class _Node(NamedTuple):
@@ -91,44 +85,30 @@ class Levels:
     log_degeneracy: Floats
 
     def distribution(self, beta: float) -> Boltzmann:
-        near = self._within_reach(beta)
-        energy, log_degeneracy = self.energy[near], self.log_degeneracy[near]
+        energy, log_degeneracy = self.energy, self.log_degeneracy
+        ground = energy[np.isfinite(log_degeneracy)][0 if beta >= 0 else -1]
         # Measured from the likeliest level, nothing overflows and a small probability keeps its digits.
         with np.errstate(over="ignore"):
-            top = int(np.argmax(log_degeneracy - np.abs(beta * (energy - self._ground(beta)))))
+            top = int(np.argmax(log_degeneracy - np.abs(beta * (energy - ground))))
             logs = log_degeneracy - log_degeneracy[top] - beta * (energy - energy[top])
         levels = np.flatnonzero(logs > _UNDERFLOW)
-        log_total = math.log1p(np.exp(logs[levels[levels != top]]).sum())
-        log_z = log_degeneracy[top] - beta * energy[top] + log_total
-        return Boltzmann(near.start + levels, logs[levels] - log_total, log_z)
+        return Boltzmann(levels, logs[levels] - math.log1p(np.exp(logs[levels[levels != top]]).sum()))
 
-    def _ground(self, beta: float) -> float:
-        return self._extremes[0 if beta >= 0 else 1]
+    def table(self, beta: Floats, bin_width: float | None = None) -> Floats:
+        """A row for each of the `Averages`."""
+        from mcrel.spectrum.averages import averages  # it imports Numba, which showing a result must not
 
-    @cached_property
-    def _extremes(self) -> Floats:
-        present = np.isfinite(self.log_degeneracy)
-        return self.energy[[present.argmax(), -1 - present[::-1].argmax()]]
+        return averages(*self._in_blocks, np.array(beta, float), bin_width or 0.0)
 
     @cached_property
-    def _blocks(self) -> tuple[Floats, Floats]:
-        """The first and last energy of each, and its largest log degeneracy."""
-        starts = np.arange(0, len(self.energy), _BLOCK)
-        ends = self.energy[np.array([starts, np.minimum(starts + _BLOCK, len(self.energy)) - 1])]
-        return ends, np.maximum.reduceat(self.log_degeneracy, starts)
+    def _in_blocks(self) -> tuple[Floats, Floats, Floats]:
+        """As copies, since a kernel is compiled anew for arrays that are read-only or strided."""
+        from mcrel.spectrum.averages import block_maxima
 
-    def _within_reach(self, beta: float) -> slice:
-        if len(self.energy) < _FEWEST_BLOCKS * _BLOCK:
-            return slice(0, None)
-        ends, most = self._blocks
-        with np.errstate(over="ignore"):
-            costs = np.maximum(beta * (ends - self._ground(beta)), 0)
-        least_top = np.max(most - costs.max(axis=0))
-        blocks = np.flatnonzero(most - costs.min(axis=0) >= least_top + _UNDERFLOW - _SLACK * abs(most.max()))
-        return slice(blocks[0] * _BLOCK, (blocks[-1] + 1) * _BLOCK)
+        return np.array(self.energy), np.array(self.log_degeneracy), block_maxima(self.log_degeneracy)
 
     def averages(self, beta: float, bin_width: float | None = None) -> Averages:
-        return self._averages(self.distribution(beta), beta, bin_width)
+        return Averages(*self.table(np.array([beta]), bin_width)[:, 0].tolist())
 
     def binning_errors(self, beta: float, bin_width: float | None, energy_bin: float) -> Floats:
         """Of the `Averages`, if the energies were rounded to multiples of `energy_bin`.
@@ -138,7 +118,7 @@ class Levels:
         """
         distribution, rounding = self.distribution(beta), _LARGEST_ROUNDING * energy_bin
         part = Levels(self.energy[distribution.levels], self.log_degeneracy[distribution.levels])
-        centre = self._averages(distribution, beta, bin_width)
+        centre = part.averages(beta, bin_width)
         probability, excess = np.exp(distribution.log_probability), part.energy - centre.mean_energy
         gradients = [
             excess * math.copysign(1, beta),  # of the resolution and the mean
@@ -193,12 +173,7 @@ class Levels:
         step = _STEP
         if bin_width and len(self.energy) <= _FEW_LEVELS:
             step = min(max(_STEP_IN_BINS * bin_width, _LEAST_STEP), _STEP)
-        nodes = [self._node(beta, bin_width, 0, len(self.energy)) for beta in self.scales().tolist()]
-
-        def between(hot: _Node, cold: _Node, beta: float) -> _Node:
-            # Cooling moves probability downwards only, so no other level can matter in between.
-            return self._node(beta, bin_width, min(hot.first, cold.first), max(hot.stop, cold.stop))
-
+        nodes = [self._node(beta, bin_width) for beta in self.scales().tolist()]
         of_relevance, best = quantity == "relevance", max(node.averages.relevance for node in nodes)
         trusts_smoothness = not of_relevance and len(self.energy) >= _VERY_MANY_LEVELS
         waiting = sorted((-_most_relevance(hot, cold), hot, cold) for hot, cold in pairwise(nodes))
@@ -208,7 +183,7 @@ class Levels:
                 _divergence(hot, cold) > step**2
                 and hot.beta < (beta := (hot.beta + cold.beta) / 2) < cold.beta
             ):
-                nodes.append(middle := between(hot, cold, beta))
+                nodes.append(middle := self._node(beta, bin_width))
                 best, halves = max(best, middle.averages.relevance), ((hot, middle), (middle, cold))
                 if not (
                     trusts_smoothness
@@ -220,42 +195,16 @@ class Levels:
         grid = [node.beta for node in nodes]
 
         def height(beta: float) -> float:
-            after = min(bisect_right(grid, beta), len(grid) - 1)
-            return float(getattr(between(nodes[after - 1], nodes[after], beta).averages, quantity))
+            return float(getattr(self.averages(beta, bin_width), quantity))
 
         heights = [getattr(node.averages, quantity) for node in nodes]
         return _highest_peak(np.array(grid), np.array(heights), height)
 
-    def _node(self, beta: float, bin_width: float | None, first: int, stop: int) -> _Node:
-        is_whole = stop - first == len(self.energy)
-        part = self if is_whole else Levels(self.energy[first:stop], self.log_degeneracy[first:stop])
-        distribution = part.distribution(beta)
-        likely = first + distribution.levels[distribution.log_probability > _NEGLIGIBLE]
-        return _Node(beta, part._averages(distribution, beta, bin_width), int(likely[0]), int(likely[-1]) + 1)
+    def _node(self, beta: float, bin_width: float | None) -> _Node:
+        from mcrel.spectrum.averages import levels_in_play
 
-    def _averages(self, distribution: Boltzmann, beta: float, bin_width: float | None) -> Averages:
-        probability, energy = np.exp(distribution.log_probability), self.energy[distribution.levels]
-        cost = self.log_degeneracy[distribution.levels] - distribution.log_probability
-        resolution = np.sum(probability * cost)
-        if bin_width:
-            bins = np.floor(cost / bin_width)
-            masses = np.add.reduceat(probability, np.flatnonzero(np.diff(bins, prepend=-1 - bins[0])))
-            relevance = max(-np.sum(masses * np.log(masses)), 0.0)
-        else:
-            relevance = 0.0 - float(np.sum(probability * distribution.log_probability))
-        likeliest = energy[probability.argmax()]
-        shift = np.sum(probability * (energy - likeliest))
-        variance = np.sum(probability * (energy - likeliest - shift) ** 2)
-        heat = beta * (beta * variance)
-        return Averages(
-            distribution.log_z,
-            resolution,
-            relevance,
-            resolution - relevance,
-            heat,
-            likeliest + shift,
-            variance,
-        )
+        averages = self.averages(beta, bin_width)
+        return _Node(beta, averages, *levels_in_play(*self._in_blocks, beta, averages.log_z))
 
 
 def _highest_peak(grid: Floats, heights: Floats, height: Callable[[float], float]) -> float:

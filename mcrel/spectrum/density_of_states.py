@@ -131,15 +131,14 @@ class Spectrum:
         return warned(self._curve(checks.axis("beta", beta), _checked_width(bin_width)))
 
     def _curve(self, beta: Floats, bin_width: float | None) -> xr.Dataset:
-        def table(levels: Levels) -> Floats:
-            return np.array([levels.averages(value, bin_width) for value in beta.tolist()]).T
-
-        columns: dict[str, Any] = dict(zip(QUANTITIES, table(self._levels), strict=True))
+        columns: dict[str, Any] = dict(zip(QUANTITIES, self._levels.table(beta, bin_width), strict=True))
         attributes: dict[str, float] = {"approximate": int(self.approximate)}
         errors = np.zeros((len(QUANTITIES), len(beta)))
         if self.replicas:
             errors = jackknife_error(
-                np.array([table(Levels(self.energy, logs)) for logs in self.replicas.jackknife])
+                np.array(
+                    [Levels(self.energy, logs).table(beta, bin_width) for logs in self.replicas.jackknife]
+                )
             )
             attributes["converged"] = int(self.replicas.converged)
         if self.energy_bin:
@@ -220,7 +219,13 @@ class Spectrum:
         waiting = self._levels.scales().tolist()
         found: dict[float, float] = {}
         while waiting:
-            found |= {beta: self._levels.averages(beta).resolution for beta in waiting}
+            found.update(
+                zip(
+                    waiting,
+                    self._levels.table(np.array(waiting))[QUANTITIES.index("resolution")],
+                    strict=True,
+                )
+            )
             grid, resolution = np.array(sorted(found.items())).T
             steep = np.abs(np.diff(resolution)) > np.ptp(resolution) / steps + _ROUNDING_OF_ENTROPY
             waiting = [beta for beta in ((grid[1:] + grid[:-1]) / 2)[steep] if beta not in found]

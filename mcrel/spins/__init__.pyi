@@ -4,6 +4,8 @@ from .exact import potts as potts
 from .fitting import Fit as Fit
 from .fitting import fit as fit
 from .flat_histogram import estimate as estimate
+from .joint import JointSpectrum as JointSpectrum
+from .joint import joint_spectrum as joint_spectrum
 from .lattices import lattice as lattice
 from .lattices import square_lattice as square_lattice
 from .models import ferromagnet as ferromagnet

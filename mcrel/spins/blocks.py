@@ -119,4 +119,9 @@ def in_one_step(
 
 
 def listed_spectrum(work: Work) -> Spectrum:
-    return Spectrum(*ListedLevels(**next(work.states())), generic=False, energy_bin=work.shared("energy_bin"))
+    return spectrum_of(ListedLevels(**next(work.states())), work.shared("energy_bin"))
+
+
+def spectrum_of(levels: ListedLevels, energy_bin: float | None) -> Spectrum:
+    energy = np.floor(levels.energy / energy_bin + 0.5) * energy_bin if energy_bin else levels.energy
+    return Spectrum(energy, levels.log_degeneracy, generic=False, energy_bin=energy_bin)

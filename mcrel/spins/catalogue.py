@@ -15,6 +15,7 @@ from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
 from mcrel.spins import models
 from mcrel.spins.lattices import lattice, square_lattice, triangles
+from mcrel.spins.peeling import MAX_PEELED
 from mcrel.spins.terms import Listing, members_of
 
 MAX_DIMENSION = 20
@@ -26,7 +27,7 @@ class SpinModel(NamedTuple):
     """`make` takes the model's keys, with the types given here, and gives a matrix of couplings or a `Listing`.
 
     If the model `is_random`, it also takes a generator as `random`. If it has a `largest_n`, it has a method of its
-    own: it also takes `name`, and gives the recipe for its spectrum.
+    own: it also takes `name`, and gives the recipe for its spectrum. Its `matrix` then serves in a field.
     """
 
     make: Callable[..., Any]
@@ -36,6 +37,7 @@ class SpinModel(NamedTuple):
     is_random: bool = False
     # The keys that give it n spins.
     sized: Callable[[int, dict[str, Any]], dict[str, Any]] = lambda n, keys: {"n": n}
+    matrix: Callable[..., Any] | None = None
 
 
 def _lattice(
@@ -92,14 +94,26 @@ def _strengths(count: int, disorder: str, random: np.random.Generator) -> Floats
 
 _LATTICE = {"side": int, "dimension": int, "shape": list[int], "periodic": bool | list[bool]}
 MODELS = {
-    "ferromagnet": SpinModel(models.ferromagnet_recipe, {"n": int}, largest_n=models.MAX_FERROMAGNET),
+    "ferromagnet": SpinModel(
+        models.ferromagnet_recipe,
+        {"n": int},
+        largest_n=models.MAX_FERROMAGNET,
+        matrix=models.ferromagnet_couplings,
+    ),
     "star": SpinModel(
         models.star_recipe,
         {"n": int, "l": int},
         largest_n=models.MAX_STAR,
+        matrix=models.star_couplings,
         sized=lambda n, _: {"n": n, "l": n // 2},
     ),
-    "nested": SpinModel(models.nested_recipe, {"n": int}, {"threshold": float}, largest_n=models.MAX_NESTED),
+    "nested": SpinModel(
+        models.nested_recipe,
+        {"n": int},
+        {"threshold": float},
+        largest_n=MAX_PEELED,
+        matrix=models.nested_couplings,
+    ),
     "square_lattice": SpinModel(square_lattice, {"side": int}, sized=_side_of),
     "lattice": SpinModel(_lattice, {}, _LATTICE, sized=_side_of),
     "potts": SpinModel(lambda q, **keys: _lattice(**keys), {"q": int}, _LATTICE, sized=_side_of),

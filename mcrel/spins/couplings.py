@@ -11,7 +11,7 @@ from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError, warn
 from mcrel.spectrum import ROUNDING, common_unit
 
-MAX_SPINS = 10**6
+MAX_SPINS = 2**20
 _SINGLE_ROUNDING = 2e-7  # correctness: that of float32
 # These bear on a message: a coupling is said to diverge from this share of the largest on, and so many are named.
 _DIVERGING_SHARE, _MOST_NAMED = 0.3, 5

@@ -16,7 +16,8 @@ from mcrel.engine.states import Arrays
 from mcrel.engine.tasks import SMALL_MEMORY, Task
 from mcrel.engine.threads import Pool, stop_if_abandoned
 from mcrel.engine.work import Work
-from mcrel.spectrum import Spectrum, merge_levels
+from mcrel.spectrum import Spectrum
+from mcrel.spins.blocks import ListedLevels, spectrum_of
 from mcrel.spins.boundary import Removal, completions_for, sum_out
 from mcrel.spins.elimination_cost import MOST_BITS, EliminationOrder, needs_logs, odd_terms, steps_of
 from mcrel.spins.terms import Ladder, Terms
@@ -46,6 +47,7 @@ class Elimination(Task[Summed]):
         self, terms: Terms, order: EliminationOrder, name: str, energy_bin: float | None, threads: int
     ) -> None:
         self.order = order
+        self.seconds = order.total_seconds
         self._terms = terms
         self._name = name
         self._energy_bin = energy_bin
@@ -162,6 +164,4 @@ def summed_spectrum(work: Work) -> Spectrum:
         energy = energy[values > 0]
         fraction, exponent = np.frexp(values[values > 0] / work.shared("copies"))
         logs = np.log(2 * fraction) + (exponent - 1 - _FIRST_EXPONENT) * math.log(2)
-    if energy_bin:
-        energy, logs = merge_levels(np.floor(energy / energy_bin + 0.5) * energy_bin, logs)
-    return Spectrum(energy, logs, generic=False, energy_bin=energy_bin)
+    return spectrum_of(ListedLevels(energy, logs), energy_bin)

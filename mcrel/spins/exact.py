@@ -8,17 +8,16 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mcrel.core import checks
-from mcrel.core.errors import warn
 from mcrel.core.status import as_summary, warned
 from mcrel.engine.threads import worker_count
 from mcrel.spectrum import BARE_SHARE, MANY_LEVELS, Spectrum, common_unit
 from mcrel.spins.couplings import read_couplings, warn_of_diagonal
-from mcrel.spins.methods import exact_recipe, forecast
+from mcrel.spins.joint import joint_if_cheaper
+from mcrel.spins.methods import exact_recipe, run_after_forecast
 from mcrel.spins.terms import Hamiltonian, read_terms
 
 # These decide a warning: a level below this degeneracy is single or double, and levels are on a lattice to this share.
 _BARE_BELOW, _LATTICE_TOLERANCE = 2.5, 1e-10
-_LONG_CALL_SECONDS = 600
 
 
 def from_couplings(
@@ -30,8 +29,9 @@ def from_couplings(
 ) -> Spectrum:
     """The density of states of E = -Σ_(i<j) J_ij σ_i σ_j - Σ h_i σ_i, by the cheapest exact method.
 
-    It takes any model of up to 42 spins, any number of spins in a few exchangeable blocks, and sparse models whose
-    spins can be summed out within the machine's memory, such as an open 20 × 20 lattice. Others are refused at once.
+    It takes any model of up to 42 spins, spins in a few exchangeable blocks, the periodic square ferromagnet up to
+    1024 × 1024, planar models and square tori without fields, and sparse models whose spins can be summed out within
+    the machine's memory. Others are refused at once, with the change that would make them fit.
 
     Parameters
     ----------
@@ -54,7 +54,8 @@ def from_couplings(
     Notes
     -----
     Any couplings may have 42 spins. Blocks of exchangeable spins may have 3·10^8 combinations of their
-    magnetisations, and a sparse model 10^5 spins, if they can be summed out within the memory.
+    magnetisations, and a sparse model 10^5 spins, if they can be summed out within the memory. A planar
+    model may have 20,000 spins, and couplings whose sizes add up to 10^5 of their unit.
 
     Examples
     --------
@@ -65,6 +66,10 @@ def from_couplings(
     """
     model = read_couplings(couplings, fields)
     warn_of_diagonal(couplings)
+    if energy_bin is None and model.fields.any() and not np.ptp(model.fields):
+        field = float(np.ravel(np.asarray(fields))[0])
+        if joint := joint_if_cheaper(read_couplings(couplings, None), [field], threads=worker_count(workers)):
+            return joint[0].decoded(run_after_forecast(joint[1], workers)).at_field(field)
     return _spectrum_of(model, energy_bin, workers)
 
 
@@ -126,10 +131,9 @@ def potts(terms: Any, q: int, *, energy_bin: float | None = None, workers: int |
 
 
 def _spectrum_of(model: Hamiltonian, energy_bin: float | None, workers: int | None) -> Spectrum:
-    recipe = exact_recipe(model, energy_bin, threads=worker_count(workers))
-    if cost := forecast(recipe.tasks, _LONG_CALL_SECONDS):
-        warn(f"{cost} A run card would keep checkpoints.", stacklevel=3)
-    spectrum = recipe.run(workers)
+    spectrum = run_after_forecast(
+        exact_recipe(model, energy_bin, threads=worker_count(workers)), workers, stacklevel=4
+    )
     warned(verdict_on(spectrum), stacklevel=3)
     return spectrum
 

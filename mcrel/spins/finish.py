@@ -24,6 +24,8 @@ from mcrel.spins.elimination import summed_spectrum
 from mcrel.spins.enumeration import counted_spectrum
 from mcrel.spins.exact import is_trusted
 from mcrel.spins.flat_histogram import estimated_spectrum, largest_error
+from mcrel.spins.joint import MAGNETIC, Code, JointSpectrum
+from mcrel.spins.planar import joined_spectrum
 
 _PEAKS = ("relevance", "specific_heat")
 # Summed over the β of one piece of a curve. It bears on how finely the work can be cut.
@@ -35,14 +37,18 @@ class _RememberedSpectrum(NamedTuple):
 
     spectrum: Spectrum
     work: Work
+    joint: JointSpectrum | None = None  # if the spectrum is this table's, at that field
+    field: float = 0.0
 
     def grid(self) -> Floats:
-        return self.work.remembered("grid", lambda: {"beta": self.spectrum.beta_grid()})["beta"]
+        return self.work.remembered(f"grid/{self.field}", lambda: {"beta": self.spectrum.beta_grid()})["beta"]
 
     def curve(self, beta: Floats, bin_width: float | None) -> xr.Dataset:
         replicas = len(self.spectrum.replicas.jackknife) if self.spectrum.replicas else 0
         at_once = max(_LEVELS_AT_ONCE // (len(self.spectrum.energy) * (1 + replicas)), 1)
         curve = partial(self.spectrum.curve, bin_width=bin_width)
+        if self.joint:
+            curve = partial(self.joint.curve, field=self.field, bin_width=bin_width)
         pieces = [
             self._remembered(f"curve/{zlib.crc32(part.tobytes())}/{part[0]}", partial(curve, part))
             for part in np.split(beta, range(at_once, len(beta), at_once))
@@ -55,29 +61,42 @@ class _RememberedSpectrum(NamedTuple):
 
     def _remembered(self, name: str, make: Callable[[], xr.Dataset]) -> Arrays:
         return self.work.remembered(
-            name, lambda: {str(k): v.values for k, v in make().drop_vars("status").variables.items()}
+            f"{name}/{self.field}",
+            lambda: {str(k): v.values for k, v in make().drop_vars("status").variables.items()},
         )
 
 
 def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     by_name, families = work.split("model"), work.about.get("realisations", {})
-    labels = work.about.get("models", list(by_name))
+    labels, in_field = work.about.get("models", list(by_name)), work.about.get("in_field", {})
     summaries, levels, realisations, short = {}, {}, {}, []
+    tables = {
+        name: Code(*code).decoded(spectrum)
+        for name, code in work.about.get("joint", {}).items()
+        if (spectrum := _spectrum(by_name[name]))
+    }
+
+    def solution(name: str) -> _RememberedSpectrum | None:
+        if name not in in_field:
+            return (spectrum := _spectrum(by_name[name])) and _RememberedSpectrum(spectrum, by_name[name])
+        table, field = in_field[name]
+        return (joint := tables.get(table)) and _RememberedSpectrum(
+            joint.at_field(field), by_name[table], joint, field
+        )
+
     for label in labels:
-        models = [by_name[name] for name in families.get(label, [label])]
-        spectra = list(map(_spectrum, models))
-        found = [spectrum for spectrum in spectra if spectrum]
+        solutions = list(map(solution, families.get(label, [label])))
+        solved, spectra = list(filter(None, solutions)), [one and one.spectrum for one in solutions]
         with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):  # the status says it
-            solved = [
-                _RememberedSpectrum(one, model) for one, model in zip(spectra, models, strict=True) if one
-            ]
             summaries[label] = _summary(solved, work.about["beta"], work.about["bin_width"])
         levels[label] = _levels(spectra[0])
         if label in families:
             realisations[label] = stacked(dict(enumerate(map(_levels, spectra))), "realisation")
-            summaries[label]["realisations"] = len(found)
-        if (target := models[0].target) and not all(
-            is_trusted(one) and largest_error(one) <= target for one in found
+            summaries[label]["realisations"] = len(solved)
+        if any(
+            one.work.target
+            and not (is_trusted(one.spectrum) and largest_error(one.spectrum) <= one.work.target)
+            for one in solved
         ):
             short.append(label)
     summary = stacked(summaries, "model").assign(n_spins=("model", work.about["n_spins"]))
@@ -88,6 +107,8 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     groups = {"summary": as_summary(summary, "spins", ["model"]), "spectra": stacked(levels, "model")}
     if realisations:
         groups["realisations"] = stacked(realisations, "model")
+    if tables:
+        groups["joint"] = stacked({name: table.to_dataset() for name, table in tables.items()}, "joint")
     return groups
 
 
@@ -96,7 +117,12 @@ def _spectrum(model: Work) -> Spectrum | None:
     role = model.shared("role")
     if role == "walker":
         return _estimate(model) if all(record.done for record in model.records.values()) else None
-    exact = {"levels": listed_spectrum, "states": counted_spectrum, "sums": summed_spectrum}
+    exact = {
+        "levels": listed_spectrum,
+        "states": counted_spectrum,
+        "sums": summed_spectrum,
+        "residues": joined_spectrum,
+    }
     return exact[role](model) if model.is_finished else None
 
 
@@ -153,7 +179,7 @@ def _mean_curve(curves: list[xr.Dataset], is_binned: bool) -> xr.Dataset:
     Their scatter holds the Monte Carlo error too, but not a bias from binning, which all may share.
     """
     mean = curves[0].copy()
-    for name in QUANTITIES:
+    for name in (*QUANTITIES, *filter(mean.__contains__, MAGNETIC)):
         values = np.array([curve[name].values for curve in curves])
         mean[name] = "beta", values.mean(axis=0)
         shared = np.mean([curve[f"{name}_error"].values for curve in curves], axis=0) if is_binned else 0.0

@@ -12,7 +12,7 @@ from mcrel.core.errors import InputError
 from mcrel.spins.couplings import MAX_SPINS
 from mcrel.spins.terms import members_of
 
-MAX_SIDE = 1000
+MAX_SIDE = 1024
 
 
 def lattice(shape: int | Sequence[int], *, periodic: bool | Sequence[bool] = True) -> sparse.csr_array:
@@ -21,7 +21,7 @@ def lattice(shape: int | Sequence[int], *, periodic: bool | Sequence[bool] = Tru
     Parameters
     ----------
     shape
-        The length of each side. Spins are numbered as in a NumPy array of this shape, and are at most a million.
+        The length of each side. Spins are numbered as in a NumPy array of this shape.
     periodic
         Whether the sides wrap around, or that for each side. One of length 2 then couples its spins twice.
 
@@ -32,7 +32,7 @@ def lattice(shape: int | Sequence[int], *, periodic: bool | Sequence[bool] = Tru
 
     Notes
     -----
-    There may be 10^6 spins.
+    There may be 2^20 spins, which is 1024 × 1024.
 
     Examples
     --------
@@ -71,7 +71,7 @@ def square_lattice(side: int) -> sparse.csr_array:
 
     Notes
     -----
-    There may be 10^6 spins.
+    There may be 2^20 spins, which is 1024 × 1024.
 
     Examples
     --------

@@ -3,17 +3,15 @@
 import numpy as np
 
 from mcrel.core import checks
-from mcrel.core.checks import Floats, Integers
+from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
 from mcrel.engine.recipe import Recipe
-from mcrel.engine.tasks import FLOAT_BYTES
-from mcrel.jit import hot_kernel
 from mcrel.spectrum import Spectrum
-from mcrel.spins.blocks import Blocks, ListedLevels, block_levels, in_one_step
+from mcrel.spins.blocks import Blocks, block_levels, in_one_step
+from mcrel.spins.peeling import MAX_PEELED, peeled, peeled_recipe
 
 MAX_FERROMAGNET = 3 * 10**7
 MAX_STAR = 20_000
-MAX_NESTED = 600
 
 
 def ferromagnet(n: int) -> Spectrum:
@@ -115,42 +113,21 @@ def star_recipe(n: int, l: int, name: str = "") -> Recipe[Spectrum]:
 
 
 def nested_recipe(n: int, threshold: float | None = None, name: str = "") -> Recipe[Spectrum]:
-    n = checks.integer("n", n, high=MAX_NESTED)
+    n = checks.integer("n", n, high=MAX_PEELED)
+    return peeled_recipe(peeled(nested_couplings(n, threshold)), name)
+
+
+def ferromagnet_couplings(n: int) -> Floats:
+    return 1 - np.eye(checks.integer("n, with fields or joint,", n, high=MAX_PEELED))
+
+
+def star_couplings(n: int, l: int) -> Floats:
+    couplings = ferromagnet_couplings(n)
+    couplings[0, 1:l] = couplings[1 : checks.integer("l", l, high=n), 0] = -1
+    return couplings
+
+
+def nested_couplings(n: int, threshold: float | None = None) -> Floats:
     threshold = n / 2 if threshold is None else checks.real("threshold", threshold)
-    return in_one_step(name, _nested_levels, n, threshold, memory=FLOAT_BYTES * n**3 // 2)
-
-
-def _nested_levels(n: int, threshold: float) -> ListedLevels:
-    """One of the two outermost spins always couples to all the others with one sign. So peel the spins off,
-    and add them back while counting states by their number of ups and their signed sum d of broken bonds.
-    """
-    low, high, signs = 1, n, []
-    while low < high:
-        signs.append(-1 if low + high <= threshold else 1)
-        low, high = low + (signs[-1] < 0), high - (signs[-1] > 0)
-    local_fields = np.array([0, *reversed(signs)])
-    bonds = local_fields * np.arange(n)
-    origin = min(int(-bonds[bonds < 0].sum()), n * n // 4)
-    counts = np.zeros((n + 1, origin + min(int(bonds[bonds > 0].sum()), n * n // 4) + 1))
-    counts[0, origin] = 1
-    _add_spins(local_fields, counts, np.full((n + 1, 2), origin), np.zeros(counts.shape[1]))
-    degeneracy = counts.sum(axis=0)
-    d = np.flatnonzero(degeneracy)
-    return ListedLevels(2.0 * (d - origin) - bonds.sum(), np.log(degeneracy[d]))
-
-
-@hot_kernel
-def _add_spins(signs: Integers, counts: Floats, spans: Integers, row: Floats) -> None:
-    """`spans` has the first and last d of each row of `counts`, which is updated in place from the top."""
-    for placed, sign in enumerate(signs):
-        for ups in range(placed + 1, -1, -1):
-            first, last = counts.shape[1], 0
-            for before, shift in ((ups, sign * ups), (ups - 1, sign * (placed - ups + 1))):
-                if 0 <= before <= placed:
-                    start, stop = spans[before, 0], spans[before, 1] + 1
-                    first, last = min(first, start + shift), max(last, stop - 1 + shift)
-                    for d in range(start, stop):
-                        row[np.uint64(d + shift)] += counts[before, np.uint64(d)]
-            for d in range(min(first, spans[ups, 0]), max(last, spans[ups, 1]) + 1):
-                counts[ups, np.uint64(d)], row[np.uint64(d)] = row[np.uint64(d)], 0.0
-            spans[ups, 0], spans[ups, 1] = first, last
+    spins = np.arange(1, n + 1)
+    return np.where(spins[:, None] + spins <= threshold, -1, 1) * ferromagnet_couplings(n)

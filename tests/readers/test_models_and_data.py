@@ -179,3 +179,8 @@ def test_a_matlab_object_is_refused_by_name(tmp_path):
         with pytest.raises(InputError, match="'words' is a MATLAB string"):
             readers.read_labels(path)
     assert readers.read_counts(newer, TableOptions(variable="counts")).profile.n == 4
+
+
+def test_the_line_that_tells_excel_the_delimiter_is_no_header(tmp_path):
+    (tmp_path / "matrix.csv").write_text("sep=,\n0,1.5,2\n1.5,0,1\n2,1,0\n")
+    assert readers.read_array(tmp_path / "matrix.csv")[0].tolist() == [[0, 1.5, 2], [1.5, 0, 1], [2, 1, 0]]

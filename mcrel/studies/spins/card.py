@@ -12,6 +12,7 @@ from mcrel.cards.sources import Sources
 from mcrel.cards.tables import Entry, Tables, with_axes
 from mcrel.core import checks
 from mcrel.core.errors import InputError, naming
+from mcrel.core.sweep import entry_name
 from mcrel.engine.tasks import Calculation, Task, check_target
 from mcrel.spins import methods, scaling
 from mcrel.spins.catalogue import MODELS
@@ -27,6 +28,7 @@ from mcrel.studies.spins.models import (
     couplings_of,
     has_own_method,
     is_random,
+    joint_of,
     recipe_of,
 )
 
@@ -78,21 +80,49 @@ class SpinsJob(Job[SpinsCard]):
             "n_spins": self.inputs.n_spins.sel(model=[entry.label for entry in entries]).values.tolist(),
         }
         if families:
-            self.about |= {"models": [entry.label for entry in entries], "realisations": families}
+            self.about |= {"realisations": families}
         settings = SolverSettings.of(
             card.sweeps, target_error, checks.integer("seed", card.seed, low=0), self.stored_keys
         )
+        sweeps: dict[str, list[Entry]] = {}  # the entries that differ only in their uniform field
         for entry in entries:
-            with naming(entry.place):
-                for index, name in enumerate(families.get(entry.label, [entry.name])):
-                    couplings = self._couplings[entry.name]
-                    if entry.label in families:
-                        couplings = couplings_of(entry.section, settings.seed, index)
-                    self.tasks += recipe_of(entry.section, name, couplings, settings).tasks
+            others = {key: value for key, value in entry.numbers.items() if key != "fields"}
+            sweeps.setdefault(entry_name(entry.table, others), []).append(entry)
+        for name, sweep in sweeps.items():
+            for index in range(self._realisations) if is_random(sweep[0].section) else [None]:
+                self._add_sweep(name, sweep, index, settings)
+        if families or "joint" in self.about:
+            self.about["models"] = [entry.label for entry in entries]
         self._walkers = [task for task in self.tasks if isinstance(task, Walker)]
         for key in ("sweeps", "target_error"):
             if getattr(card, key) is not None and not self._walkers:
                 raise InputError(f'{key} is for models with method = "estimate", and the card has none')
+
+    def _add_sweep(self, name: str, sweep: list[Entry], index: int | None, settings: SolverSettings) -> None:
+        """Of one realisation, if there is an `index`. A field whose own tasks are stored goes on with those."""
+        section, suffix = sweep[0].section, "" if index is None else f"/{index}"
+        couplings = (
+            self._couplings[sweep[0].name] if index is None else couplings_of(section, settings.seed, index)
+        )
+        fields = {
+            one.name: one.section.fields or 0.0
+            for one in sweep
+            if one.name + suffix not in settings.stored_roles
+        }
+        with naming(sweep[0].place):
+            joint = joint_of(
+                section, name := f"{name}/joint{suffix}", couplings, list(fields.values()), settings
+            )
+        if joint:
+            self.tasks += joint[1].tasks
+            self.about.setdefault("joint", {})[name] = list(joint[0])
+        for entry in sweep:
+            if joint and entry.name in fields:
+                known_as = entry.label if index is None else entry.name + suffix
+                self.about.setdefault("in_field", {})[known_as] = [name, fields[entry.name]]
+            else:
+                with naming(entry.place):
+                    self.tasks += recipe_of(entry.section, entry.name + suffix, couplings, settings).tasks
 
     def forecast(self, workers: int | None) -> str | None:
         return methods.forecast(self.own_tasks())
@@ -157,7 +187,7 @@ class ScalingJob(Job[ScalingCard]):
         section = ModelSection(**keys, **MODELS[entry.section.model].sized(n, keys))
         check_model(section)
         key, about = f"{entry.name}/{n}", {"role": "relevance", "series": entry.name, "n": n}
-        if has_own_method(section):  # its spectrum is quick, and too large to store
+        if has_own_method(section) and not section.fields:  # its spectrum is quick, and too large to store
             recipe = recipe_of(section, "", None, self._settings)
             return [
                 Calculation(key, about, scaling.measure_at_once, recipe, beta, memory=recipe.tasks[0].memory)
@@ -165,7 +195,7 @@ class ScalingJob(Job[ScalingCard]):
         about |= {"is_random": is_random(section), "is_binned": bool(section.energy_bin)}
         tasks: list[Task[Any]] = []
         for index in range(self._realisations if is_random(section) else 1):
-            couplings = couplings_of(section, self._settings.seed, index)
+            couplings = None if has_own_method(section) else couplings_of(section, self._settings.seed, index)
             recipe = recipe_of(section, f"{key}/{index}", couplings, self._settings)
             tasks.append(scaling.Measurement(f"{key}/{index}", about, recipe, beta))
         return tasks

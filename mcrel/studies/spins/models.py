@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
+import numpy as np
 
 from mcrel.cards.axes import Range
 from mcrel.cards.sections import check_keys
@@ -17,7 +18,9 @@ from mcrel.spectrum import Spectrum
 from mcrel.spins.catalogue import MODELS
 from mcrel.spins.elimination import Elimination
 from mcrel.spins.flat_histogram import DEFAULT_REPLICAS, estimate_recipe
+from mcrel.spins.joint import Code, joint_if_cheaper, joint_recipe
 from mcrel.spins.methods import exact_recipe
+from mcrel.spins.peeling import MAX_PEELED
 from mcrel.spins.terms import read_model
 from mcrel.store.manifest import MAX_ARRAY_BYTES
 
@@ -28,8 +31,15 @@ FROM_FILES = {
     **dict.fromkeys(("terms", "edges"), ("convention", "first_index")),
 }
 MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
-_SHARED_KEYS = ("fields", "q", "method", "energy_bin", "replicas")  # of all that have no method of their own
-_CONFIRMATIONS = [("convention", "physics"), ("diagonal", "ignore"), ("diagonal", True)]
+_MAGNETIC_KEYS = ("fields", "joint")
+_SHARED_KEYS = (
+    *_MAGNETIC_KEYS,
+    "q",
+    "method",
+    "energy_bin",
+    "replicas",
+)  # of all that have no method of their own
+_CONFIRMATIONS = [("convention", "physics"), ("diagonal", "ignore"), ("diagonal", True), ("joint", False)]
 _NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
 
 
@@ -40,6 +50,7 @@ class _ModelKeys(FileSection, kw_only=True):
     first_index: int | None = None
     diagonal: bool | Literal["fields", "ignore"] | None = None
     convention: str | None = None
+    joint: bool | None = None
 
     def others(self) -> dict[str, Any]:
         """Keys that only confirm how a file was read leave it the same run."""
@@ -87,7 +98,10 @@ def check_model(section: ModelSection) -> None:
     else:
         model = MODELS[section.model]
         check_keys(
-            section, what, model.needs, ("model", *model.takes, *(() if model.largest_n else _SHARED_KEYS))
+            section,
+            what,
+            model.needs,
+            ("model", *model.takes, *(_MAGNETIC_KEYS if model.largest_n else _SHARED_KEYS)),
         )
 
 
@@ -120,9 +134,9 @@ def couplings_of(section: ModelSection, seed: int, realisation: int = 0) -> Any:
 
 def recipe_of(section: ModelSection, name: str, couplings: Any, settings: SolverSettings) -> Recipe[Spectrum]:
     """`couplings` is a matrix or a `Listing`, unless the model has a method of its own."""
-    if has_own_method(section):
+    if has_own_method(section) and not np.any(section.fields):
         return MODELS[section.model].make(name=name, **own_keys(section))
-    model = read_model(couplings, section.fields, section.q)
+    model = read_model(_as_given(section, couplings), section.fields, section.q)
     if checks.choice("method", section.method or "exact", ("exact", "estimate")) == "estimate":
         replicas = DEFAULT_REPLICAS if section.replicas is None else section.replicas
         return estimate_recipe(
@@ -131,6 +145,35 @@ def recipe_of(section: ModelSection, name: str, couplings: Any, settings: Solver
     if section.replicas is not None:
         raise InputError('method "exact" does not take the key replicas')
     recipe = exact_recipe(model, section.energy_bin, name, stored=settings.stored_roles.get(name))
+    return _storable(recipe)
+
+
+def joint_of(
+    section: ModelSection, name: str, couplings: Any, fields: list[Any], settings: SolverSettings
+) -> tuple[Code, Recipe[Spectrum]] | None:
+    """If the table g(E, M) is asked for, or is the cheaper way to these values of the section's `fields`."""
+    stored = settings.stored_roles.get(name)
+    is_exact = section.method in (None, "exact") and not (section.q or section.energy_bin or section.replicas)
+    may_serve = is_exact and not any(isinstance(field, list) for field in fields)
+    if section.joint:
+        if not may_serve:
+            raise InputError(
+                "joint is exact, and takes uniform fields but no q, energy_bin, method or replicas"
+            )
+        code, recipe = joint_recipe(read_model(_as_given(section, couplings)), name, stored=stored)
+        return code, _storable(recipe)
+    if not (may_serve and any(fields)) or (has_own_method(section) and section.n > MAX_PEELED):
+        return None
+    found = joint_if_cheaper(read_model(_as_given(section, couplings)), fields, name, stored=stored)
+    return found and (found[0], _storable(found[1]))
+
+
+def _as_given(section: ModelSection, couplings: Any) -> Any:
+    matrix = MODELS[section.model].matrix if section.model in MODELS else None
+    return matrix(**own_keys(section)) if matrix else couplings
+
+
+def _storable(recipe: Recipe[Spectrum]) -> Recipe[Spectrum]:
     if isinstance(task := recipe.tasks[0], Elimination) and task.order.table_bytes > MAX_ARRAY_BYTES:
         raise InputError(
             f"a checkpoint of this model could take {task.order.table_bytes / 1e9:.2g} GB, past the limit of "
