@@ -14,6 +14,7 @@ NAMES = (
     "partitions",
     "spins",
     "sparse_spins",
+    "lattices",
     "analysis",
     "readers",
     "commands",

@@ -54,9 +54,9 @@ def build(name: str) -> str:
 
 
 @cache
-def released_source() -> Path:
-    folder, archive = Path(_BUILD.name) / RELEASE, Path(_BUILD.name) / "release.tar"
-    subprocess.run(["git", "-C", SOURCE, "archive", "-o", archive, RELEASE], check=True)
+def released_source(commit: str = RELEASE) -> Path:
+    folder, archive = Path(_BUILD.name) / commit, Path(_BUILD.name) / "release.tar"
+    subprocess.run(["git", "-C", SOURCE, "archive", "-o", archive, commit], check=True)
     shutil.unpack_archive(archive, folder)
     return folder
 

@@ -4,7 +4,7 @@ Warnings, tables, figures and exports all read the `status` that is given here. 
 so that judging a stored result needs none of the subjects.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -172,18 +172,27 @@ def as_summary(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **fl
     The status has the dimensions `over`, and those of the kind's flags. `flags` are those that the result does not
     keep, such as `unfinished`.
     """
-    rules = {UNFINISHED: flags.get(UNFINISHED, False)}
+    flagged = found.assign(flags) if flags and kind in _RULES else found
+    status = status_of(flagged, kind, found.sizes, over, flags.get(UNFINISHED, False))
+    return described(found.assign(status=status), kind)
+
+
+def status_of(
+    flagged: Any, kind: str, sizes: Mapping[Any, int], over: Sequence[Hashable], unfinished: Any = False
+) -> xr.Variable:
+    """`flagged` has all that the rules of the kind read."""
+    rules = {UNFINISHED: unfinished}
     if kind in _RULES:
-        for status, applies in _RULES[kind](found.assign(flags) if flags else found).items():
+        for status, applies in _RULES[kind](flagged).items():
             rules[status] = rules.get(status, False) | applies
     masks = {status: getattr(applies, "variable", applies) for status, applies in rules.items()}
     dimensions = [*over, *(name for mask in masks.values() for name in getattr(mask, "dims", ()))]
-    sizes = {name: found.sizes[name] for name in dimensions}
+    sizes = {name: sizes[name] for name in dimensions}
     statuses = np.full(tuple(sizes.values()), OK)
     for status, mask in reversed(masks.items()):
         if np.asarray(mask).any():
             statuses = np.where(xr.as_variable(mask).set_dims(sizes).values, status, statuses)
-    return described(found.assign(status=(tuple(sizes), statuses)), kind)
+    return xr.Variable(tuple(sizes), statuses)
 
 
 def as_curve(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **flags: Any) -> xr.Dataset:
@@ -213,7 +222,7 @@ def doubts(status: xr.DataArray) -> list[str]:
 def warned(result: xr.Dataset, stacklevel: int = 2) -> xr.Dataset:
     """Give a `ReliabilityWarning` for each reason that some point has."""
     if _is_warning.get():
-        for doubt in doubts(result.status):
+        for doubt in doubts(result.status) if (result.variables["status"].values != OK).any() else ():
             warn(doubt, stacklevel + 1)
     return result
 

@@ -14,7 +14,7 @@ from mcrel.core import checks
 from mcrel.core.checks import Floats
 from mcrel.core.errors import InputError
 from mcrel.core.quantities import described
-from mcrel.core.status import as_curve, warned
+from mcrel.core.status import status_of, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import Profile, uniform_occupancy
 from mcrel.spectrum.canonical import ERRORS_IN_WORST_CASE, QUANTITIES, Levels
@@ -154,10 +154,14 @@ class Spectrum:
         elif self.generic and not bin_width:
             for name in columns.keys() & {"relevance", "noise", "relevance_error", "noise_error"}:
                 columns[name] = np.full(len(beta), math.nan)
-        curve = xr.Dataset({name: ("beta", v) for name, v in columns.items()}, {"beta": beta}, attributes)
-        flags = {"lacks_width": True} if self.generic and not bin_width else {}
-        flags |= {"converged": False} if self.replicas and not self.replicas.converged else {}
-        return as_curve(curve, "curve", ["beta"], **flags)
+        # Speed: the Dataset is made once, as each change of one costs more than a thousand β.
+        variables = {name: xr.Variable("beta", values) for name, values in columns.items()}
+        flags = {
+            "lacks_width": self.generic and not bin_width,
+            "converged": attributes.get("converged", True),
+        }
+        status = status_of(variables | flags, "curve", {"beta": len(beta)}, ["beta"])
+        return described(xr.Dataset(variables, {"beta": beta, "status": status}, attributes), "curve")
 
     def probability(self, beta: ArrayLike) -> xr.Dataset:
         """The distribution of the energy, P(E).

@@ -108,7 +108,9 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
     if realisations:
         groups["realisations"] = stacked(realisations, "model")
     if tables:
-        groups["joint"] = stacked({name: table.to_dataset() for name, table in tables.items()}, "joint")
+        groups["joint"] = stacked(
+            {name.replace("\0", " "): table.to_dataset() for name, table in tables.items()}, "joint"
+        )
     return groups
 
 

@@ -27,8 +27,7 @@ _ANGLES_AT_ONCE = 16
 _COSTLY_INTERFACE, _COSTLY_SLANT = 2.5, 4.0
 _NATS_OF_ALIASING, _POINTS_A_PEAK = 40, 16
 _TINY = 1e-100  # added to a small argument, so that f(y)/y is 1 where y underflows
-# By the number of seams, the signs of Kaufman's four products.
-_SIGNS = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [-1, 1, 1, -1]])
+_LEAST_PROBABILITY = -1e-8  # that rounding can explain
 
 
 class _Torus(NamedTuple):
@@ -102,7 +101,10 @@ def _law(torus: _Torus, tilt: float, size: int) -> tuple[float, Floats]:
             np.clip(peaks[:, None] + np.arange(-_ANGLES_AT_ONCE, _ANGLES_AT_ONCE + 1), 0, size // 2)
         )
         waiting = near[~is_known[near]]
-    return log_z, np.fft.irfft(transform, size)
+    law = np.fft.irfft(transform, size)
+    if not law.min() > _LEAST_PROBABILITY:
+        raise ArithmeticError(f"Kaufman's Z has lost its digits on a torus of {torus.m} × {torus.n}")
+    return log_z, law
 
 
 def _log_z(torus: _Torus, x: Complex) -> Complex:
@@ -114,9 +116,10 @@ def _log_z(torus: _Torus, x: Complex) -> Complex:
     )
     size = abs(x.item(0))
     tension = math.log((1 - size) / (size * (1 + size)))  # γ at k = 0: the cost of an interface for each bond
-    if not seams or m * tension < _COSTLY_INTERFACE:
-        return _log_sum(products, _SIGNS[seams] / 2)
-    if seams == 2 and n * (slant := _slant(size, m, n, tension)) > _COSTLY_SLANT:
+    if not seams:
+        return _log_sum(products, 0.5)
+    is_costly = m * tension > _COSTLY_INTERFACE
+    if seams == 2 and is_costly and n * (slant := _slant(size, m, n, tension)) > _COSTLY_SLANT:
         across = _Modes.of(x, n, m, 1), _Modes.of(x, n, m, 0)
         u, v = (
             _log_tanh(_log_sum(np.stack([one.log_interfaces() for one in pair], 1), 0.5))
@@ -126,11 +129,12 @@ def _log_z(torus: _Torus, x: Complex) -> Complex:
         ratio = _log_sum(np.stack([w, u + v], 1), np.array([1, -1])) - np.log(1 - np.exp(u + v + w))
         return _log_sum(products, 0.5) + ratio
     # The difference of two products is their sum times the tanh of the interfaces' weight.
-    differences = [
-        _log_sum(products[:, at : at + 2], 1) + _log_tanh(modes.log_interfaces())
-        for at, modes in ((0, odd), (2, even))
-    ]
-    return _log_sum(np.stack(differences, 1), _SIGNS[seams, ::2] / 2)
+    of_odd = _log_sum(products[:, :2], 1) + _log_tanh(odd.log_interfaces())
+    if is_costly:
+        of_even = _log_sum(products[:, 2:], 1) + _log_tanh(even.log_interfaces())
+    else:
+        of_even = _log_sum(products[:, 2:], np.array([1, -1]))
+    return _log_sum(np.stack([of_even, of_odd], 1), np.array([1, 1 if seams == 1 else -1]) / 2)
 
 
 class _Modes(NamedTuple):

@@ -1,5 +1,7 @@
 """Spin models, by a sum over all states."""
 
+from collections import Counter
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import entr, logsumexp, softmax
@@ -13,7 +15,9 @@ def energies(couplings, fields=0):
 
 def signs(n, is_negative):
     """±1 couplings from a rule on i < j, which count from 1."""
-    return np.array([[1 - 2 * is_negative(*sorted((i + 1, j + 1))) for j in range(n)] for i in range(n)])
+    return np.array(
+        [[(i != j) * (1 - 2 * is_negative(*sorted((i + 1, j + 1)))) for j in range(n)] for i in range(n)]
+    )
 
 
 def star(n, l):
@@ -63,3 +67,10 @@ def least_cost(counts, masks):
         return logsumexp(signs @ theta) - theta @ means, softmax(signs @ theta) @ signs - means
 
     return minimize(cost, np.zeros(len(masks)), jac=True, method="BFGS", options={"gtol": 1e-10}).fun
+
+
+def joint(couplings):
+    """By (E, M), the number of states."""
+    n = len(couplings)
+    magnetisations = n - 2 * np.bitwise_count(np.arange(2**n)).astype(int)
+    return Counter(zip(energies(couplings).tolist(), magnetisations.tolist(), strict=True))

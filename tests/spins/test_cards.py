@@ -76,7 +76,7 @@ def test_terms_from_a_file_are_stored_with_the_run(shell, keys, text):
         ({"model": "terms"}, "J i j\n2 0 1\n", "'J' must be the last"),
         ({"model": "edges"}, "weight,a,b\n2,0,1\n3,1,2\n", "'weight' must be the last"),
         ({"model": "terms", "q": 1}, "0 1 1\n", "q must be at least 2"),
-        ({"model": "lattice", "side": 40}, "", "estimate"),
+        ({"model": "lattice", "side": 40, "fields": 1}, "", "estimate"),
         ({"model": "lattice"}, "", "side"),
         ({"model": "sk", "n": 8}, "", "needs the key disorder"),
         ({"model": "sk", "n": 8, "disorder": "gaussian"}, "", "energy_bin"),
@@ -91,7 +91,7 @@ def test_refusals(shell, keys, text, cause):
 
 @pytest.mark.slow
 def test_summing_out_goes_on_from_its_checkpoints(shell, monkeypatch):
-    write(checkpoint_seconds=0.01, models={"a": GLASS | {"side": 15, "periodic": False}})
+    write(checkpoint_seconds=0.01, models={"a": GLASS | {"side": 14, "periodic": False, "fields": 1}})
     shell("run card.toml -o whole.h5")
     assert carry_on(monkeypatch, units=3) is None
     assert 0 < mcrel.load("card.h5").attrs["fraction_done"] < 1
@@ -101,12 +101,12 @@ def test_summing_out_goes_on_from_its_checkpoints(shell, monkeypatch):
 
 def test_the_cost_is_told_first(shell):
     write(realisations=40, models={"a": GLASS | {"side": 18, "periodic": False}})
-    assert "GB for each model" in studies.job_from_file(Path("card.toml")).forecast(2)
+    assert "GB for each task" in studies.job_from_file(Path("card.toml")).forecast(2)
 
 
 def test_a_table_that_no_checkpoint_could_hold_is_refused(shell, monkeypatch):
     monkeypatch.setattr("mcrel.spins.methods.machine_memory", lambda: 1e12)
-    write(models={"a": GLASS | {"side": 23, "periodic": False}})
+    write(models={"a": GLASS | {"side": 23, "periodic": False, "fields": 1}})
     shell.refuses("run card.toml", "a checkpoint of this model", "from Python")
 
 

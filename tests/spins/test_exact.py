@@ -138,7 +138,7 @@ def test_reference_rows(case):
         (lambda: spins.from_couplings([[0, 1], [2, 0]]), r"symmetric, but \[0, 1\] = 1"),
         (lambda: spins.from_couplings([[0, math.nan], [math.nan, 0]]), "finite"),
         (lambda: spins.from_couplings(np.ones((3, 3)), fields=[1, 2]), "fields"),
-        (lambda: spins.from_couplings(spins.square_lattice(100)), "estimate"),
+        (lambda: spins.from_couplings(spins.square_lattice(100), fields=1), "estimate"),
         (lambda: spins.estimate(symmetric(np.sqrt(np.arange(16).reshape(4, 4)))), "one unit"),
         (lambda: spins.star(5, 6), "l = 6"),
         (lambda: spins.nested(10**4), "limit"),

@@ -108,7 +108,7 @@ def test_the_cheapest_method_is_picked():
 
     glass = naive.signs(36, lambda i, j: (i * j + j) % 5 < 2)
     triples = [(group, 1) for group in itertools.combinations(range(32), 3)]
-    found = map(method, (np.ones((500, 500)), spins.lattice((6, 6)), glass, triples))
+    found = map(method, (np.ones((500, 500)), spins.lattice((3, 3, 4)), glass, triples))
     assert list(found) == ["levels", "sums", "states", "transforms"]
 
 
@@ -159,7 +159,10 @@ def test_lattices():
         (lambda: spins.potts([((0, 1), 1)], 1), "q must be at least 2"),
         (lambda: spins.estimate(spins.lattice(5), q=3, fields=1), "no fields"),
         (lambda: spins.potts(spins.lattice((12, 12)), 5), "GB.*estimate"),
-        (lambda: spins.from_couplings(spins.lattice((34, 34), periodic=False)), "keeps 34 at once.*estimate"),
+        (
+            lambda: spins.from_couplings(spins.lattice((34, 34), periodic=False), fields=1),
+            "keeps 35 at once.*estimate",
+        ),
         (lambda: spins.lattice((3, 0)), "at least 1"),
         (lambda: spins.lattice((3, 3), periodic="no"), "periodic"),
         (lambda: spins.lattice((10**4, 10**4)), "limit"),

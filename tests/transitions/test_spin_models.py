@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 from scipy.signal import find_peaks
 
 from mcrel import machines, spins
@@ -9,6 +10,7 @@ from mcrel.spins.catalogue import MODELS
 from tests.common import reference
 
 pytestmark = pytest.mark.transitions
+ONSAGER = math.log(1 + math.sqrt(2)) / 2
 
 
 def test_curie_weiss():
@@ -83,3 +85,45 @@ def test_the_baxter_wu_model(sides):
     assert np.polyfit(np.power(sides, -1.5), peaks, 1)[1] == pytest.approx(
         math.log(1 + math.sqrt(2)) / 2, abs=0.002
     )
+
+
+@pytest.fixture(scope="module")
+def square_peaks():
+    sides = np.array([32, 48, 64, 96, 128])
+    spectra = [spins.from_couplings(spins.square_lattice(side)) for side in sides]
+    return sides, {name: [one.peak(name) for one in spectra] for name in ("relevance", "specific_heat")}
+
+
+@pytest.mark.parametrize("quantity", ["relevance", "specific_heat"])
+def test_onsagers_critical_point(square_peaks, quantity):
+    """The shift of a peak is a series in 1/L, as ν = 1."""
+    sides, peaks = square_peaks
+    beta = np.polyfit(1 / sides, [peak.beta.item() for peak in peaks[quantity]], 2)[-1]
+    assert beta == pytest.approx(ONSAGER, abs=1e-4)
+
+
+def test_the_specific_heat_peaks_as_the_logarithm_of_the_side(square_peaks):
+    """Per spin it grows by (8/π) β_c² for each e-fold (Ferdinand and Fisher)."""
+    sides, peaks = square_peaks
+    heights = [peak.specific_heat.item() for peak in peaks["specific_heat"]] / sides**2
+    slope = np.linalg.lstsq(np.transpose([np.log(sides), sides**0, 1 / sides]), heights)[0][0]
+    assert slope == pytest.approx(8 / math.pi * ONSAGER**2, rel=2e-3)
+
+
+@pytest.mark.parametrize("sides", [(5, 6), pytest.param((7, 8), marks=pytest.mark.slow)])
+def test_the_binder_cumulants_cross_at_the_critical_point(sides):
+    """Their value there tends to 0.61069 (Kamieniarz and Blöte). Its correction falls as L^(-7/4)."""
+    small, large = (spins.joint_spectrum(spins.square_lattice(side)) for side in sides)
+    beta = brentq(lambda beta: (large.curve(beta).binder - small.curve(beta).binder).item(), 0.4, 0.5)
+    assert beta == pytest.approx(ONSAGER, abs=0.2 / sides[0] ** 2)
+    values = [table.curve(ONSAGER).binder.item() for table in (small, large)]
+    assert np.polyfit(np.power(sides, -7 / 4), values, 1)[1] == pytest.approx(0.61069, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_ground_state_energy_of_the_binary_glass():
+    """It tends to -1.4018 for each spin (Palmer and Adler). On a torus of side 12 the rest is below the error."""
+    random = np.random.default_rng(0)
+    glasses = (MODELS["edwards_anderson"].make("binary", random, side=12) for _ in range(200))
+    energies = np.array([spins.from_terms(glass).energy[0] / 144 for glass in glasses])
+    assert abs(energies.mean() + 1.4018) < 4 * energies.std(ddof=1) / math.sqrt(len(energies)) < 0.015
