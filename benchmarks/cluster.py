@@ -38,9 +38,10 @@ CARDS = {
         80,
     ),
     "large states": (
-        'kind = "spins"\n[models.a]\nmodel = "edwards_anderson"\ndisorder = "binary"\nperiodic = false\nside = {}',
+        'kind = "spins"\n[models.a]\nmodel = "edwards_anderson"\ndisorder = "binary"\nperiodic = false\n'
+        "fields = 1\nside = {}",
         8,
-        20,
+        19,
     ),
 }
 

@@ -9,13 +9,20 @@ from scipy import sparse
 
 from benchmarks.baselines.transfer import density_of_states
 from benchmarks.common import Figure, peak_gigabytes, seconds
-from mcrel import spins
+from mcrel import Spectrum, spins
+from mcrel.spins.methods import exact_recipe
+from mcrel.spins.terms import read_terms
 
 
 def glass(side: int) -> list:
     bonds = sparse.triu(spins.lattice((side, side), periodic=False), 1, "coo")
     signs = np.random.default_rng(side).choice([-1, 1], bonds.nnz).tolist()
     return list(zip(map(tuple, np.transpose(bonds.coords).tolist()), signs, strict=True))
+
+
+def summed_out(terms: list, workers: int = 2) -> Spectrum:
+    """A planar glass would be given to Pfaffians."""
+    return exact_recipe(read_terms(terms), None, threads=workers, stored="sums").run(workers)
 
 
 def plain(side: int) -> tuple:
@@ -31,19 +38,19 @@ def _cost(call: str) -> tuple[float, float]:
 def figures() -> Iterator[Figure]:
     terms, began = glass(16), time.perf_counter()
     energy, counts = plain(16)
-    theirs, found = time.perf_counter() - began, spins.from_terms(terms)
+    theirs, found = time.perf_counter() - began, summed_out(terms)
     np.testing.assert_allclose([found.energy, np.exp(found.log_degeneracy)], [energy, counts], rtol=1e-12)
     for workers, floor in ((2, 20), (1, None)):
-        ours = seconds(lambda workers=workers: spins.from_terms(terms, workers=workers), 3)
+        ours = seconds(lambda workers=workers: summed_out(terms, workers=workers), 3)
         yield Figure.ratio("open 16 × 16 glass, times transfer.py", theirs, ours, floor, f"{workers}:1")
-    (ours, _), (theirs, _) = _cost("spins.from_terms(glass(16))"), _cost("plain(16)")
+    (ours, _), (theirs, _) = _cost("summed_out(glass(16))"), _cost("plain(16)")
     yield Figure(
         "its peak memory over theirs", ours / theirs, ceiling=1, detail=f"{ours:.2f} against {theirs:.2f} GB"
     )
     for call in (
-        "spins.from_terms(glass(18))",
-        "spins.from_terms(glass(20))",
-        "spins.from_couplings(spins.lattice((10, 10)))",
+        "summed_out(glass(18))",
+        "summed_out(glass(20))",
+        "summed_out(spins.lattice((10, 10)))",
         "spins.from_couplings(spins.lattice(10_000))",
     ):
         memory, spent = _cost(call)

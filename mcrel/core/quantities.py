@@ -58,7 +58,6 @@ QUANTITIES = {
     "rate": Quantity("rate function, per point", "nats", "rate", r"-\ln P\,/\,n"),
     "envelope": Quantity("two phases coexist, so that rate is only the convex envelope", ""),
     "threshold": Quantity("threshold of the entropy", "nats", "threshold"),
-    "side": Quantity("side of the threshold on which the event lies", ""),
     "log_probability": Quantity("logarithm of the probability", "nats", "log probability", r"\ln P"),
     # Monte Carlo.
     "status": Quantity('"ok", or the reason not to trust the point', ""),
@@ -118,6 +117,7 @@ QUANTITIES = {
     "levels": Quantity("number of energy levels"),
     "trusted": Quantity("whether every spectrum has converged, and has levels of several states", ""),
     "doubted": Quantity("spectra that did not converge, or resolve every state"),
+    "side": Quantity("side of the lattice", label="side", symbol="L"),
     "n_spins": Quantity("number of spins"),
     "n_beta": Quantity("n β", label=" ", symbol=r"n\beta"),
     "l": Quantity("spins at the centre of the star", label=" ", symbol="l"),

@@ -28,7 +28,7 @@ from mcrel.spins.terms import Ladder
 
 MAX_PLANAR, MAX_DEGREE = 20_000, 10**5  # spins, and Σ|J| in their unit
 MAX_NEIGHBOURS = 500  # of one spin
-_LANES = 32  # points in one turn; it bears on speed, and on the checkpoints
+_LANES = 64  # points in one turn; it bears on speed, and on the checkpoints
 _SECTORS = {1: [1], 4: [1, 1, 1, -1]}  # the signs of the Pfaffians, whose sum is 1 or 2 times Z
 # Rough times on one thread. They choose the method.
 _SECONDS_A_PRODUCT, _SECONDS_A_PAIR_OF_POINTS, _SECONDS_A_PRIME = 1.4e-10, 1e-9, 1e-3

@@ -122,8 +122,13 @@ def test_the_binder_cumulants_cross_at_the_critical_point(sides):
 
 @pytest.mark.slow
 def test_the_ground_state_energy_of_the_binary_glass():
-    """It tends to -1.4018 for each spin (Palmer and Adler). On a torus of side 12 the rest is below the error."""
-    random = np.random.default_rng(0)
-    glasses = (MODELS["edwards_anderson"].make("binary", random, side=12) for _ in range(200))
-    energies = np.array([spins.from_terms(glass).energy[0] / 144 for glass in glasses])
-    assert abs(energies.mean() + 1.4018) < 4 * energies.std(ddof=1) / math.sqrt(len(energies)) < 0.015
+    """For each spin it tends to -1.4018 (Palmer and Adler). On a torus the correction falls as 1/n."""
+    random, means, errors = np.random.default_rng(0), [], []
+    for side, count in (12, 200), (6, 400):
+        glasses = (MODELS["edwards_anderson"].make("binary", random, side=side) for _ in range(count))
+        energies = [spins.from_terms(glass).energy[0] / side**2 for glass in glasses]
+        means.append(np.mean(energies))
+        errors.append(np.std(energies, ddof=1) / math.sqrt(count))
+    limit, error = (4 * means[0] - means[1]) / 3, math.hypot(4 * errors[0], errors[1]) / 3
+    print(f"{limit:.4f} ± {error:.4f}")
+    assert abs(limit + 1.4018) < 4 * error < 0.02

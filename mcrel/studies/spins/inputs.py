@@ -1,6 +1,7 @@
 """The couplings of a spins card: read from its files or made, and stored with the result.
 
-Those of a model with a method of its own are never made. Those of a random family are made anew from the seed.
+Those of a model with a method of its own are not stored. Those of a large lattice are made anew, and those of a random
+family from the seed.
 """
 
 from collections.abc import Mapping
@@ -29,6 +30,8 @@ from mcrel.studies.spins.models import (
     own_keys,
 )
 
+_LARGEST_STORED_LATTICE = 10**4  # spins
+
 
 def read_inputs(entries: list[Entry], sources: Sources) -> xr.Dataset:
     couplings, made = {}, {}
@@ -48,7 +51,8 @@ def _made(section: ModelSection) -> Any:
     if has_own_method(section):
         return sparse.coo_array((0, 0))
     couplings = couplings_of(section, 0)
-    return sparse.coo_array((couplings.members.shape[1],) * 2) if is_random(section) else couplings
+    n = (couplings.members if isinstance(couplings, Listing) else couplings).shape[1]
+    return sparse.coo_array((n, n)) if is_random(section) or n > _LARGEST_STORED_LATTICE else couplings
 
 
 def _read(section: ModelSection, sources: Sources) -> Any:

@@ -169,8 +169,11 @@ def joint_of(
 
 
 def _as_given(section: ModelSection, couplings: Any) -> Any:
-    matrix = MODELS[section.model].matrix if section.model in MODELS else None
-    return matrix(**own_keys(section)) if matrix else couplings
+    """With the couplings made anew if they were not stored."""
+    if section.model in MODELS and (matrix := MODELS[section.model].matrix):
+        return matrix(**own_keys(section))
+    is_left_out = section.model in MODELS and getattr(couplings, "nnz", None) == 0
+    return couplings_of(section, 0) if is_left_out else couplings
 
 
 def _storable(recipe: Recipe[Spectrum]) -> Recipe[Spectrum]:

@@ -160,5 +160,6 @@ def _summary_of(tails: Work) -> xr.Dataset:
         "rate_error": errors / n,
     }
     summary = tails.grid(columns, *over).assign_attrs(entropy=entropy)
+    summary["side"].attrs = {"long_name": "side of the threshold on which the event lies", "units": ""}
     is_finished = tails.grid({"it": [record.is_finished for record in records]}, *over).it
     return as_summary(summary, "tail", over, unfinished=~is_finished)
