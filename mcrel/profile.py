@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from mcrel.core import checks
 from mcrel.core.checks import Integers
 from mcrel.core.errors import InputError
+from mcrel.core.labels import row_keys
 from mcrel.core.streams import Seed, generator, seed_of
 
 MAX_GENERATED_SIZE, MAX_GENERATED_STATES = 10**9, 2**62
@@ -20,6 +21,7 @@ _MOST_LISTED_STATES, _SHORTFALL = 2**16, 4
 _REACH_IN_SPREADS, _FURTHER_REACH = 12, 30
 _MOST_SHOWN, _SHOWN_AT_AN_END = 12, 3
 # Correctness: fewer blocks would make errors noisy, and shorter ones would miss how long a topic lasts.
+_LONGEST_NGRAM = 100
 _BLOCKS_OF_A_TEXT = 20
 _JUST_OVER_ONE = 1 + 1e-13  # correctness: a power that should be a whole number is not rounded down below it
 
@@ -300,6 +302,12 @@ class GroupedProfile(Profile):
     def from_text(cls, states: Integers) -> Self:
         blocks = np.arange(len(states)) * min(_BLOCKS_OF_A_TEXT, len(states)) // len(states)
         return cls(states, np.bincount(blocks), is_text=True)
+
+    def ngrams(self, length: int) -> Self:
+        """The sample of all runs of this many consecutive observations of a text. The runs overlap."""
+        length = checks.integer("the length of an n-gram", length, high=min(_LONGEST_NGRAM, self.n - 1))
+        runs = np.lib.stride_tricks.sliding_window_view(self.states, length)
+        return self.from_text(np.unique(row_keys(runs), return_inverse=True)[1])
 
 
 def brief(values: ArrayLike) -> str:

@@ -124,6 +124,10 @@ class Job(ABC, Generic[CardType]):
         stated = {key: value for key, value in growing.items() if value is not None}
         return Settings(fixed, stated, by_table, json.loads(self.inputs.attrs.get("sha256", "{}")))
 
+    def differences(self, other: Self) -> list[str]:
+        """The reasons why the two cannot be shards of one run."""
+        return self.settings.differences(other.settings)
+
     def own_tasks(self) -> Sequence[Task[Any]]:
         """Those of this job's shard."""
         return shards.share(self.tasks, self.shard, self.assigned_shards) if self.shard else self.tasks

@@ -10,7 +10,21 @@ from typing import NoReturn
 import click
 
 import mcrel
-from mcrel.cli import cluster, compare, example, export, fit, measure, merge, msr, plot, run, select, show
+from mcrel.cli import (
+    cluster,
+    collapse,
+    compare,
+    example,
+    export,
+    fit,
+    measure,
+    merge,
+    msr,
+    plot,
+    run,
+    select,
+    show,
+)
 from mcrel.core.errors import InputError
 from mcrel.engine.resources import usable_cpus
 
@@ -27,6 +41,7 @@ BAD_INPUT = 2
         merge.merge,
         measure.measure,
         compare.compare,
+        collapse.collapse,
         msr.msr,
         select.select,
         cluster.cluster,

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mcrel.cli import options
-from mcrel.cli.measure import kind_of_sample, read_sample
+from mcrel.cli.measure import SampleReader, kind_of_sample
 from mcrel.cli.outputs import Outputs
 from mcrel.core.errors import printable
 from mcrel.readers.options import TableOptions
@@ -19,8 +19,7 @@ from mcrel.readers.options import TableOptions
 def compare(
     file: Path,
     other: Path,
-    kind: str,
-    groups: str | None,
+    read_sample: SampleReader,
     seed: int,
     reading: TableOptions,
     outputs: Outputs,
@@ -31,7 +30,7 @@ def compare(
     from mcrel.core.status import unwarned
 
     outputs.check_not_replacing(other)
-    profiles = [read_sample(path, kind, groups, reading, outputs) for path in (file, other)]
+    profiles = [read_sample(path, reading, outputs) for path in (file, other)]
     with unwarned():
         found = analysis.compare(*profiles, rng=seed)
     outputs.deliver("compare", described(found.assign(file=("sample", [printable(file), printable(other)]))))

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from mcrel.cli import options
 from mcrel.cli.outputs import Outputs
-from mcrel.core.errors import InputError
+from mcrel.core.errors import InputError, naming
 
 if TYPE_CHECKING:
     from mcrel.profile import Profile
@@ -24,41 +24,53 @@ _KINDS = {
 _IMPLIED = {"histogram": "counts", "characters": "words"}
 
 
+class SampleReader(NamedTuple):
+    """`kind` names a reader."""
+
+    kind: str
+    groups: str | None
+    ngrams: int | None
+
+    def __call__(self, file: Path, reading: TableOptions, outputs: Outputs) -> "Profile":
+        from mcrel import readers
+
+        keywords = {"groups": self.groups} if self.kind == "labels" else {}
+        profile, description = getattr(readers, f"read_{self.kind}")(file, reading, **keywords)
+        if self.ngrams is not None:
+            with naming(file):
+                profile = profile.ngrams(self.ngrams)
+            description += f"; {profile.n:,} overlapping runs of {self.ngrams}"
+        outputs.note(file, description)
+        return profile
+
+
 def kind_of_sample(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command `kind`, which names a reader, in place of the flags, and `groups`."""
+    """Gives a command `read_sample` in place of the flags that say what a file holds."""
 
     @wraps(command)
-    def gathered(**given: Any) -> None:
-        flags = [name for name in _KINDS if given.pop(name)]
+    def gathered(groups: str | None, ngrams: int | None, **given: Any) -> None:
+        flags = [name for name in _KINDS if given.pop(name) or (name == "words" and ngrams is not None)]
         kinds = [name for name in flags if name not in map(_IMPLIED.get, flags)]
         if len(kinds) > 1:
-            raise InputError(f"give --{kinds[0]} or --{kinds[1]}, not both")
-        if kinds and given["groups"] is not None:
+            raise InputError(
+                f"give --{kinds[0]} or --{kinds[1]}, not both" + "; --ngrams is for prose" * bool(ngrams)
+            )
+        if kinds and groups is not None:
             raise InputError(
                 f"--groups is for a table with one observation a row, and does not go with --{kinds[0]}"
             )
-        command(kind=kinds[0] if kinds else "labels", **given)
+        command(read_sample=SampleReader(kinds[0] if kinds else "labels", groups, ngrams), **given)
 
     flags = [click.option(f"--{name}", is_flag=True, help=text) for name, text in _KINDS.items()]
+    ngrams = click.option(
+        "--ngrams", type=int, metavar="N", help="Each run of N words or letters is one observation."
+    )
     groups = click.option(
         "--groups",
         metavar="COLUMN",
         help="The column that names each row's group. Only groups are taken to be independent.",
     )
-    return options.with_options(gathered, [*flags, groups])
-
-
-def read_sample(
-    file: Path, kind: str, groups: str | None, reading: TableOptions, outputs: Outputs
-) -> "Profile":
-    from mcrel import readers
-
-    if kind == "labels":
-        sample = readers.read_labels(file, reading, groups=groups)
-    else:
-        sample = getattr(readers, f"read_{kind}")(file, reading)
-    outputs.note(file, sample.description)
-    return sample.profile
+    return options.with_options(gathered, [*flags, ngrams, groups])
 
 
 def _count_or_auto(value: str | int) -> str | int:
@@ -86,8 +98,7 @@ def _count_or_auto(value: str | int) -> str | int:
 @options.analysis
 def measure(
     file: Path,
-    kind: str,
-    groups: str | None,
+    read_sample: SampleReader,
     table: bool,
     size: int | None,
     unit: str,
@@ -103,11 +114,11 @@ def measure(
 
     if table:
         if (
-            kind not in ("labels", "counts")
+            read_sample.kind not in ("labels", "counts")
             or unit != "nats"
             or k_min != "auto"
             or line
-            or groups is not None
+            or read_sample.groups is not None
         ):
             raise InputError(
                 "--table takes no --histogram, --words, --characters, --groups, --unit, --k-min or --line"
@@ -119,6 +130,6 @@ def measure(
     elif size is not None:
         raise InputError("--size needs --table")
     else:
-        profile = read_sample(file, kind, groups, reading, outputs)
+        profile = read_sample(file, reading, outputs)
         with unwarned():
             outputs.deliver("measure", analysis.measure(profile, unit=unit, k_min=k_min, line=line, rng=seed))

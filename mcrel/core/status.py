@@ -44,6 +44,7 @@ REASONS = {
     OFF_REWEIGHTED: "the means differ from those of reweighted draws of λ = 0",
     TOO_LIGHT: "ln Z is below a lower bound, so the chains have missed a heavier phase",
     NO_EVIDENCE: "an earlier release made these draws, and its check of a tilt of the relevance could pass wrong means",
+    "unbounded": "the sample is as collapsed or as spread out as can be, so no finite β is the likeliest",
     "out of reach": "no tilt makes the threshold typical of a single phase, so its probability is not estimated",
     "not converged: large error": "the error of ln P is above the target error; raise draws",
     "uncertain error": "a few replicas carry the cell, so its error may be too small; see the variables *_trusted, and "
@@ -150,6 +151,10 @@ def _of_selection(best: xr.Dataset) -> Rules:
 # By kind. The results of any other kind are exact.
 _RULES: dict[str, Callable[[xr.Dataset], Rules]] = {
     "tilted": _of_chains,
+    "collapse": lambda found: {
+        "unbounded": np.isinf(found.get("beta", 0)),
+        "not converged": ~found.converged,
+    },
     "finite_size": lambda points: {UNFINISHED: ~points.solved},
     "tail": lambda tails: {"out of reach": tails.draws == 0, "not converged: large error": ~tails.converged},
     "partitions": _of_map,

@@ -1,7 +1,10 @@
 """What functions return: a panel for each quantity against the Dataset's own axis, and their plane."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
+from matplotlib.lines import Line2D
 
 from mcrel.core.errors import InputError
 from mcrel.core.status import OK
@@ -20,6 +23,7 @@ _USUAL = (
 )
 _OPTIONAL = ("noise", "log_z", "resolution_var", "mean_energy", "energy_var")
 _MOST_NAMED = 12
+_CONTROL: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": ":", "linewidth": 0.8}
 
 
 def figure(found: xr.Dataset, canvas: Canvas) -> None:
@@ -69,7 +73,15 @@ def figure(found: xr.Dataset, canvas: Canvas) -> None:
             )
             canvas.series(handle, label, panel)
             canvas.mark(panel, one[x], one[y], one.get("status", OK))
+            if f"shuffled_{y}" in one:
+                places_of_control = one.get(f"shuffled_{x}", one[x]), one[f"shuffled_{y}"]
+                panel.plot(*places_of_control, **appearance | _CONTROL)
+                canvas.key(
+                    Line2D([], [], color=style.GREY, **_CONTROL), "each unit shuffled on its own", panel
+                )
         panel.set(xlabel=titles["resolution"] if x == "resolution" else across, ylabel=titles[name])
+        if x == "layer":
+            panel.set_xticks(found.layer)
         if x in ("k", "n_bins", "n_states") and is_logarithmic(found[x]):
             panel.set(xscale="log", yscale="log" if y == "m_k" else "linear")
     canvas.name_doubts(np.unique(found.get("status", OK)))

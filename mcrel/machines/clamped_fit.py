@@ -20,7 +20,7 @@ from mcrel.machines.boltzmann import DBN, RBM
 from mcrel.machines.enumeration import MAX_ENUMERATED, log_weights
 from mcrel.machines.generating import as_network, bits_of
 
-_DISTRIBUTIONS = ("network", "layer")
+DISTRIBUTIONS = ("network", "layer")
 MAX_PAIRED_UNITS = 36  # of two neighbouring layers, whose pairs of states are summed
 _NULL_DRAWS = 199
 _LARGEST_EXPONENT, _FLAT = 1e4, 1e-9  # if ln p varies by less than the second, there is no exponent
@@ -80,9 +80,9 @@ def fit_clamped(
     6.76
     """
     network, seed = as_network(machine), seed_of(rng)
-    checks.choice("law", law, _DISTRIBUTIONS)
+    checks.choice("law", law, DISTRIBUTIONS)
     activations, found = network.activations(visible), [Tested()] * len(network.layers)
-    for depth, log_p in _log_distributions(network, law, workers):
+    for depth, log_p in log_distributions(network, law, workers):
         numbers = activations[depth] @ (1 << np.arange(network.layers[depth].n_hidden))
         found[depth] = tested(log_p, numbers, generator(seed, f"clamped law/{depth}"))
     if all(math.isnan(one.p_value) for one in found):
@@ -97,7 +97,7 @@ def fit_clamped(
     return as_curve(fits, "clamped_fit", ["layer"])
 
 
-def _log_distributions(network: DBN, law: str, workers: int | None) -> Iterator[tuple[int, Floats]]:
+def log_distributions(network: DBN, law: str, workers: int | None) -> Iterator[tuple[int, Floats]]:
     """From the top down: the position of each layer that can be enumerated, and ln p of its states."""
     above: tuple[RBM, Floats] | None = None
     for depth, rbm in reversed(list(enumerate(network.layers))):

@@ -11,6 +11,7 @@ from .estimated_map import estimate_density as estimate_density
 from .knapsack import most_relevant as most_relevant
 from .listing import profiles as profiles
 from .listing import table as table
+from .mixture import best_mixture as best_mixture
 from .placement import Placement as Placement
 from .placement import place as place
 from .power_law import Exponent as Exponent

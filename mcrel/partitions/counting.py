@@ -10,9 +10,10 @@ from scipy.special import gammaln
 from mcrel.core import checks
 from mcrel.core.checks import Integers
 from mcrel.jit.entropy import log_rising
+from mcrel.partitions.pentagonal import count_partitions
 from mcrel.profile import Profile, check_profile
 
-MAX_ENUMERATED = 300
+MAX_ENUMERATED, MAX_PARTITIONED = 300, 10**5
 MAX_EXACTLY_COUNTED = 250_000
 
 
@@ -113,7 +114,7 @@ def number_of_partitions(n: int) -> int:
 
     Notes
     -----
-    n is at most 300.
+    n is at most 10^5.
 
     Examples
     --------
@@ -121,8 +122,7 @@ def number_of_partitions(n: int) -> int:
     >>> number_of_partitions(100)
     190569292
     """
-    n = check_enumerable(n)
-    return int(bounded_partitions(n)[n, n])
+    return count_partitions(checks.integer("n", n, high=MAX_PARTITIONED))
 
 
 def check_enumerable(n: int) -> int:

@@ -10,6 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from mcrel.core import checks
 from mcrel.core.checks import Floats, Integers
@@ -17,7 +18,9 @@ from mcrel.jit import hot_kernel, inline, kernel
 from mcrel.jit.entropy import x_log_x, x_log_x_step
 from mcrel.profile import Profile, unchecked_profile
 
-MAX_SOLVED = 2 * 10**6
+MAX_SOLVED, MAX_NEARLY_SOLVED = 2 * 10**6, 10**9
+_MOST_CELLS = 2e7  # of the search for a proof, past the first of those sizes
+_MOST_ADDITIONS = 200  # that are tried without one
 # Correctness: every 1 + μ between 0 and the first has one optimum, the most even distinct counts. Every one above the
 # second has only singletons.
 _FLATTEST, _STEEPEST = 1e-9, 1e3
@@ -51,11 +54,11 @@ def most_relevant(n: int, mu: float) -> Profile:
     Returns
     -------
     Profile
-        The proven optimum.
+        The optimum. It is proven up to n = 2·10^6, and at any size for mu ≥ -0.5.
 
     Notes
     -----
-    n is at most 2·10^6.
+    n is at most 10^9. docs/derivations/knapsack.md gives the gap to the upper bound where there is no proof.
 
     Examples
     --------
@@ -64,11 +67,13 @@ def most_relevant(n: int, mu: float) -> Profile:
     >>> most_relevant(40, 1.0)
     Profile(k=[1, 2, 3, 4, 5, 6], m=[13, 3, 2, 1, 1, 1])
     """
-    n = checks.integer("n", n, high=MAX_SOLVED, advice="frontier gives an upper bound there")
+    n = checks.integer("n", n, high=MAX_NEARLY_SOLVED, advice="frontier gives an upper bound there")
     mu = checks.real("mu", mu)
     if mu <= -1:
         return Profile([n], [1])
-    m = _solve(n, min(max(1 + mu, _FLATTEST), _STEEPEST))
+    steepness = min(max(1 + mu, _FLATTEST), _STEEPEST)
+    m, missing, price = _solve(n, steepness, math.inf if n <= MAX_SOLVED else _MOST_CELLS)
+    m = _filled_up(m, missing, steepness, price) if missing else m
     (k,) = m.nonzero()
     return unchecked_profile(k, m[k])
 
@@ -147,7 +152,8 @@ def _cost(k: int, m: int, change: int, steepness: float, price: float) -> float:
 
 
 @kernel
-def _solve(n: int, steepness: float) -> Integers:
+def _solve(n: int, steepness: float, most_cells: float) -> tuple[Integers, int, float]:
+    """m by k, the points that it lacks if the search was given up, and the price."""
     allowance = _FIRST_ALLOWANCE * min(steepness, 1.0)
     price, _ = _bracket(n, steepness, allowance)
     m = _freed_profile(n, steepness, price)
@@ -155,7 +161,9 @@ def _solve(n: int, steepness: float) -> Integers:
     for k in range(1, len(m)):
         missing -= k * m[k]
     while True:
-        cost, node, nodes = _search(m, missing, steepness, price, allowance)
+        cost, node, nodes = _search(m, missing, steepness, price, allowance, most_cells)
+        if math.isnan(cost):
+            return m, missing, price
         if cost <= allowance:
             break
         allowance = min(cost * _ABOVE_ROUNDING, _ALLOWANCE_GROWTH * allowance)
@@ -164,17 +172,40 @@ def _solve(n: int, steepness: float) -> Integers:
         m[k] += change
         missing -= k * change
     m[1] += missing
-    return m
+    return m, 0, price
+
+
+def _filled_up(m: Integers, missing: int, steepness: float, price: float) -> Integers:
+    """The cheapest states are added one by one. After any number of them, one exchange of a state can end it."""
+    k, least, best = np.arange(1, len(m)), math.inf, m
+    spent, net_price = 0.0, price - steepness * np.log(k)
+    for _ in range(_MOST_ADDITIONS):
+        here = xlogy(m[1:], m[1:])
+        adding = k * (xlogy(m[1:] + 1, m[1:] + 1) - here - net_price)
+        removing = np.append(
+            0, np.where(m[1:] > 0, k * (xlogy(abs(m[1:] - 1), abs(m[1:] - 1)) - here + net_price), np.inf)
+        )
+        exchanges = adding[missing - 1 :] + removing[: len(m) - missing]
+        if spent + exchanges.min() < least:
+            least, best, removed = spent + exchanges.min(), m.copy(), exchanges.argmin()
+            best[removed + missing] += 1
+            best[removed] -= removed > 0
+        if missing == 1:
+            break
+        added = 1 + int(np.argmin((adding / k)[: missing - 1]))
+        m[added], missing, spent = m[added] + 1, missing - added, spent + adding[added - 1]
+    return best
 
 
 @kernel
 def _search(
-    m: Integers, missing: int, steepness: float, price: float, allowance: float
+    m: Integers, missing: int, steepness: float, price: float, allowance: float, most_cells: float
 ) -> tuple[float, int, list[_Change]]:
     """The cheapest changes that add `missing` points, if they cost at most `allowance`.
 
     `costs` is indexed by the points added, from `origin` on. Singletons take up whatever is left at the end.
-    Gives the cost, the place of the last change of the best chain, and the list of changes.
+    Gives the cost, the place of the last change of the best chain, and the list of changes. The cost is NaN if that
+    would take more than `most_cells` entries of `costs` in all.
     """
     nodes = [_Change(-1, 1, 0)]
     costs, last_nodes, origin = np.zeros(1), np.zeros(1, np.int64), 0
@@ -186,6 +217,9 @@ def _search(
         while _cost(k, m[k], up + 1, steepness, price) <= allowance:
             up += 1
         size = len(costs) + k * (up - down)
+        most_cells -= size
+        if most_cells < 0:
+            return math.nan, 0, nodes
         new_costs = np.full(size, np.inf)
         new_nodes, changes = np.empty(size, np.int64), np.zeros(size, np.int64)
         for change in range(down, up + 1):

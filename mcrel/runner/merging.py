@@ -74,11 +74,11 @@ def _check_extended(run: StoredRun, job: Job[Any], other: StoredRun, other_job: 
 
 
 def _check_complete_set(runs: Sequence[StoredRun], jobs: Sequence[Job[Any]]) -> None:
-    first, settings = runs[0], jobs[0].settings
+    first = runs[0]
     count = (first.manifest.shard or (1, 1))[1]
     seen: dict[int, Path] = {}
     for run, job in zip(runs, jobs, strict=True):
-        if conflicts := settings.differences(job.settings):
+        if conflicts := jobs[0].differences(job):
             _check_extended(run, job, first, jobs[0])
             _check_extended(first, jobs[0], run, job)
             raise InputError(

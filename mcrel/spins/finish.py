@@ -78,11 +78,11 @@ def finish(work: Work, workers: int | None) -> dict[str, xr.Dataset]:
 
     def solution(name: str) -> _RememberedSpectrum | None:
         if name not in in_field:
-            return (spectrum := _spectrum(by_name[name])) and _RememberedSpectrum(spectrum, by_name[name])
+            spectrum = _spectrum(by_name[name])
+            return _RememberedSpectrum(spectrum, by_name[name]) if spectrum else None
         table, field = in_field[name]
-        return (joint := tables.get(table)) and _RememberedSpectrum(
-            joint.at_field(field), by_name[table], joint, field
-        )
+        joint = tables.get(table)
+        return _RememberedSpectrum(joint.at_field(field), by_name[table], joint, field) if joint else None
 
     for label in labels:
         solutions = list(map(solution, families.get(label, [label])))

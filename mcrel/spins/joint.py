@@ -123,7 +123,7 @@ class JointSpectrum:
                 [mean / self.n, law @ np.abs(m) / self.n, value * (law @ (m - mean) ** 2) / self.n, binder]
             )
         return described(
-            curve.assign({name: ("beta", v) for name, v in zip(MAGNETIC, np.transpose(rows), strict=True)})
+            curve.assign({name: ("beta", v) for name, v in zip(MAGNETIC, np.array(rows).T, strict=True)})
         )
 
     def to_dataset(self) -> xr.Dataset:

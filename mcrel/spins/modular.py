@@ -4,10 +4,13 @@ Residues are whole numbers in floats, between -p/2 and p/2. With p < 2^23, a sum
 of the work is plain multiplying and adding. The last axis of every array runs over the points.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mcrel.core.checks import Floats, Integers
 from mcrel.jit import inline, kernel, vector_kernel
+from mcrel.jit.bits import signed
 from mcrel.spins.dissection import Joins
 
 PRIMES_BELOW = 2**23
@@ -20,7 +23,7 @@ def _reduced(value: float, p: float) -> float:
 
 
 @inline
-def _element(row: int, column: int) -> np.uint64:
+def _element(row: int, column: int) -> Any:
     """A skew matrix K is kept as the list of its K[column, row] with column < row."""
     return np.uint64(row * (row - 1) // 2 + column)
 
@@ -69,17 +72,17 @@ def pfaffian(joins: Joins, even: Floats, odd: Floats, p: int) -> tuple[Floats, F
         )  # at a spin, any even set of ends counts once
         if size > kept:
             depth -= 2
-            source = top = top - np.int64(_element(sizes[depth], 0) + _element(sizes[depth + 1], 0))
+            source = top = top - signed(_element(sizes[depth], 0) + _element(sizes[depth + 1], 0))
             for ends in sizes[depth : depth + 2]:
                 _spread(stack[source:], joins.places[place : place + ends], matrix)
-                source, place = source + np.int64(_element(ends, 0)), place + ends
+                source, place = source + signed(_element(ends, 0)), place + ends
         for removed in range(1, joins.removed[step] + 1):
             _remove_bond(matrix, size - 2 * removed, even[bond], odd[bond], float(p), result, scratch)
             bond += 1
             if removed % _BONDS_BETWEEN_REDUCTIONS == 0:
                 _reduce_into(matrix, _element(size, 0), float(p), matrix)
         _reduce_into(matrix, _element(kept, 0), float(p), stack[top:])
-        sizes[depth], depth, top = kept, depth + 1, top + np.int64(_element(kept, 0))
+        sizes[depth], depth, top = kept, depth + 1, top + signed(_element(kept, 0))
     return result[0], result[1]
 
 
@@ -116,7 +119,7 @@ def _remove_bond(
     if not a:
         return
     _multiply(result[1], pivot, p)
-    _raise(pivot, np.int64(p) - 2, p, factor)
+    _raise(pivot, signed(p) - 2, p, factor)
     _multiply(factor, odd, p)
     for k in range(a):
         for lane in range(lanes):

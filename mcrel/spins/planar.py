@@ -7,7 +7,7 @@ task finds it modulo one prime, from its values at enough points. The primes tog
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -126,7 +126,8 @@ class Residues(Loop):
     def take_turns(self, state: Arrays, turns: range) -> None:
         p = self._prime
         for turn in turns:
-            points, is_bad = 2.0 + _LANES * turn + np.arange(_LANES), np.zeros(_LANES, bool)
+            points: Any = 2.0 + _LANES * turn + np.arange(_LANES)
+            is_bad: Any = np.zeros(_LANES, bool)
             while True:
                 # A point is of no use if a division fails, or if its inverse is an earlier one.
                 while (is_bad := is_bad | (np.abs(power(points, p - 2, p)) <= points)).any():

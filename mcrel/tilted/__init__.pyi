@@ -8,6 +8,7 @@ from .ensembles import Predictive as Predictive
 from .ensembles import SpinNML as SpinNML
 from .mcmc.sampling import sample as sample
 from .mcmc.summary import summarize as summarize
+from .observed_tilt import fit as fit
 from .solver.curve import exact as exact
 from .solver.curve import stochastic_complexity as stochastic_complexity
 from .solver.largest_count import largest_count_law as largest_count_law

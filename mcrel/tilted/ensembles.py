@@ -21,6 +21,7 @@ MAX_SIZE_WITH_RELEVANCE = 10**7
 MAX_CLASSES = 10**6  # distinct probabilities or priors
 MAX_CODED_SPINS, MAX_CODED_TERMS, MAX_CODED_SIZE = 10, 64, 10**6
 PRIOR_RANGE = (1e-30, 1e15)
+FIT = "fit"
 
 # Forecasts of memory are fitted to measured peaks, up to n = 10^8 and 10^5 classes. They have so many
 # bytes in any case, for each class, and for each √(n · classes), which bounds the distinct counts of all classes.
@@ -71,7 +72,8 @@ class Predictive(Ensemble):
     n_states
         The number of states, unseen ones included. By default it is twice the observed sample's size.
     prior
-        The pseudo-count of each state.
+        The pseudo-count of each state, or "fit" for the one of greatest evidence, which is what real data need. The
+        prior 1 on 2n states outweighs the data two to one. Counts that look uniform get a very large one.
     n
         The size of the second sample, by default that of the first.
 
@@ -85,6 +87,8 @@ class Predictive(Ensemble):
     >>> from mcrel.tilted import Predictive
     >>> Predictive(Profile.from_counts([4, 2, 1])).n_states
     14
+    >>> round(Predictive(Profile.zipf(1338), prior="fit").prior, 6)
+    0.033724
     """
 
     profile: Profile
@@ -93,7 +97,7 @@ class Predictive(Ensemble):
     n: int
 
     def __init__(
-        self, profile: Profile, *, n_states: int | None = None, prior: float = 1.0, n: int | None = None
+        self, profile: Profile, *, n_states: int | None = None, prior: float | str = 1.0, n: int | None = None
     ) -> None:
         check_profile(profile)
         n = checks.integer("n", profile.n if n is None else n, high=MAX_SIZE)
@@ -102,6 +106,11 @@ class Predictive(Ensemble):
         )
         if n_states < profile.n_observed:
             raise InputError(f"n_states = {n_states} is fewer than the {profile.n_observed} states observed")
+        if isinstance(prior, str):
+            from mcrel.tilted.evidence_of_prior import fitted_prior
+
+            checks.choice("prior, if it is no number,", prior, (FIT,))
+            prior = min(fitted_prior(profile, n_states), PRIOR_RANGE[1])
         vars(self).update(profile=profile, n_states=n_states, prior=_check_prior(prior), n=n)
 
     def classes(self) -> tuple[Floats, Integers]:

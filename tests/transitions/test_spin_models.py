@@ -130,5 +130,4 @@ def test_the_ground_state_energy_of_the_binary_glass():
         means.append(np.mean(energies))
         errors.append(np.std(energies, ddof=1) / math.sqrt(count))
     limit, error = (4 * means[0] - means[1]) / 3, math.hypot(4 * errors[0], errors[1]) / 3
-    print(f"{limit:.4f} ± {error:.4f}")
     assert abs(limit + 1.4018) < 4 * error < 0.02

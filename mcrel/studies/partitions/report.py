@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
+from mcrel.partitions.pentagonal import count_partitions
 from mcrel.studies.reporting import Report, fixed
 
 KNOWN = {("partitions", "table"): (lambda tree: tree["table"].resolution.notnull(), ())}
@@ -23,7 +24,7 @@ def partitions(tree: xr.DataTree, brief: bool) -> Report:
     if "w_m" in summary:
         n = int(summary.attrs["n"])
         findings.append(
-            f"The map holds {int(summary.n_partitions.sum()):,} of the {_number_of_partitions(n):,} "
+            f"The map holds {int(summary.n_partitions.sum()):,} of the {count_partitions(n):,} "
             f"partitions of {n}; Σ W_m / 2^{n - 1} = {float(summary.w_m.sum()) / 2 ** (n - 1):.12f}."
         )
     if "log_w_m" in summary:
@@ -34,7 +35,7 @@ def partitions(tree: xr.DataTree, brief: bool) -> Report:
 def _of_estimate(cells: xr.Dataset) -> list[str]:
     n, findings = int(cells.attrs["n"]), [f"The map is estimated from {cells.attrs['replicas']} replicas."]
     for name, title, exact in (
-        ("log_n_partitions", "number of partitions", math.log(_number_of_partitions(n))),
+        ("log_n_partitions", "number of partitions", math.log(count_partitions(n))),
         ("log_w_m", "Σ W_m", (n - 1) * math.log(2)),
     ):
         if (found := cells[f"{name}_error"].notnull().values).any():  # one replica gives no errors
@@ -44,11 +45,3 @@ def _of_estimate(cells: xr.Dataset) -> list[str]:
                 f"{math.exp(logsumexp(cells[name].values[found]) - exact):.4f} of the exact one."
             )
     return findings
-
-
-def _number_of_partitions(n: int) -> int:
-    ways = [1] + [0] * n
-    for k in range(1, n + 1):
-        for total in range(k, n + 1):
-            ways[total] += ways[total - k]
-    return ways[n]

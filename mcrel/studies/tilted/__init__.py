@@ -1,4 +1,4 @@
-"""Monte Carlo of ensembles over a grid of tilts, and their exact transitions against the size."""
+"""Monte Carlo of ensembles over a grid of tilts, their exact transitions against the size, and a sample's own tilt."""
 
 CARDS = ("tilted", "finite_size")
-OTHERS = ()
+OTHERS = ("collapse",)

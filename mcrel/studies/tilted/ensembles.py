@@ -3,12 +3,14 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
+import msgspec
 import numpy as np
 import xarray as xr
 
 from mcrel import readers
+from mcrel.cards.axes import Axis
 from mcrel.cards.job import CardType, Job
 from mcrel.cards.sections import Section, check_keys
 from mcrel.cards.sources import FILE_KEYS, FileSection, Sources
@@ -18,6 +20,7 @@ from mcrel.core.errors import InputError, naming
 from mcrel.core.streams import generator
 from mcrel.profile import Profile
 from mcrel.tilted.ensembles import (
+    FIT,
     MAX_SIZE,
     MAX_STATES,
     NML,
@@ -36,7 +39,7 @@ class EnsembleSection(FileSection, kw_only=True):
     n: int | None = None
     n_second: int | None = None
     n_states: int | None = None
-    prior: float | None = None
+    prior: float | Literal["fit"] | None = None
     priors: list[float] | None = None
     mu: float | None = None
     n_spins: int | None = None
@@ -46,11 +49,17 @@ class EnsembleSection(FileSection, kw_only=True):
     k: list[int] | None = None
     m: list[int] | None = None
 
+    @property
+    def fits_prior(self) -> bool:
+        return self.prior == FIT or (self.prior is None and self.source in _READERS)
+
+    def numbers(self) -> dict[str, tuple[type, Any]]:
+        return {key: found for key, found in super().numbers().items() if found[1] != FIT}
+
     def defaults(self) -> dict[str, Any]:
         source = SOURCES.get(self.source)
-        defaults: dict[str, Any] = (
-            {"prior": 1.0} if source and "prior" in source.takes and not self.priors else {}
-        )
+        has_one_prior = source and "prior" in source.takes and not self.priors and not self.fits_prior
+        defaults: dict[str, Any] = {"prior": 1.0} if has_one_prior else {}
         if source and "order" in source.takes:
             defaults["order"] = 2
         if source and source.observe and self.n:
@@ -58,9 +67,11 @@ class EnsembleSection(FileSection, kw_only=True):
         return defaults
 
 
-SweptEnsemble: Any = with_axes(
+_Swept: Any = with_axes(
     EnsembleSection, n=int, n_second=int, n_states=int, mu=float, prior=float, n_spins=int, order=int
 )
+_PRIOR: Any = "prior", Axis | Literal["fit"] | None, None
+SweptEnsemble: Any = msgspec.defstruct("EnsembleSection", [_PRIOR], bases=(_Swept,), kw_only=True)
 
 
 class Source(NamedTuple):
@@ -79,7 +90,8 @@ def _predictive(section: EnsembleSection, profile: Profile) -> Predictive:
         )
     if section.n_second is not None:
         checks.integer("n_second", section.n_second, high=MAX_SIZE)
-    prior = checks.real("prior", 1.0 if section.prior is None else section.prior, positive=True)
+    given = 1.0 if section.prior is None else section.prior
+    prior = FIT if section.fits_prior else checks.real("prior", given, positive=True)
     return Predictive(profile, n_states=section.n_states, prior=prior, n=section.n_second)
 
 
@@ -195,14 +207,14 @@ def _shared_prior(ensemble: Ensemble) -> float:
 
 
 def ensembles_of(entries: Sequence[Entry], inputs: xr.Dataset) -> dict[str, Ensemble]:
-    """By the name of the entry."""
-    samples = dict(
-        zip(inputs.ensemble.values.tolist(), zip(inputs.k.values, inputs.m.values, strict=True), strict=True)
-    )
-    return {
-        name: _build(section, Profile(*samples[label]) if SOURCES[section.source].observe else None)
-        for _, name, label, _, section, _ in entries
-    }
+    """By the name of the entry. A prior that the card does not give as a number is the one that the run began with."""
+    rows = zip(inputs.k.values, inputs.m.values, inputs.prior.values.tolist(), strict=True)
+    stored, ensembles = dict(zip(inputs.ensemble.values.tolist(), rows, strict=True)), {}
+    for _, name, label, _, section, _ in entries:
+        k, m, prior = stored[label]
+        section = section.at({"prior": prior}) if section.fits_prior else section
+        ensembles[name] = _build(section, Profile(k, m) if SOURCES[section.source].observe else None)
+    return ensembles
 
 
 def _build(section: EnsembleSection, profile: Profile | None) -> Ensemble:
@@ -219,6 +231,20 @@ def ensemble_tables(sections: Mapping[str, Section], **axes: int) -> Tables:
     return tables
 
 
+def _changed_priors(entries: list[Entry], old: dict[str, Ensemble], new: dict[str, Ensemble]) -> list[str]:
+    """The name of an entry does not tell the prior 1 from a fitted one."""
+    priors = {
+        entry.place: (_shared_prior(old[entry.name]), _shared_prior(new[entry.name]))
+        for entry in entries
+        if entry.name in old and entry.name in new
+    }
+    return [
+        f"{place}: the prior changed from {before:.6g} to {after:.6g}"
+        for place, (before, after) in priors.items()
+        if not np.isclose(before, after, rtol=1e-6, atol=0, equal_nan=True)
+    ]
+
+
 class EnsembleJob(Job[CardType]):
     """Its card has a `seed`, and gives its `tables`."""
 
@@ -233,7 +259,13 @@ class EnsembleJob(Job[CardType]):
         return read_samples(cls.entries_of(card, card.tables()), seed, sources)
 
     def inputs_after(self, earlier: Self) -> xr.Dataset:
+        stated = [entry for entry in self.entries if entry.section.prior is not None]
+        if changes := _changed_priors(stated, earlier.ensembles, self.ensembles):
+            raise InputError(f"{changes[0]}; give --overwrite to start again")
         return inputs_of(self.entries, self.ensembles | earlier.ensembles)
+
+    def differences(self, other: Self) -> list[str]:
+        return super().differences(other) or _changed_priors(self.entries, self.ensembles, other.ensembles)
 
     def prepare(self) -> None:
         card: Any = self.card

@@ -64,6 +64,30 @@ def tilted(tree: xr.DataTree, canvas: Canvas) -> None:
         draw_line(canvas, axes[-1], tree["line"].to_dataset(), summary)
 
 
+def collapse(tree: xr.DataTree, canvas: Canvas) -> None:
+    summary, curve = tree["summary"].to_dataset(), tree["curve"].to_dataset()
+    axes = canvas.panels("resolution", "relevance", "plane")
+    views = ("beta", "resolution"), ("beta", "relevance"), ("resolution", "relevance")
+    look, own = (
+        canvas.points(0, linestyle="-", linewidth=0.8),
+        canvas.points(1, marker="*", markersize=8, zorder=3),
+    )
+    for panel, (x, y) in zip(axes, views, strict=True):
+        canvas.series(
+            panel.errorbar(curve[x], curve[y], curve.get(f"{y}_error"), **look), "tilted second samples"
+        )
+        canvas.mark(panel, curve[x], curve[y], curve.status)
+        # Against itself, a sample is untilted.
+        canvas.series(
+            panel.errorbar(summary.get(x, 0), summary[y], None, summary.get(f"{x}_error"), **own),
+            "the sample",
+        )
+        if x == "beta" and summary.beta_c.notnull():
+            name = "first-order transition" if summary.first_order else "steepest collapse"
+            canvas.key(panel.axvline(float(summary.beta_c), color=style.GREY, **_TRANSITION), name, panel)
+        panel.set(xlabel=style.label_of(x), ylabel=style.label_of(y))
+
+
 def finite_size(tree: xr.DataTree, canvas: Canvas) -> None:
     summary = tree["summary"].to_dataset().sortby("n")
     keys = swept_keys(summary, "ensemble")

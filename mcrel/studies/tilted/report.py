@@ -15,6 +15,7 @@ from mcrel.tilted.collapse import TRANSITION_COLUMNS, Transition
 
 _BRIEF_ROWS = 24
 _BRIEF_FAILURES = 12
+_LEVEL = 0.05  # of the test of a fitted tilt
 OF_EXACT_GROUPS = {
     "transition": (lambda tree: tree["transition"].solved, ("first_order",)),
     "exact": (lambda tree: tree["transition"].solved & tree["exact"].tilt.notnull(), ()),
@@ -157,3 +158,31 @@ def finite_size(tree: xr.DataTree, brief: bool) -> Report:
     return Report(
         [pd.DataFrame(table)], ["β is where the variance of the resolution peaks. All values are exact."]
     )
+
+
+def collapse(tree: xr.DataTree, brief: bool) -> Report:
+    found = {str(name): value.item() for name, value in tree["summary"].data_vars.items()}
+    transition = Transition(*(found.get(name, np.nan) for name in TRANSITION_COLUMNS))
+    rows = {
+        "n": f"{found['n']:,}",
+        "states, with the unseen ones": f"{found['n_states']:,}",
+        "prior": number(found["prior"], 6),
+        "resolution H[s] (nats)": fixed(found["resolution"], 4),
+        "the same, of an untilted second sample": fixed(tree["curve"].resolution.sel(beta=0).item(), 4),
+        "transition β_c": fixed(found["beta_c"], 4),
+    }
+    findings = [f"Collapse: {transition}."]
+    if "beta" in found and np.isfinite(found["beta"]):
+        rows["the sample's β"] = with_error(found["beta"], found["beta_error"])
+        rows["p-value of that tilt"] = number(found["p_value"], 2)
+        if np.isfinite(found["beta_c"]):
+            side = "on the collapsed side of" if found["beta"] < found["beta_c"] else "above"
+            findings.append(
+                f"The sample lies {abs(found['beta'] - found['beta_c']):.3g} {side} the transition."
+            )
+        if found["p_value"] < _LEVEL:
+            findings.append(
+                f"No tilt describes it, so β only restates its resolution. It has {found['n_observed']:,} states, "
+                f"where that β gives {found['null_n_observed']:,.0f}."
+            )
+    return Report([pd.DataFrame(rows.items(), columns=["", "value"])], findings)
