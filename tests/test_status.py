@@ -73,6 +73,9 @@ CASES = {
         for reason in status.REASONS
         if reason.startswith("unverified")
     },
+    "unbounded": Case(
+        "collapse ones.txt --against ones.txt", lambda: tilted.fit(NML, mcrel.Profile([12], [1]), rng=0)
+    ),
     "out of reach": Case(
         TAIL + "relevance = 1.095", lambda: tilted.tail(NML, relevance=1.095, side="above", rng=0)
     ),

@@ -54,7 +54,7 @@ def most_relevant(n: int, mu: float) -> Profile:
     Returns
     -------
     Profile
-        The optimum. It is proven up to n = 2·10^6, and at any size for mu ≥ -0.5.
+        The optimum. It is proven up to n = 2·10^6, and past that wherever the proof is quick, as for mu ≥ -0.6.
 
     Notes
     -----

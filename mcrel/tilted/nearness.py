@@ -32,7 +32,9 @@ def nearness(
         beta = np.append(beta, [own, (own + np.clip(own, beta[0], beta[-1])) / 2])
     beta = np.unique(beta.round(_DIGITS) + 0.0)
     with unwarned():
-        means = summarize(sampling.sample(ensemble, beta, draws=MOST_DRAWS, target_error=ANY_ERROR, rng=seed))
+        means = summarize(
+            sampling.sample(ensemble, beta, chains=2, draws=MOST_DRAWS, target_error=ANY_ERROR, rng=seed)
+        )
     curve = means[["relevance", "relevance_error", "status"]].assign(
         resolution=exact(ensemble, beta).resolution.variable
     )

@@ -28,7 +28,7 @@ MOST_DRAWS, ANY_ERROR = 20_000, 1e3  # chains stop as soon as they have converge
 # What the test compares, each with the least variance that it is given.
 _FEATURES = {"n_observed": 1 / 12, "largest": 1 / 12, "relevance": 1e-8}
 _NEIGHBOURS = 20  # draws, by whose distance a resolution is judged to be rare
-_SHARE_FOR_RARITY = 0.2  # of the test's level
+_SHARE_FOR_RARITY = 0.35  # of the test's level
 _REMEMBERED_ENSEMBLES = 16
 
 
