@@ -47,7 +47,6 @@ class Job(ABC, Generic[CardType]):
         self.slots: dict[str, Slot] = {}  # by key, where the rows of a task go in `layout`
         self.about: dict[str, Any] = {}  # what `finish` needs beside the tasks' own words
         self.groups: dict[str, xr.Dataset] = {}  # results that take no work
-        self.needs_shards = ""  # why it could end only if it were divided
         self.prepare()
         self.about |= self.tables[0].about if self.tables else {}
 

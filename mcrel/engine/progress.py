@@ -73,9 +73,14 @@ def _showing(progress: Callable[[], Progress], also_in_logs: bool) -> Iterator[S
     outlet = _Bar() if is_watched() else _Lines()
     ended, writing = threading.Event(), threading.Lock()
 
+    furthest = 0.0
+
     def show(news: Progress) -> None:
+        """A task may find that it needs more work than it thought. The time left then grows, and the bar waits."""
+        nonlocal furthest
         with writing:
-            outlet.show(news)
+            furthest = max(furthest, news.fraction or 0)
+            outlet.show(news if news.fraction is None else news._replace(fraction=furthest))
 
     def repeat() -> None:
         while not ended.wait(_REDRAW_SECONDS):

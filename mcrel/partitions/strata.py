@@ -20,7 +20,7 @@ from mcrel.engine.states import Arrays
 from mcrel.engine.threads import stop_if_abandoned
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import x_log_x
-from mcrel.partitions.walk import EDGE
+from mcrel.partitions.pairing import EDGE
 
 _PARTIAL = np.dtype(
     [

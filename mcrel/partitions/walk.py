@@ -1,10 +1,9 @@
-"""The enumeration behind the density map.
+"""The density map of a small n, by visiting each partition.
 
 A depth-first walk chooses the large parts, the head. All ways to finish a head with small parts, its tails,
 are tabulated once, so that a partition costs a few additions.
 """
 
-import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,13 +14,13 @@ from mcrel.core.checks import Floats, Integers
 from mcrel.jit import hot_kernel, kernel
 from mcrel.jit.entropy import x_log_x
 from mcrel.partitions.counting import bounded_partitions
+from mcrel.partitions.halves import scaled_factorials
+from mcrel.partitions.pairing import EDGE
 from mcrel.partitions.tally import tally
 
 _MOST_TAILS = 2048  # for one remainder; it bears only on speed, and on the order of the partitions
 # Speed: neighbouring tails would hit the same cell and wait for each other, so a prime stride scatters them.
 _STRIDE = 7919
-EDGE = 1e-9  # correctness: values can fall exactly on the edge of a cell
-_SCALE = 64  # correctness: M!/64^M stays in range where M! overflows, and the powers cancel in W_m
 _HEAD = np.dtype(
     [
         ("left", "i8"),  # points that are still to be placed
@@ -58,7 +57,7 @@ def tables_for(n: int, bins: int) -> WalkTables:
     bounded = bounded_partitions(n)
     largest = np.count_nonzero(bounded <= _MOST_TAILS, axis=1) - 1
     starts = np.append(0, np.cumsum(bounded[np.arange(n + 1), largest]))
-    factorial = np.array([math.factorial(parts) / _SCALE**parts for parts in range(n + 1)])
+    factorial = scaled_factorials(n)
     per_nat = bins / x_log_x(n) if n > 1 else 0.0
     count = starts[-1]
     tails = Tails(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint16))
@@ -98,7 +97,7 @@ def _add_tails(
         places[i] = 2 * (row * bins + np.int32(min(relevance - tails.relevance_drop[first + i], last)))
     for i in range(count):
         w_m = weight * tails.weight[first + i] * tables.factorial[parts + tails.parts[first + i]]
-        tally(cells, np.uint64(places[i]), w_m)
+        tally(cells, np.uint64(places[i]), 1.0, w_m)
 
 
 @kernel

@@ -69,8 +69,6 @@ class Run:
         if not self.overwrite:
             commits.check_no_orphans(self.path)
         if self.overwrite or not exists(self.path):
-            if self.job.needs_shards and not self.job.shard:
-                raise InputError(self.job.needs_shards)
             self._check_feasible()
             commits.discard_parts(self.path)
             work = self.job.listed(Work())

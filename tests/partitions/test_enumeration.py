@@ -8,9 +8,9 @@ import pytest
 import mcrel
 from mcrel import InputError, Profile, ReliabilityWarning, partitions
 from mcrel.engine.recipe import Recipe
-from mcrel.partitions import density_map
+from mcrel.partitions import density_map, halves, pairing
 from tests.common import reference, within
-from tests.jobs.runs import assert_same_result
+from tests.jobs.runs import assert_same_result, carry_on
 from tests.naive import partitions as naive
 
 
@@ -58,7 +58,7 @@ def test_the_map_of_100():
 
 @pytest.mark.parametrize("n", [60, 300])
 def test_a_cut_changes_no_bit_and_nothing_overflows(n):
-    task = density_map.map_recipe(n, 20).tasks[-1]
+    task = density_map.map_recipe(n, 20, ["MapBlock"]).tasks[-1]
     task = type(task)(n, task.stop - 900_000, task.stop, 20)
     state = task.start()
     for budget in (1, 2, 1234, 500_000, 398_763):
@@ -67,13 +67,57 @@ def test_a_cut_changes_no_bit_and_nothing_overflows(n):
     assert state.cells[:, 0].sum() == task.length and np.isfinite(state.cells).all()
 
 
+@pytest.mark.parametrize(("n", "bins"), [(2, 1), (9, 4), (27, 30), (36, 100), (40, 7)])
+@pytest.mark.parametrize("in_bulk", [False, True])
+def test_heads_paired_with_tails_equal_a_plain_enumeration(monkeypatch, n, bins, in_bulk):
+    if in_bulk:
+        for name, value in {"_FEWEST_IN_BULK": 1, "_PAIRS_A_CELL": 0, "_HEADS_A_CUBE": 0.05}.items():
+            monkeypatch.setattr(pairing, name, value)
+    monkeypatch.setattr(halves, "_MOST_HEADS", 3)
+    cells = np.zeros((bins**2, 2))
+    pairing.add_groups(*halves.groups_of.__wrapped__(n), bins, cells)
+    np.testing.assert_array_equal(cells.round().T.reshape(2, bins, bins), naive.density(n, bins))
+
+
+@pytest.mark.parametrize(("n", "bins"), [(106, 20), (128, 100), (135, 250)])
+@pytest.mark.slow_past(1)
+def test_the_map_in_bulk_equals_that_of_the_walk(n, bins):
+    recipe, walked = density_map.map_recipe(n, bins), density_map.map_recipe(n, bins, ["MapBlock"]).run(2)
+    assert isinstance(recipe.tasks[0], density_map.Pairing)
+    cells = recipe.run(2)
+    np.testing.assert_array_equal(cells.n_partitions, walked.n_partitions)
+    np.testing.assert_allclose(cells.w_m, walked.w_m, rtol=1e-10)
+
+
+@pytest.mark.slow
+def test_the_largest_groups_hold_every_partition_and_keep_their_counts_exact():
+    census, groups = halves.groups_of(300)
+    assert sum(one.heads * one.tails for one in groups) == partitions.number_of_partitions(300) > 2**53
+    cells, largest = np.zeros((100**2, 2)), max(groups, key=lambda one: one.heads * one.tails)
+    pairing.add_groups(census, [largest], 100, cells)
+    assert cells[:, 0].astype(np.int64).sum() == largest.heads * largest.tails
+    assert np.isfinite(cells).all()
+
+
+@pytest.mark.slow
+def test_a_card_in_bulk_is_cut_sharded_and_merged(shell, monkeypatch):
+    Path("card.toml").write_text('kind = "partitions"\nn = 112\nbins = 30\ncheckpoint_seconds = 0.001')
+    assert carry_on(monkeypatch, 20) is None
+    shell("run card.toml")
+    assert mcrel.load("card.h5")["summary"].to_dataset().equals(partitions.density(112, bins=30))
+    for shard in (1, 2):
+        shell(f"run card.toml --shard {shard}/2 -o {shard}.h5")
+    shell("merge 1.h5 2.h5 -o merged.h5")
+    assert_same_result("card.h5", "merged.h5")
+
+
 def test_a_long_enumeration_is_told_its_time_first(shell, monkeypatch):
-    Path("long.toml").write_text('kind = "partitions"\nn = 270')
+    Path("long.toml").write_text('kind = "partitions"\nn = 300')
     told = shell("run long.toml --walltime 0.001s --workers 3", 2).err
-    assert " days" in told and "on 3 threads" in told
+    assert "will take roughly 2:" in told and "on 3 threads" in told
     monkeypatch.setattr(Recipe, "run", lambda *_: None)
-    with pytest.warns(ReliabilityWarning, match=r"will take about .* on 5 threads"):
-        partitions.density(200, workers=5)
+    with pytest.warns(ReliabilityWarning, match=r"will take roughly .* on 5 threads"):
+        partitions.density(240, workers=5)
 
 
 def test_card_with_shards(shell):

@@ -35,7 +35,7 @@ def test_reference_rows(name):
 
 def test_moby_dick():
     section = tomllib.loads((ROOT / "runs" / "moby_dick.toml").read_text())["ensembles"]["moby_dick"]
-    ensemble = tilted.Predictive(Profile(section["k"], section["m"]), n_states=section["n_states"])
+    ensemble = tilted.Predictive(Profile(section["k"], section["m"]), n_states=37_710)
     assert ensemble.n == 209_994
     assert_meets(summary_of(ensemble, 0), REFERENCE["moby_dick"]["resolution"])
 

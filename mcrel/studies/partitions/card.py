@@ -54,9 +54,8 @@ class PartitionsJob(Job[PartitionsCard]):
         elif self.card.replicas is not None or self.card.seed is not None:
             raise InputError('replicas and seed need method = "estimate"')
         elif n is not None:
-            self._map = density_map.map_recipe(n, self.card.bins)
+            self._map = density_map.map_recipe(n, self.card.bins, self.stored_keys)
             self.tasks += self._map.tasks
-            self.needs_shards = density_map.too_long_for_one_machine(n)
         if table_n is not None:
             with naming("table_n"):
                 blocks = listing.table_recipe(check_enumerable(table_n)).tasks
@@ -68,8 +67,7 @@ class PartitionsJob(Job[PartitionsCard]):
                 self.groups["listing"] = _listing(table_n)
 
     def forecast(self, workers: int | None) -> str | None:
-        is_too_long = self.needs_shards and not self.shard
-        return density_map.forecast(self._map, workers) if self._map and not is_too_long else None
+        return density_map.forecast(self._map, workers) if self._map else None
 
     def seconds_to_finish(self, rows: int, points: int) -> float:
         return _SECONDS_A_CELL * len(self._map.tasks) * self.card.bins**2 if self._map else 0.0
