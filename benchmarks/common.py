@@ -13,6 +13,7 @@ from typing import NamedTuple
 SOURCE = Path(__file__).parent.parent
 BASELINES = SOURCE / "benchmarks/baselines"
 RELEASE = "5b8f95a"  # the commit of release 0.1.0
+LATEST_RELEASE = "e8d17fd"  # 0.2.0
 _WARMING_SIZE = 20_000
 _BUILD = tempfile.TemporaryDirectory()
 
@@ -61,7 +62,7 @@ def released_source(commit: str = RELEASE) -> Path:
     return folder
 
 
-def fresh_seconds(call: str, n: int, *, released: bool = False) -> float:
+def fresh_seconds(call: str, n: int, *, released: bool = False, commit: str = RELEASE) -> float:
     """The CPU time of some Python code that uses `n`, in a new process of this mcrel or of the release.
 
     It is first run at a small n, which leaves compilation out, and lets nothing be remembered of the large one.
@@ -70,7 +71,7 @@ def fresh_seconds(call: str, n: int, *, released: bool = False) -> float:
         f"import time\nfrom mcrel import *\nfor n in ({_WARMING_SIZE}, {n}):\n"
         f"    began = time.process_time()\n    {call}\nprint(time.process_time() - began)"
     )
-    folder = released_source() if released else SOURCE
+    folder = released_source(commit) if released else SOURCE
     return float(
         subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, capture_output=True).stdout
     )

@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.special import logsumexp
 
-from benchmarks.common import SOURCE, Figure, peak_gigabytes, released_source, seconds_in_turn
+from benchmarks.common import LATEST_RELEASE, SOURCE, Figure, peak_gigabytes, released_source, seconds_in_turn
 from mcrel import Spectrum
 
-RELEASE = "e8d17fd"
 MODELS = """
 import time
 import numpy as np
@@ -46,7 +45,7 @@ def in_numpy(spectrum: Spectrum, beta: np.ndarray) -> tuple:
 
 
 def figures() -> Iterator[Figure]:
-    theirs = cpu_seconds("glass(20)", released_source(RELEASE))
+    theirs = cpu_seconds("glass(20)", released_source(LATEST_RELEASE))
     for name, couplings, floor in (
         ("open 20 × 20 glass", "glass(20)", 30),
         ("open 32 × 32 glass", "glass(32)", 2),

@@ -7,7 +7,15 @@ import numba
 import numpy as np
 from sympy.utilities.iterables import partitions as sympy_partitions
 
-from benchmarks.common import Figure, build, peak_gigabytes, seconds, seconds_in_turn
+from benchmarks.common import (
+    LATEST_RELEASE,
+    Figure,
+    build,
+    fresh_seconds,
+    peak_gigabytes,
+    seconds,
+    seconds_in_turn,
+)
 from mcrel import partitions
 from mcrel.partitions.walk import tables_for
 
@@ -25,7 +33,19 @@ def plain_objective(n, mu):
     return (1 + mu) * np.log(n) - least[n] / n
 
 
+def in_bulk() -> Iterator[Figure]:
+    """The release visits each partition, so its time is taken from its rate at n = 130."""
+    call = "partitions.density(n if n <= 300 else 112, workers=1)"  # the warming size is too large
+    rate = fresh_seconds(call, 130, released=True, commit=LATEST_RELEASE) / partitions.number_of_partitions(
+        130
+    )
+    for n, floor in (160, 10), (200, 30):
+        theirs = rate * partitions.number_of_partitions(n)
+        yield Figure.ratio(f"map of n = {n}, times the release", theirs, fresh_seconds(call, n), floor, "1:1")
+
+
 def figures() -> Iterator[Figure]:
+    yield from in_bulk()
     program = build("partitions")
     plain, two, ours = seconds_in_turn(
         lambda: subprocess.check_output([program, "100", "100"]),
@@ -37,8 +57,11 @@ def figures() -> Iterator[Figure]:
     scale = partitions.number_of_partitions(100) / partitions.number_of_partitions(60)
     listing = scale * seconds(lambda: sum(1 for _ in sympy_partitions(60)), 1)
     yield Figure.ratio("the same, times SymPy's bare listing, scaled from n = 60", listing, ours, None)
-    small, large = (peak_gigabytes(f"import mcrel; mcrel.partitions.density({n})") for n in (60, 130))
-    yield Figure("peak memory at n = 130 over n = 60", large / small, ceiling=1.25)
+    yield Figure(
+        "peak memory at n = 180, GB",
+        peak_gigabytes("import mcrel; mcrel.partitions.density(180, workers=1)"),
+        ceiling=2,
+    )
 
     plain_objective(10, 1.0)
     plain = seconds(lambda: plain_objective(10**4, 1.0))

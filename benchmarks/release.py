@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -14,7 +15,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from benchmarks.common import SOURCE, Figure, released_source, seconds_in_turn
+from benchmarks.common import LATEST_RELEASE, SOURCE, Figure, released_source, seconds_in_turn
 from benchmarks.sampler import BETAS, UNIFORM, N
 
 # It evaluates each line that it is sent. The set-up of a point is made anew for each call.
@@ -122,6 +123,31 @@ def commands() -> Iterator[Figure]:
         yield share("measure, on 2,000 labels", *both("measure {folder}/labels.txt", 5), 1 / 2, "1:1")
 
 
+def nearness_to_collapse() -> Figure:
+    book = tomllib.loads((SOURCE / "runs" / "moby_dick.toml").read_text())["ensembles"]["moby_dick"]
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(f"{folder}/book.txt", np.repeat(book["k"], book["m"]), "%d")
+        sides = {
+            f"collapse {folder}/book.txt --counts": SOURCE,
+            "run runs/moby_dick.toml": released_source(LATEST_RELEASE),
+        }
+        output = ["-o", f"{folder}/book.h5", "--overwrite"]
+        calls = (
+            partial(
+                subprocess.run,
+                [sys.executable, "-m", "mcrel", *command.split(), *output],
+                cwd=source,
+                check=True,
+                capture_output=True,
+            )
+            for command, source in sides.items()
+        )
+        return share(
+            "collapse of Moby Dick, over its card in 0.2.0", *seconds_in_turn(*calls, repeats=3), 1 / 4, "2:2"
+        )
+
+
 def figures() -> Iterator[Figure]:
     yield from kernels()
     yield from commands()
+    yield nearness_to_collapse()

@@ -56,10 +56,10 @@ def _add_pairs(heads: Floats, tails: Floats, width: int, cells: Floats) -> None:
         if n_tails > _PAIRS_A_CELL * len(reached) and radix > 1:
             numbers = np.zeros(reached[-1] + 1, np.uint32)
             numbers[reached] = 2 * np.arange(len(reached))
-            of_heads, *heads_by_bucket = _arranged(heads, _order(heads), width, radix**2)
-            of_tails, *tails_by_bucket = _arranged(tails, _order(tails), width, radix**2)
+            of_heads, heads, head_starts = _arranged(heads, _order(heads), width, radix**2)
+            of_tails, tails, tail_starts = _arranged(tails, _order(tails), width, radix**2)
             _sweep(of_heads, of_tails, radix, width, numbers, (2 * reached).astype(np.uint32), cells)
-            _add_directly(*heads_by_bucket, *tails_by_bucket, width, cells)
+            _add_directly(heads, head_starts, tails, tail_starts, width, cells)
             return
     _add_directly(heads, np.array([0, n_heads]), tails, np.array([0, n_tails]), width, cells)
 
@@ -113,7 +113,7 @@ def _add_bucket(
     first: int,
     stop: int,
     tails: tuple[Floats, Floats, Floats],
-    width: int,
+    width: np.int32,
     places: NDArray[np.uint32],
     cells: Floats,
 ) -> None:
