@@ -32,7 +32,9 @@ def reduced(value, key=""):
         return value
     if isinstance(value, dict):
         return {name: reduced(item, name) for name, item in value.items()}
-    if key in ("n", "epochs") and isinstance(value, list):
+    if key == "n" and isinstance(value, list):
+        return [16, 36]  # a lattice needs squares
+    if key in ("side", "epochs") and isinstance(value, list) and not isinstance(value[0], str):
         return [CEILINGS[key] // 2, CEILINGS[key]]
     if key in ("k", "m", "layers"):
         value = value[:3]

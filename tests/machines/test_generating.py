@@ -80,10 +80,10 @@ def test_chains_go_on_by_default_until_they_have_mixed():
 
 def test_the_distributions_of_the_layers_are_exact():
     dbn = network(3, 7, 5, 2)
-    found = dict(clamped_fit._log_distributions(dbn, "network", 1))
+    found = dict(clamped_fit.log_distributions(dbn, "network", 1))
     for depth, distribution in enumerate(plain_distributions(dbn)[1:]):
         np.testing.assert_allclose(np.exp(found[depth]), distribution, rtol=1e-10)
-    own = dict(clamped_fit._log_distributions(dbn, "layer", 1))[0]
+    own = dict(clamped_fit.log_distributions(dbn, "layer", 1))[0]
     np.testing.assert_allclose(np.exp(own), plain_distributions(machines.DBN(dbn.layers[:1]))[1], rtol=1e-10)
 
 

@@ -83,14 +83,9 @@ def test_a_card_is_sharded_and_extended_to_the_bits_of_the_function(shell):
     xr.testing.assert_identical(mcrel.load("card.h5")["summary"].to_dataset(), direct)
 
 
-def test_months_of_enumeration_are_refused_unless_sharded(shell):
-    with pytest.raises(InputError, match=r"months.*estimate_density"):
-        partitions.density(300)
-    Path("card.toml").write_text('kind = "partitions"\nn = 300\nbins = 10')
-    shell.refuses("run card.toml", "months", "--shard")
-    assert not Path("card.h5").exists()
-    shell.refuses("run card.toml --shard 1/500 --walltime 0.001s", "no progress")
-    assert Path("card.shard-1-of-500.h5").exists()
+def test_an_exact_map_past_its_limit_points_to_the_estimate():
+    with pytest.raises(InputError, match=r"301.*estimate_density"):
+        partitions.density(301)
 
 
 @pytest.mark.parametrize("options", [{"n": 2001}, {"n": 50, "replicas": 1}, {"n": 50, "bins": 0}])
