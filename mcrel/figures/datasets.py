@@ -21,7 +21,10 @@ _USUAL = (
     *("resolution", "relevance", "specific_heat", "level_entropy", "probability", "log_probability"),
     *("delta_over_critical", "entropy_fraction", "ratio", "m_k", "exponent"),
 )
-_OPTIONAL = ("noise", "log_z", "resolution_var", "mean_energy", "energy_var")
+_OPTIONAL = (
+    *("noise", "log_z", "resolution_var", "mean_energy", "energy_var"),
+    *("magnetisation", "abs_magnetisation", "susceptibility", "binder"),
+)
 _MOST_NAMED = 12
 _CONTROL: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": ":", "linewidth": 0.8}
 

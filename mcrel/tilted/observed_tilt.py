@@ -27,6 +27,7 @@ _FIRST_STEP, _PRECISION = 0.05, 1e-4  # in β, and in units of 1/n
 MOST_DRAWS, ANY_ERROR = 20_000, 1e3  # chains stop as soon as they have converged
 # What the test compares, each with the least variance that it is given.
 _FEATURES = {"n_observed": 1 / 12, "largest": 1 / 12, "relevance": 1e-8}
+_DIGITS, _TIE = 11, 1e-6  # a draw with the sample's own profile must tie with it
 _NEIGHBOURS = 20  # draws, by whose distance a resolution is judged to be rare
 _SHARE_FOR_RARITY = 0.35  # of the test's level
 _REMEMBERED_ENSEMBLES = 16
@@ -193,7 +194,7 @@ def p_value(differences: Floats) -> float:
     nearest in it, and the sample's Mahalanobis distance is ranked among theirs. A resolution that hardly any draw comes
     near, as in the gap between two phases, counts against the fit too.
     """
-    rows = np.vstack([np.zeros(differences.shape[1]), differences])
+    rows = np.vstack([np.zeros(differences.shape[1]), differences.round(_DIGITS)])
     near = rows[np.argsort(np.abs(rows[:, 0]), kind="stable")[: len(rows) // 2]]
     design = np.column_stack([np.ones(len(near)), near[:, 0]])
     residuals = near[:, 1:] - design @ np.linalg.lstsq(design[1:], near[1:, 1:])[0]
@@ -201,6 +202,6 @@ def p_value(differences: Floats) -> float:
     distances = (residuals * np.linalg.solve(covariance, residuals.T).T).sum(axis=1)
     windows = np.lib.stride_tricks.sliding_window_view(np.sort(rows[:, 0]), _NEIGHBOURS + 1)
     reach = np.sort(np.abs(rows[:, 0]))[_NEIGHBOURS]
-    of_shape = np.mean(distances >= distances[0] * (1 - 1e-9))
+    of_shape = np.mean(distances >= distances[0] - _TIE)
     of_rarity = (1 + np.count_nonzero(windows[:, -1] - windows[:, 0] >= reach)) / (1 + len(windows))
     return float(min(of_shape / (1 - _SHARE_FOR_RARITY), of_rarity / _SHARE_FOR_RARITY, 1))

@@ -42,8 +42,8 @@ def test_numba_still_links_drafts_into_their_callers():
 def test_numba_still_takes_the_tally_as_it_is_generated():
     compiled, plain = np.arange(6.0), np.arange(6.0)
     try:
-        numba.njit(lambda cells: tally(cells, np.uint64(2), 0.5))(compiled)
+        numba.njit(lambda cells: tally(cells, np.uint64(2), 1.0, 0.5))(compiled)
     except Exception as error:
         pytest.fail(f"partitions/tally.py: Numba's code generator has changed: {error}")
-    tally(plain, 2, 0.5)
+    tally(plain, 2, 1.0, 0.5)
     assert compiled.tolist() == plain.tolist() == [0, 1, 3, 3.5, 4, 5]

@@ -55,7 +55,7 @@ def test_past_the_limit_the_frontier_is_a_labelled_bound():
     resolution, relevance = relaxed_optimum(10**6, 1.0)
     best = objective(10**6, 1.0)  # it attains the bound, so the last bit may fall either way
     assert -4 * math.ulp(best) <= resolution + relevance - best < 1e-6
-    for n, mu in ((10**8, 1), (100, math.nan)):
+    for n, mu in ((10**10, 1), (100, math.nan)):
         with pytest.raises(InputError):
             partitions.most_relevant(n, mu)
 

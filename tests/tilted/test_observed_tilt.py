@@ -100,6 +100,10 @@ def test_one_half_of_a_book_is_untilted_against_the_other():
     assert abs(tilted.fit(Profile.from_counts(half), Profile.from_counts(counts - half), rng=0).beta) < 0.02
 
 
+def test_a_tiny_sample_that_is_typical_is_not_rejected():
+    assert tilted.fit(Profile([1, 2], [1, 1]), Profile([1, 2], [1, 1]), rng=0).p_value > 0.5
+
+
 def test_bursts_widen_the_error():
     states = np.random.default_rng(0).zipf(1.7, 60).repeat(10)
     grouped = GroupedProfile.from_codes(states, np.arange(600) // 10)

@@ -172,6 +172,8 @@ def collapse(tree: xr.DataTree, brief: bool) -> Report:
         "transition β_c": fixed(found["beta_c"], 4),
     }
     findings = [f"Collapse: {transition}."]
+    if found["n_observed"] == 1:
+        findings.append("The sample has collapsed already, as it has one state.")
     if "beta" in found and np.isfinite(found["beta"]):
         rows["the sample's β"] = with_error(found["beta"], found["beta_error"])
         rows["p-value of that tilt"] = number(found["p_value"], 2)
