@@ -101,7 +101,7 @@ class JointSpectrum:
         Returns
         -------
         xarray.Dataset
-            The variables of `Spectrum.curve`, and `magnetisation` ⟨M⟩/n, `abs_magnetisation` ⟨|M|⟩/n,
+            The variables of `Spectrum.curve`, and `magnetisation` ⟨M⟩/n, `abs_magnetisation` ⟨abs M⟩/n,
             `susceptibility` β (⟨M²⟩ - ⟨M⟩²)/n and `binder` 1 - ⟨M⁴⟩/3⟨M²⟩².
 
         Examples
