@@ -62,6 +62,8 @@ def test_an_interrupted_run_reaches_the_states_of_the_finished_one(shell, stored
     ):
         finished = studies.job_of(whole).listed(whole.work)
         for key, old in finished.records.items():
+            if key.startswith("sums/") and key not in resumed.work.records:
+                continue  # a spectrum that was not begun takes today's method, and its measurement is compared
             if key.startswith("search/") or old.version != resumed.work.records[key].version:
                 continue
             state = resumed.work.state(key)
