@@ -186,13 +186,12 @@ def summed_map(blocks: Work) -> xr.Dataset:
 
 def forecast(recipe: Recipe[xr.Dataset], workers: int | None) -> str | None:
     """For a long enumeration, its time."""
-    trial, threads = recipe.tasks[len(recipe.tasks) // 2], worker_count(workers)
-    if (total := number_of_partitions(n := trial.about["n"])) < _LONG_ENUMERATION:
+    task, threads = recipe.tasks[0], worker_count(workers)
+    if (total := number_of_partitions(n := task.about["n"])) < _LONG_ENUMERATION:
         return None
-    seconds = sum(map(_seconds_of, groups_of(n)[1])) * _slowing(n, trial.about["bins"])
-    seconds = (
-        _SECONDS_A_PAIR * total if isinstance(trial, MapBlock) else min(seconds, _SECONDS_A_PAIR * total)
-    )
+    seconds = _SECONDS_A_PAIR * total
+    if isinstance(task, Pairing):
+        seconds = min(seconds, sum(map(_seconds_of, groups_of(n)[1])) * _slowing(n, task.about["bins"]))
     left = timedelta(seconds=round(seconds / min(threads, len(recipe.tasks))))
     return f"The {total:.3g} partitions will take roughly {left} on {threads} threads."
 

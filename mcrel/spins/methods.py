@@ -63,7 +63,7 @@ def exact_recipe(
             return peeled_recipe(signs, name, model.unit or 1.0, model.fields[0], energy_bin)
         planar = as_planar(model) if stored in (None, "residues") else None
     if planar and planar.seconds < seconds:
-        seconds, blocks = planar.seconds, None
+        seconds = planar.seconds
     # Summing out must round real couplings, so it takes those only where nothing else can.
     may_gain = stored in (None, "sums") and model.unit and _QUICK_SECONDS < seconds < math.inf
     if seconds == math.inf or (may_gain and _least_seconds(model, planar) < seconds):

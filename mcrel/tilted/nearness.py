@@ -5,11 +5,9 @@ import math
 import numpy as np
 import xarray as xr
 
-from mcrel.core.status import as_summary, unwarned
+from mcrel.core.status import as_summary
 from mcrel.profile import Profile
-from mcrel.tilted.mcmc import sampling
-from mcrel.tilted.mcmc.summary import summarize
-from mcrel.tilted.observed_tilt import ANY_ERROR, MOST_DRAWS, about_ensemble, ensemble_for, fitted
+from mcrel.tilted.observed_tilt import before_fitting, converged_draws, ensemble_for, fitted
 from mcrel.tilted.solver.curve import exact
 
 # The curves have these multiples of the transition's β, or of the first number if there is none.
@@ -22,8 +20,7 @@ def nearness(
 ) -> dict[str, xr.Dataset]:
     """The groups of a result of the kind "collapse"."""
     ensemble = ensemble_for(reference or sample, sample, prior, n_states)
-    found = about_ensemble(ensemble, None)
-    found |= {"resolution": sample.resolution, "relevance": sample.relevance, "n_observed": sample.n_observed}
+    found = before_fitting(ensemble, sample, None)
     if reference:
         found |= fitted(ensemble, sample, seed, None)
     scale = found["beta_c"] if found["beta_c"] < 0 else _USUAL_BETA_C
@@ -31,10 +28,7 @@ def nearness(
     if math.isfinite(own := found.get("beta", math.nan)) and not beta[0] <= own <= beta[-1]:
         beta = np.append(beta, [own, (own + np.clip(own, beta[0], beta[-1])) / 2])
     beta = np.unique(beta.round(_DIGITS) + 0.0)
-    with unwarned():
-        means = summarize(
-            sampling.sample(ensemble, beta, chains=2, draws=MOST_DRAWS, target_error=ANY_ERROR, rng=seed)
-        )
+    _, means = converged_draws(ensemble, beta, chains=2, rng=seed)
     curve = means[["relevance", "relevance_error", "status"]].assign(
         resolution=exact(ensemble, beta).resolution.variable
     )

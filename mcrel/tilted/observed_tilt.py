@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from mcrel.core.checks import Floats
@@ -24,7 +26,7 @@ _Z_95 = 1.96
 # The likelihood counts as Gaussian if it falls by this share of a Gaussian's fall at both ends of the 95% interval.
 _NEARLY_GAUSSIAN = 0.7
 _FIRST_STEP, _PRECISION = 0.05, 1e-4  # in β, and in units of 1/n
-MOST_DRAWS, ANY_ERROR = 20_000, 1e3  # chains stop as soon as they have converged
+_MOST_DRAWS, _ANY_ERROR = 20_000, 1e3  # chains stop as soon as they have converged
 # What the test compares, each with the least variance that it is given.
 _FEATURES = {"n_observed": 1 / 12, "largest": 1 / 12, "relevance": 1e-8}
 _DIGITS, _TIE = 11, 1e-6  # a draw with the sample's own profile must tie with it
@@ -72,7 +74,7 @@ def fit(
     True
     """
     ensemble = ensemble_for(reference, check_profile(sample))
-    found = about_ensemble(ensemble, workers) | fitted(ensemble, sample, seed_of(rng), workers)
+    found = before_fitting(ensemble, sample, workers) | fitted(ensemble, sample, seed_of(rng), workers)
     return warned(as_summary(xr.Dataset(found), "collapse"))
 
 
@@ -95,10 +97,12 @@ def ensemble_for(
     return reference
 
 
-def about_ensemble(ensemble: Ensemble, workers: int | None) -> dict[str, float]:
+def before_fitting(ensemble: Ensemble, sample: Profile, workers: int | None) -> dict[str, float]:
+    """The ensemble's sizes, prior and transition, and the sample's own figures."""
     found = dict(zip(TRANSITION_COLUMNS[:-1], _transition(ensemble, workers), strict=False))
     prior = {"prior": ensemble.prior} if isinstance(ensemble, Predictive) else {}
-    return {"n": ensemble.n, "n_states": ensemble.n_states, **prior, **found}
+    observed = {name: getattr(sample, name) for name in ("resolution", "relevance", "n_observed")}
+    return {"n": ensemble.n, "n_states": ensemble.n_states, **prior, **found, **observed}
 
 
 @lru_cache(_REMEMBERED_ENSEMBLES)
@@ -109,33 +113,28 @@ def _transition(ensemble: Ensemble, workers: int | None) -> Transition:
 def fitted(ensemble: Ensemble, sample: Profile, seed: int, workers: int | None) -> dict[str, float]:
     """Eq. 34 is an exponential family, so at the likeliest β the mean resolution is the sample's."""
     at = cache(lambda beta: solve(ensemble, beta))
-    observed = {
-        "resolution": sample.resolution,
-        "relevance": sample.relevance,
-        "n_observed": sample.n_observed,
-    }
     beta = _likeliest(at, sample, ensemble.n_states)
     if math.isinf(beta):
-        return (
-            observed
-            | dict.fromkeys(("beta_error", "p_value", "null_n_observed"), math.nan)
-            | {"beta": beta, "converged": True}
-        )
-    with unwarned():
-        draws = sampling.sample(
-            ensemble, beta, draws=MOST_DRAWS, target_error=ANY_ERROR, rng=seed, workers=workers
-        )
-        means = summarize(draws)
+        unknown = dict.fromkeys(("beta_error", "p_value", "null_n_observed"), math.nan)
+        return unknown | {"beta": beta, "converged": True}
+    draws, means = converged_draws(ensemble, beta, rng=seed, workers=workers)
     table = np.array([draws[name].values.ravel() for name in ("resolution", *_FEATURES)]).T
     own = np.array([sample.resolution, sample.n_observed, sample.k[-1], sample.relevance])
     inflation = math.sqrt(1 + _variance_from_groups(sample) / at(beta).resolution_var)
-    return observed | {
+    return {
         "beta": beta,
         "beta_error": inflation * _error(at, sample, beta),
         "p_value": p_value(table[~np.isnan(table[:, 0])] - own),
         "null_n_observed": float(draws.n_observed.mean()),
         "converged": bool(means.converged.item()),
     }
+
+
+def converged_draws(ensemble: Ensemble, beta: ArrayLike, **options: Any) -> tuple[xr.Dataset, xr.Dataset]:
+    """With their summary, whose status the caller tells. `options` are those of `sample`."""
+    with unwarned():
+        draws = sampling.sample(ensemble, beta, draws=_MOST_DRAWS, target_error=_ANY_ERROR, **options)
+        return draws, summarize(draws)
 
 
 def _likeliest(at: Callable[[float], Moments], sample: Profile, n_states: int) -> float:
