@@ -1,4 +1,4 @@
-"""Where the user waits, against release 0.1.0. Both sides take turns, and use the same number of threads."""
+"""Where the user waits, against the latest release. Both sides take turns, and use the same number of threads."""
 
 import json
 import os
@@ -44,6 +44,7 @@ for line in sys.stdin:
     forget()
     print(json.dumps(eval(line)), flush=True)
 """
+_NO_SLOWER = 1.05  # within the scatter of a timing
 PROFILES = {"Zipf": f"Profile.zipf({N})", "uniform": f"Profile({UNIFORM.k.tolist()}, {UNIFORM.m.tolist()})"}
 
 
@@ -58,7 +59,7 @@ def in_turns(servers: list[subprocess.Popen], call: str, repeats: int) -> list[l
     return [min(answers) for answers in zip(*rounds[1:], strict=True)]
 
 
-def share(name: str, ours: float, theirs: float, ceiling: float, threads: str) -> Figure:
+def share(name: str, ours: float, theirs: float, ceiling: float | None, threads: str) -> Figure:
     return Figure(
         name, ours / theirs, ceiling=ceiling, detail=f"{ours:.3g} s against {theirs:.3g} s", threads=threads
     )
@@ -69,26 +70,23 @@ def kernels() -> Iterator[Figure]:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         servers = [
             stack.enter_context(subprocess.Popen([sys.executable, "-c", SERVER], cwd=folder, **pipes))
-            for folder in (SOURCE, released_source())
+            for folder in (SOURCE, released_source(LATEST_RELEASE))
         ]
         for name, profile in PROFILES.items():
-            for tilts, floor in ((BETAS, 2), ((-0.4,), None)):
-                answers = [in_turns(servers, f"sample({profile}, {beta}, 25_000)", 7) for beta in tilts]
-                ours, theirs = (
-                    geometric_mean(ess / spent for spent, ess in side) for side in zip(*answers, strict=True)
-                )
-                title = f"effective draws, {name} sample{'' if floor else ', collapsed'}, times the release"
-                yield Figure(
-                    title, ours / theirs, floor, detail=f"{ours:,.0f} against {theirs:,.0f}", threads="1:1"
-                )
+            answers = [in_turns(servers, f"sample({profile}, {beta}, 25_000)", 7) for beta in BETAS]
+            gains = [(ess / spent) / (their_ess / theirs) for (spent, ess), (theirs, their_ess) in answers]
+            detail = ", ".join(f"{gain:.2f} at {beta:g}" for beta, gain in zip(BETAS, gains, strict=True))
+            title = f"effective draws, {name} sample, times the release"
+            yield Figure(title, geometric_mean(gains), 1.4, detail=detail, threads="1:1")
+            yield Figure("  at the β that gains least", min(gains), 1)
         # The difference of two lengths leaves out the set-up and the warm-up.
         short, long = (
             in_turns(servers, f"sample(Profile.zipf(10**7), 0, {draws})", 4) for draws in (10, 1010)
         )
         ours, theirs = ((more[0] - less[0]) / 4000 for less, more in zip(short, long, strict=True))
-        yield share("a draw of the Zipf sample at n = 10^7", ours, theirs, 1 / 2, "1:1")
+        yield share("a draw of the Zipf sample at n = 10^7", ours, theirs, _NO_SLOWER, "1:1")
         (ours,), (theirs,) = in_turns(servers, "partition_map()", 15)
-        yield share("the map of the partitions of 100", ours, theirs, 1.05, "2:2")
+        yield share("the map of the partitions of 100", ours, theirs, _NO_SLOWER, "2:2")
 
 
 def commands() -> Iterator[Figure]:
@@ -111,16 +109,16 @@ def commands() -> Iterator[Figure]:
                 )
 
             return seconds_in_turn(
-                partial(run, "ours", SOURCE), partial(run, "theirs", released_source()), repeats=repeats
+                partial(run, "ours", SOURCE),
+                partial(run, "theirs", released_source(LATEST_RELEASE)),
+                repeats=repeats,
             )
 
         main_job = "run runs/mode_collapse.toml -o {result} --overwrite --workers 2"
-        yield share(
-            "the card mode_collapse on first use", *both(main_job, 3, is_first_use=True), 2 / 3, "2:2"
-        )
-        yield share("the same, compiled", *both(main_job, 5), 1 / 2, "2:2")
-        yield share("show, on its result", *both("show {result}", 4), 1 / 2, "1:1")
-        yield share("measure, on 2,000 labels", *both("measure {folder}/labels.txt", 5), 1 / 2, "1:1")
+        yield share("the card mode_collapse on first use", *both(main_job, 3, is_first_use=True), 1.25, "2:2")
+        yield share("the same, compiled", *both(main_job, 5), 0.85, "2:2")
+        yield share("show, on its result", *both("show {result}", 4), None, "1:1")
+        yield share("measure, on 2,000 labels", *both("measure {folder}/labels.txt", 5), None, "1:1")
 
 
 def nearness_to_collapse() -> Figure:
@@ -143,7 +141,10 @@ def nearness_to_collapse() -> Figure:
             for command, source in sides.items()
         )
         return share(
-            "collapse of Moby Dick, over its card in 0.2.0", *seconds_in_turn(*calls, repeats=3), 1 / 4, "2:2"
+            "collapse of Moby Dick, over its card in the release",
+            *seconds_in_turn(*calls, repeats=3),
+            1 / 4,
+            "2:2",
         )
 
 

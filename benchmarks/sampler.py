@@ -17,7 +17,9 @@ from mcrel.jit import variates
 from mcrel.tilted.mcmc.table_chain import set_up
 
 N = 6348
-BETAS = (0.0, 0.2)
+BETAS = (-0.5, -0.3, -0.24, -0.1, 0.0, 0.3)
+# The textbook chain does not mix in the collapsed phase in an affordable run, so it is timed on the fluid alone.
+FLUID_BETAS = (0.0, 0.2)
 UNIFORM = Profile([1, 2, 3, 4, 5], [3830, 970, 167, 18, 1])
 CRITICAL_BETA = -0.22313
 
@@ -67,11 +69,14 @@ def figures() -> Iterator[Figure]:
     program, zipf = build("metropolis"), Profile.zipf(N)
     draw(zipf, -0.3, draws=10)
     for name, profile, sweeps, floor in (("Zipf", zipf, 200_000, 1000), ("uniform", UNIFORM, 20_000, 15)):
-        ours = geometric_mean(our_rate(profile, beta) for beta in BETAS)
-        theirs = geometric_mean(baseline_rate(program, profile, beta, sweeps) for beta in BETAS)
+        rates = [our_rate(profile, beta) for beta in BETAS]
+        detail = ", ".join(f"{rate:,.0f} at {beta:g}" for beta, rate in zip(BETAS, rates, strict=True))
+        yield Figure(f"effective draws a second, {name} sample", geometric_mean(rates), detail=detail)
+        ours = geometric_mean(our_rate(profile, beta) for beta in FLUID_BETAS)
+        theirs = geometric_mean(baseline_rate(program, profile, beta, sweeps) for beta in FLUID_BETAS)
         detail = f"{ours:,.0f} against {theirs:,.1f} a second"
         yield Figure(
-            f"effective draws, {name} sample, times metropolis.c",
+            "  in the fluid, times metropolis.c",
             ours / theirs,
             floor,
             detail=detail,

@@ -93,7 +93,7 @@ def _large_sizes() -> Iterator[Figure]:
         yield Figure(
             "  its largest cost of ten times the n",
             np.divide(times[1:], times[:-1]).max(),
-            ceiling=8,
+            ceiling=10 if "-0.15" in call else 8,  # at that β the larger samples have collapsed
             detail=detail,
         )
     code = f"from mcrel import *; n = 10**7; {ZIPF_POINT.format(beta=BETAS)}"

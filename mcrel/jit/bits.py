@@ -37,6 +37,16 @@ def bit_length(context: Any, number: Any) -> Any:
 
 
 @intrinsic
+def bit_count(context: Any, word: Any) -> Any:
+    """As `int.bit_count`, for an unsigned word."""
+
+    def generate(context: Any, builder: Any, signature: Any, words: Any) -> Any:
+        return builder.ctpop(words[0])
+
+    return types.uint64(types.uint64), generate
+
+
+@intrinsic
 def unpredictable_choice(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """One of two unsigned words. The compiler is told not to make a branch of it, which would often be mispredicted."""
 

@@ -7,16 +7,16 @@ import numpy as np
 from mcrel.jit import hot_kernel, inline
 
 TINY = 1e-300  # added where a logarithm or a quotient could meet 0, and lost in the rounding of anything else
-_TABULATED = 2**14  # it bears only on speed
+TABULATED = 2**14  # it bears only on speed
 # Correctness: from this base on, Stirling's series is exact to rounding, while a difference of ln Γ loses digits.
 _STIRLING_FROM = 1e4
-_X_LOG_X = np.arange(_TABULATED) * np.log(np.maximum(np.arange(_TABULATED), 1))
-_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(_TABULATED)])
+_X_LOG_X = np.arange(TABULATED) * np.log(np.maximum(np.arange(TABULATED), 1))
+_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(TABULATED)])
 
 
 @inline
 def x_log_x(x: int) -> float:
-    return _X_LOG_X[np.uint64(x)] if x < _TABULATED else x * math.log(x)
+    return _X_LOG_X[np.uint64(x)] if x < TABULATED else x * math.log(x)
 
 
 @inline
@@ -44,7 +44,7 @@ def log_rising(base: float, terms: float) -> float:
 @inline
 def log_ways(first: int, second: int) -> float:
     """ln of the number of ways to split so many things into two sets of these sizes."""
-    if first + second < _TABULATED:
+    if first + second < TABULATED:
         return _LOG_FACTORIALS[first + second] - _LOG_FACTORIALS[first] - _LOG_FACTORIALS[second]
     fewer = min(first, second)
     return log_rising(max(first, second) + 1.0, fewer) - math.lgamma(fewer + 1.0)

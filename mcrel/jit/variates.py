@@ -7,6 +7,7 @@ import numpy as np
 
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline
+from mcrel.jit.bits import bit_count, signed, unpredictable_choice
 
 Words = tuple[Any, Any, Any, Any]
 
@@ -14,6 +15,7 @@ _NEAR_MODE = 20  # it bears only on speed, while 10^12 to this power is a float
 # Correctness: the generator's rotations and shift, as its authors give them.
 _OUTPUT_ROTATION, _STATE_SHIFT, _STATE_ROTATION = 23, 17, 45
 _WORD_BITS, _FLOAT_BITS = 64, 53
+FEW_TRIALS = _WORD_BITS
 # Correctness: the hat and the squeeze of algorithm BTRS, which hold from this mean on. With s the standard deviation,
 # each tuple is the intercept and the slopes of the formula beside it.
 _REJECTION_FROM = 10
@@ -73,6 +75,25 @@ def uniform(stream: Stream) -> float:
 def below(stream: Stream, limit: int) -> int:
     """An integer in [0, limit)."""
     return int(uniform(stream) * limit)
+
+
+@inline
+def next_successes(words: Words, trials: int, probability: float) -> tuple[Words, int]:
+    """A binomial of at most `FEW_TRIALS`, for a probability of at most one half.
+
+    A trial succeeds if its uniform number is below the probability. The two are compared digit by digit in binary,
+    and one random word has the next digit of every trial that is still tied.
+    """
+    digits, top = np.uint64(probability * 2.0**_WORD_BITS), np.uint64(_WORD_BITS - 1)
+    tied, successes = np.uint64(trials), np.uint64(0)
+    while tied:
+        words, word = next_word(words)
+        zeros = bit_count(word >> (np.uint64(_WORD_BITS) - tied))
+        digit = digits >> top
+        successes += zeros * digit
+        tied = unpredictable_choice(digit == 1, tied - zeros, zeros)
+        digits <<= np.uint64(1)
+    return words, signed(successes)
 
 
 @hot_kernel

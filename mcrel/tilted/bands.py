@@ -16,7 +16,7 @@ from mcrel.core.checks import Floats
 from mcrel.jit import hot_kernel, inline, kernel
 from mcrel.jit.entropy import TINY, log_add
 from mcrel.tilted.nodes import MOST_CHANGE, Grain, Nodes, empty_nodes, fill_nodes, node_moments
-from mcrel.tilted.weights import Weights, log_weight, slope
+from mcrel.tilted.weights import Weights, log_weight, slope, with_classes
 
 # Correctness: weights this many nats below a peak are lost in the rounding of their sum.
 ROUNDING_DEPTH = 40.0
@@ -27,6 +27,9 @@ _LOG_FEW_CONDENSATES = -30.0
 _LOG_HIDDEN_CONDENSATE = -5.0
 _STIRLING_PSEUDO_COUNT = 0.5  # q^q e^(-q) grows like Γ(q + 1/2)
 _LEAST_PANEL = 512
+# Classes within this ratio are merged, but for the first few, if that divides their number by so much.
+_MERGED_RATIO, _UNMERGED, _COARSENING = 1.3, 4, 5
+_SAG_OF_LOOSE_BOUND = 20.0  # such a band will be cut or dropped, so the merged classes' θ is good enough
 _ALMOST_ONE = 1 - 1e-9
 _MOST_STEPS, _FIRST_REACH = 200, 0.5  # of the search for θ
 _CLOSE_IN_VARIANCES, _CLOSE_IN_POINTS, _CLOSE_IN_NATS = 0.005, 1e-12, 0.002  # when that search ends
@@ -67,7 +70,7 @@ class Landscape:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.nodes = empty_nodes(weights)
-        self.least_largest = -(-weights.n // int(weights.sizes.sum()))
+        self.least_largest = -(-weights.n // weights.n_states)
 
     @property
     def fluid(self) -> Band:
@@ -83,11 +86,30 @@ class Landscape:
             fluid = self.band(0, cap, fluid.theta)
         return [fluid, *above]
 
+    @cached_property
+    def _coarse(self) -> Weights | None:
+        """With like classes merged, if that leaves far fewer. Its θ is then a step or two from the true one."""
+        weights = self.weights
+        if len(weights.sizes) < _COARSENING * _UNMERGED:
+            return None
+        is_first = np.diff(np.log(weights.pseudo_counts) // math.log(_MERGED_RATIO), prepend=0) != 0
+        is_first[: _UNMERGED + 1] = True
+        (firsts,) = is_first.nonzero()
+        if len(weights.sizes) < _COARSENING * len(firsts):
+            return None
+        sizes = np.add.reduceat(weights.sizes, firsts)
+        pseudo_counts = np.add.reduceat(weights.pseudo_counts * weights.sizes, firsts) / sizes
+        return with_classes(weights, pseudo_counts, sizes)
+
     def band(self, low: int, high: int, theta: float | None = None) -> Band:
         """`theta` is where the search for the band's own starts."""
         theta = _first_guess(self.weights) if theta is None else theta
+        steps = _MOST_STEPS
+        if coarse := self._coarse:
+            theta = _fit(coarse, (low, high), theta, steps, self.nodes, np.empty((2, len(coarse.sizes))))[0]
+            steps = 1 if _sag(self.weights, low, high) > _SAG_OF_LOOSE_BOUND else steps
         logs = np.empty((2, len(self.weights.sizes)))
-        fitted = _fit(self.weights, (low, high), theta, self.nodes, logs)
+        fitted = _fit(self.weights, (low, high), theta, steps, self.nodes, logs)
         return Band(low, high, _cap(self.weights.n, low, high), *fitted, *logs)
 
     def descending(self, split_after: Callable[[Band], int | None]) -> Iterator[Band]:
@@ -113,11 +135,7 @@ class Landscape:
 
     def sag(self, band: Band) -> float:
         """How far the condensate's log weight dips below its chord across the band: the slack of the bound."""
-        start = max(band.low, int(self.weights.concave[0, 1]))
-        if band.low == 0 or start >= band.high:
-            return 0.0
-        bend = slope(self.weights, 0, band.high) - slope(self.weights, 0, start)
-        return bend * (band.high - start) / 8  # as for a parabola
+        return _sag(self.weights, band.low, band.high)
 
     def hides_condensate(self, fluid: Band) -> bool:
         return self.log_states_at_top(fluid) + 2 * math.log(fluid.high) > _LOG_HIDDEN_CONDENSATE
@@ -128,7 +146,15 @@ class Landscape:
         if cap <= weights.concave[0, 1] or slope(weights, 0, cap - 1) + fluid.theta <= 0:
             return -math.inf
         log_probability = log_weight(weights, 0, cap) + fluid.theta * cap - fluid.log_norms[0]
-        return log_probability + math.log(weights.sizes.sum())
+        return log_probability + math.log(weights.n_states)
+
+
+def _sag(weights: Weights, low: int, high: int) -> float:
+    start = max(low, int(weights.concave[0, 1]))
+    if low == 0 or start >= high:
+        return 0.0
+    bend = slope(weights, 0, high) - slope(weights, 0, start)
+    return bend * (high - start) / 8  # as for a parabola
 
 
 def _first_guess(weights: Weights) -> float:
@@ -193,7 +219,7 @@ def _evaluate(
         condensate_variance += share * (inside_variance - condensate_variance)
         # A smaller pseudo-count makes a large count less likely, so no later class can matter either.
         may_condense = (
-            log_probability + math.log(weights.sizes.sum()) > log_expected - ROUNDING_DEPTH or group == 0
+            log_probability + math.log(weights.n_states) > log_expected - ROUNDING_DEPTH or group == 0
         )
     if low > 0:
         log_some = (
@@ -208,15 +234,15 @@ def _evaluate(
 
 @kernel
 def _fit(
-    weights: Weights, bounds: tuple[int, int], theta: float, nodes: Nodes, logs: Floats
+    weights: Weights, bounds: tuple[int, int], theta: float, steps: int, nodes: Nodes, logs: Floats
 ) -> tuple[float, float, float, float]:
     """Minimise the bound, which is convex in θ: Newton's steps, and tangents where it has a kink."""
     below = above = _Tangent(math.nan, 0.0, 0.0)  # on each side of the minimum
     reach = _FIRST_REACH
-    for iteration in range(_MOST_STEPS):
+    for iteration in range(steps):
         bound, mean, variance, rest_variance = _evaluate(weights, bounds, theta, nodes, logs)
         excess = mean - weights.n
-        if excess**2 <= _CLOSE_IN_VARIANCES * variance + _CLOSE_IN_POINTS or iteration == _MOST_STEPS - 1:
+        if excess**2 <= _CLOSE_IN_VARIANCES * variance + _CLOSE_IN_POINTS or iteration == steps - 1:
             break
         if excess < 0:
             below = _Tangent(theta, bound, excess)

@@ -4,6 +4,7 @@ import math
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -56,9 +57,14 @@ class Ensemble(ABC):
 
     def fingerprint(self) -> str:
         """It keys random streams, so that the ensembles of a sweep get independent draws."""
-        pseudo_counts, sizes, reinforced, power = self.urn()
-        digest = zlib.crc32(pseudo_counts.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
-        return f"{self.n}/{reinforced:d}/{power:g}/{digest:08x}"
+        return _fingerprint(self)
+
+
+@lru_cache(maxsize=16)
+def _fingerprint(ensemble: Ensemble) -> str:
+    pseudo_counts, sizes, reinforced, power = ensemble.urn()
+    digest = zlib.crc32(pseudo_counts.astype("<f8").tobytes() + sizes.astype("<i8").tobytes())
+    return f"{ensemble.n}/{reinforced:d}/{power:g}/{digest:08x}"
 
 
 @dataclass(frozen=True, init=False)
@@ -367,6 +373,7 @@ def set_up_memory(ensemble: Ensemble, *, with_relevance: bool = False) -> int:
     return _forecast(ensemble, *_OF_SET_UP) * (_GROWTH_WITH_RELEVANCE if with_relevance else 1)
 
 
+@lru_cache(maxsize=16)
 def _forecast(ensemble: Ensemble, least: int, a_class: int, a_count: int) -> int:
     classes = 1 if isinstance(ensemble, SpinNML) else len(ensemble.urn().sizes)  # that code has no urn
     return least + a_class * classes + a_count * math.isqrt(ensemble.n * classes)

@@ -24,6 +24,7 @@ _SEARCH_PARTS = 4
 
 class Weights(NamedTuple):
     n: int
+    n_states: int
     pseudo_counts: Floats  # these four are the fields of the `Urn`
     sizes: Integers
     reinforced: bool
@@ -41,6 +42,7 @@ def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUN
     )
     weights = Weights(
         ensemble.n,
+        int(np.sum(sizes)),
         np.ascontiguousarray(pseudo_counts, np.float64),
         np.ascontiguousarray(sizes, np.int64),
         bool(reinforced),
@@ -51,6 +53,15 @@ def weights_of(ensemble: Ensemble, beta: float, tabulated: int = _TABULATED_COUN
     )
     _tabulate(weights)
     return weights
+
+
+def with_classes(weights: Weights, pseudo_counts: Floats, sizes: Integers) -> Weights:
+    """The same urn and tilt, with the states in other classes."""
+    changed = weights._replace(
+        pseudo_counts=pseudo_counts, sizes=sizes, concave=np.zeros((len(sizes), 2), np.int64)
+    )
+    _tabulate(changed._replace(growth=np.empty(0)))
+    return changed
 
 
 @hot_kernel

@@ -109,3 +109,13 @@ def test_every_stage_of_a_run_shows_life(shell, monkeypatch, slow, said):
     monkeypatch.setattr(slow, lambda *given, **named: shown.wait(60) and plain(*given, **named))
     write_card(draws=50)
     assert said in shell("run card.toml").err
+
+
+def test_progress_never_runs_backwards(monkeypatch):
+    shown = []
+    monkeypatch.setattr(progress._Lines, "show", lambda self, news: shown.append(news.fraction))
+    with progress.display(also_in_logs=True) as show:
+        for fraction in (0.1, 0.5, 0.2, 0.6):
+            show(progress.Progress(fraction))
+    fractions = [fraction for fraction in shown if fraction is not None]
+    assert fractions == sorted(fractions) and set(fractions) == {0.1, 0.5, 0.6}

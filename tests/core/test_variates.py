@@ -33,3 +33,17 @@ def test_binomial(trials, probability):
     words, k = stream(2, "test"), np.arange(min(trials, 200) + 1)
     drawn = [variates.binomial(words, trials, probability) for _ in range(100_000)]
     assert_follows(drawn, dict(zip(k, binom.pmf(k, trials, probability), strict=True)))
+
+
+@pytest.mark.parametrize(("trials", "probability"), [(3, 0.5), (23, 0.31), (64, 0.01), (64, 0.5)])
+def test_the_successes_of_few_trials_are_binomial(trials, probability):
+    words, k, drawn = tuple(stream(3, "test")), np.arange(trials + 1), []
+    for _ in range(30_000):
+        words, successes = variates.next_successes(tuple(map(np.uint64, words)), trials, probability)
+        drawn.append(successes)
+    assert_follows(drawn, dict(zip(k, binom.pmf(k, trials, probability), strict=True)))
+
+
+@pytest.mark.parametrize(("trials", "probability"), [(0, 0.3), (64, 0.0)])
+def test_no_trial_or_no_chance_gives_no_success(trials, probability):
+    assert variates.next_successes(tuple(stream(3, "test")), trials, probability)[1] == 0

@@ -10,7 +10,7 @@ from scipy.special import entr, gammaln, logsumexp, softmax, xlogy
 from scipy.stats import binom
 
 from mcrel import InputError, Profile, tilted
-from mcrel.tilted import nodes
+from mcrel.tilted import bands, nodes
 from mcrel.tilted.solver import summing
 from mcrel.tilted.solver.band_sum import multiply_band
 from mcrel.tilted.solver.contour import integrate_band
@@ -153,3 +153,14 @@ def test_a_sum_over_nodes_equals_the_sum_over_counts(ensemble, beta, flat_at, fr
     assert log_peak + math.log(masses.sum()) == pytest.approx(logsumexp(logs), abs=1e-7)
     waves = masses @ np.exp(1j * frequency * found.counts[:size]) / masses.sum()
     assert waves == pytest.approx(softmax(logs) @ np.exp(1j * frequency * q), abs=1e-7)
+
+
+@pytest.mark.parametrize("beta", [-0.3, -0.17, 0.1])
+def test_merged_classes_only_start_the_search_for_the_fugacity(beta, monkeypatch):
+    ensemble = tilted.Predictive(Profile.zipf(10**6))
+    assert bands.Landscape(weights_of(ensemble, beta))._coarse
+    merged = tilted.exact(ensemble, beta)
+    monkeypatch.setattr(bands.Landscape, "_coarse", None)
+    plain = tilted.exact(ensemble, beta)
+    assert merged.log_z.item() == pytest.approx(plain.log_z.item(), rel=1e-12)
+    assert merged.resolution.item() == within(plain.resolution.item(), 1e-9)

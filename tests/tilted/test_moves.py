@@ -116,3 +116,15 @@ def test_a_table_is_measured_like_its_counts():
     observe(table, table.shape[1], gauge_for(counts.sum()), seen)
     assert seen.values == within((*naive.entropies(counts), counts.max(), np.count_nonzero(counts)), 1e-12)
     np.testing.assert_array_equal(seen.occupancy[:31], np.bincount(counts, minlength=32)[1:32])
+
+
+@pytest.mark.parametrize(
+    "profile", [Profile.zipf(3000), Profile.uniform(3000, 6000, rng=1)], ids=["zipf", "uniform"]
+)
+def test_collapsed_proposals_are_nearly_all_accepted_and_give_the_exact_means(profile):
+    ensemble, beta = tilted.Predictive(profile), [-1, -0.5, -0.3]
+    means = tilted.summarize(tilted.sample(ensemble, beta, draws=5000, rng=1))
+    exact = tilted.exact(ensemble, beta)
+    assert (means.jump_acceptance > 0.85).all()
+    for name in ("resolution", "resolution_var"):
+        assert (abs(means[name] - exact[name]) < 4 * means[f"{name}_error"]).all()

@@ -159,6 +159,8 @@ def test_a_stored_run_keeps_the_prior_that_was_its_default(shell):
         shell("run card.toml")
         assert mcrel.load("card.h5")["inputs"].prior.item() == 1
     shell("run card.toml -o fresh.h5")
-    after, fresh = (mcrel.load(name)["posterior"].resolution.values for name in ("card.h5", "fresh.h5"))
+    after = mcrel.load("card.h5")["posterior"].resolution.values
     assert (after[..., :20] == before).all()
-    assert (after == fresh).all()
+    fresh, added = mcrel.load("fresh.h5")["summary"], after[..., 20:]
+    error = np.hypot(fresh.resolution_error.item(), added.std() / np.sqrt(added.size / 2))
+    assert abs(added.mean() - fresh.resolution.item()) < 4 * error

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcrel.core.checks import Floats
+from mcrel.core.checks import Floats, Integers
 from mcrel.core.status import LEAST_ESS, RHAT_LIMIT
 
 # These bear on correctness.
@@ -132,12 +132,11 @@ def halved(chains: Floats) -> Floats:
 
 def effective_size(chains: Floats) -> float:
     """For the mean. Correlations are summed in pairs while those are positive, and never rise (Geyer, 1992)."""
-    means = chains.mean(axis=1)
-    centred = chains - means[:, None]
-    variance = _lagged_sum(centred, 0) / chains.size + means.var(ddof=1)
+    centred, squares, between = _scatter(chains)
+    variance = squares / chains.size + between
     if not variance > 0:
         return chains.size if variance == 0 else math.nan
-    found = _correlations(centred, variance)
+    found = _correlations(centred, squares, variance)
     pairs = found.reshape(-1, 2).sum(axis=1)
     last = int(np.argmax(np.append(pairs[:-1] <= 0, True)))
     half_pair = found[2 * last] if found[2 * last] > 0 or pairs[last] >= 0 else 0.0
@@ -145,10 +144,10 @@ def effective_size(chains: Floats) -> float:
     return float(chains.size / max(time, 1 / math.log10(chains.size)))
 
 
-def _correlations(centred: Floats, variance: float) -> Floats:
+def _correlations(centred: Floats, squares: float, variance: float) -> Floats:
     """By lag, in whole pairs, at least as far as the first pair that is not positive."""
     draws = centred.shape[1]
-    lags, within = 2 * max((draws - 1) // 2, 1), _lagged_sum(centred, 0) * draws / (draws - 1)
+    lags, within = 2 * max((draws - 1) // 2, 1), squares * draws / (draws - 1)
 
     def correlation(sums: Any) -> Any:
         return 1 - (within - sums) / centred.size / variance
@@ -167,20 +166,34 @@ def _lagged_sum(centred: Floats, lag: int) -> float:
 
 
 def split_rhat(chains: Floats) -> float:
-    draws, means = chains.shape[1], chains.mean(axis=1)
-    within = _lagged_sum(chains - means[:, None], 0) / (chains.size - len(chains))
-    return float(np.sqrt(means.var(ddof=1) / within + (draws - 1) / draws))
+    draws, (_, squares, between) = chains.shape[1], _scatter(chains)
+    within = squares / (chains.size - len(chains))
+    return float(np.sqrt(between / within + (draws - 1) / draws))
+
+
+def _scatter(chains: Floats) -> tuple[Floats, float, float]:
+    """The draws less their chain's mean, the sum of their squares, and the variance of the means."""
+    means = chains.sum(axis=1) / chains.shape[1]
+    centred, apart = chains - means[:, None], means - means.sum() / len(means)
+    return centred, _lagged_sum(centred, 0), apart @ apart / (len(means) - 1)
 
 
 def normal_scores(chains: Floats) -> tuple[Floats, Floats]:
     """Of the ranks of the draws, and of the ranks of their distances from the median. Ties share their mean rank."""
-    order = np.argsort(chains, axis=None)
+    order = _order_of(chains.ravel())
     rising = chains.ravel()[order]
     distances = np.abs(rising - (rising[(len(rising) - 1) // 2] + rising[len(rising) // 2]) / 2)
     nearest = np.argsort(distances, kind="stable")  # quick, as they fall and then rise
     scores = np.empty((2, chains.size))
     scores[0, order], scores[1, order[nearest]] = _scores_of(rising), _scores_of(distances[nearest])
     return scores[0].reshape(chains.shape), scores[1].reshape(chains.shape)
+
+
+def _order_of(values: Floats) -> Integers:
+    """As `np.argsort`, but quicker: a radix sort of the rounded values leaves little for the exact sort to do."""
+    rounded = (values - values.min()) * (np.iinfo(np.uint16).max / np.ptp(values))
+    nearly = np.argsort(rounded.astype(np.uint16), kind="stable")
+    return nearly[np.argsort(values[nearly], kind="stable")]
 
 
 def _scores_of(rising: Floats) -> Floats:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.quantities import description
 from mcrel.jit import hot_kernel, in_turn, inline, inline_closure
-from mcrel.jit.entropy import x_log_x
+from mcrel.jit.bits import signed
+from mcrel.jit.entropy import TABULATED, x_log_x
 from mcrel.tilted.ensembles import Ensemble
 from mcrel.tilted.mcmc.table import COUNT, STATES, bin_edges, bin_of
 from mcrel.tilted.weights import Weights, weights_of
@@ -41,20 +42,26 @@ class Observable(NamedTuple):
 
 
 @inline
+def _x_log_x(x: int) -> float:
+    """A loop over `math.log` would be vectorised, and then take the logarithm of every count, tabulated or not."""
+    return x_log_x(x) if x < TABULATED else x * math.log1p(x - 1)
+
+
+@inline
 def _resolution(sample: PooledProfile) -> float:
     scale = 1 / sample.unit
-    total = int(x_log_x(sample.n) * scale)
+    total = int(_x_log_x(sample.n) * scale)
     for level in range(len(sample.k)):
-        total -= int(sample.m[level] * x_log_x(sample.k[level]) * scale)
+        total -= int(sample.m[level] * _x_log_x(sample.k[level]) * scale)
     return total * (sample.unit / sample.n)
 
 
 @inline
 def _relevance(sample: PooledProfile) -> float:
     scale = 1 / sample.unit
-    total = int(x_log_x(sample.n) * scale)
+    total = int(_x_log_x(sample.n) * scale)
     for level in range(len(sample.k)):
-        total -= int(x_log_x(sample.k[level] * sample.m[level]) * scale)
+        total -= int(_x_log_x(sample.k[level] * sample.m[level]) * scale)
     return total * (sample.unit / sample.n)
 
 
@@ -132,20 +139,21 @@ _measure_all = in_turn([_measuring(entry.measure) for entry in OBSERVABLES.value
 def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
     """Gives the number of levels, which stay in the gauge until its next use."""
     histogram, (n, k, m, unit) = gauge
-    levels = 0
+    levels = np.uint64(0)
+    histogram[0] = 1  # so that the empty states never make a level
     for column in range(size):
         count = np.uint64(table[COUNT, column])
         before = histogram[count]
-        histogram[count] = before + table[STATES, column] * (count > 0)
+        histogram[count] = before + table[STATES, column]
         # The count is always written and kept only if it is new, which is faster than a branch.
-        k[np.uint64(levels)] = count
-        levels += (before == 0) & (count > 0)
+        k[levels] = count
+        levels += np.uint64(before == 0)
     seen.occupancy[:] = 0
     for level in range(levels):
         m[level], histogram[np.uint64(k[level])] = histogram[np.uint64(k[level])], 0
         seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]
     _measure_all((PooledProfile(n, k[:levels], m[:levels], unit), seen.values), 0)
-    return levels
+    return signed(levels)
 
 
 class ChainTarget(NamedTuple):

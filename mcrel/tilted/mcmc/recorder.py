@@ -6,7 +6,7 @@ import numpy as np
 
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
-from mcrel.jit import hot_kernel, inline
+from mcrel.jit import inline
 from mcrel.tilted.drawn_profiles import note_levels
 from mcrel.tilted.mcmc.observables import (
     OBSERVABLES,
@@ -80,7 +80,7 @@ def keep_draw(table: Integers, size: int, recorder: Recorder, number: int) -> No
     add_draw(recorder.occupancy, recorder.here.occupancy, number)
 
 
-@hot_kernel
+@inline
 def record(
     target: ChainTarget,
     table: Integers,

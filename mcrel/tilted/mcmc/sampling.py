@@ -1,6 +1,7 @@
 """Markov chain Monte Carlo of a tilted ensemble."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -144,19 +145,20 @@ def sample(
     result = result.sel({key: values for key, values in axes.items() if len(values) > len(distinct[key])})
     if "relevance_tilt" in axes and not np.ndim(relevance_tilt):
         result = result.squeeze("relevance_tilt")
-    warned(_at_first_sight(result))
+    _warn_at_first_sight(result)
     return described(result.assign_attrs(n=ensemble.n, n_states=ensemble.n_states, method=method), "draws")
 
 
-def _at_first_sight(drawn: xr.Dataset) -> xr.Dataset:
-    """The status of each point, as far as it can be told without the cost of a summary."""
+def _warn_at_first_sight(drawn: xr.Dataset) -> None:
+    """Of the status of each point, as far as it can be told without the cost of a summary."""
     over, is_stuck = drawn.resolution.dims[:-2], np.zeros(drawn.resolution.shape[:-2], bool)
     if drawn.sizes["chain"] > 1:
         is_stuck = (
             classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_PROBABILITY / drawn.sizes["draw"]
         )
-    flags = {"converged": (over, ~is_stuck), "draws": drawn.sizes["draw"], "deviation": np.nan}
-    return as_summary(drawn.drop_dims(["chain", "draw"]), "tilted", over, **flags)
+    if is_stuck.any() or "unverified" in drawn or "reached_target" in drawn:
+        flags = {"converged": (over, ~is_stuck), "draws": drawn.sizes["draw"], "deviation": np.nan}
+        warned(as_summary(drawn.drop_dims(["chain", "draw"]), "tilted", over, **flags), stacklevel=3)
 
 
 def sampling_recipe(
@@ -210,7 +212,7 @@ def sampling_recipe(
 def _with_draws(chains: Work) -> xr.Dataset:
     over = point_of(chains)
     axes = chains.axes(*over, "chain") | {"draw": pd.RangeIndex(max(chains.row_counts()))}
-    shape, result = tuple(map(len, axes.values())), xr.Dataset(coords=axes)
+    shape, variables = tuple(map(len, axes.values())), dict[str, Any]()
     measured = measurements_of(chains)
     reached = [has_reached_target(point) for point in chains.split(*over).values()] if chains.target else []
     for name, entry in OBSERVABLES.items():
@@ -219,12 +221,13 @@ def _with_draws(chains: Work) -> xr.Dataset:
             chains.move_rows(key, name, row)
             if record.rows < len(row):
                 row[record.rows :] = np.nan
-        result[name] = tuple(axes), values.reshape(shape), entry.attributes
+        variables[name] = tuple(axes), values.reshape(shape), entry.attributes
+    coordinates = dict[Any, Any](axes) | dict(measured.coords.variables)
     if PROFILE in chains.columns:
         texts = np.zeros((len(chains.records), shape[-1]), chains.dtype_of(PROFILE))
         for row, key in zip(texts, chains.records, strict=True):
             chains.move_rows(key, PROFILE, row)
-        result.coords[PROFILE] = tuple(axes), texts.reshape(shape), ATTRIBUTES
+        coordinates[PROFILE] = tuple(axes), texts.reshape(shape), ATTRIBUTES
     if chains.target:
-        result["reached_target"] = over, np.reshape(reached, shape[: len(over)])
-    return result.assign(measured)
+        variables["reached_target"] = over, np.reshape(reached, shape[: len(over)])
+    return xr.Dataset(variables | dict(measured.data_vars.variables), coordinates)

@@ -17,6 +17,7 @@ GROUP, COUNT, STATES = range(ROWS := 3)
 _BINS_PER_OCTAVE = 16  # of m_k; stored sums have these bins
 
 
+@lru_cache(maxsize=16)
 def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     """Even chains start spread out. Odd ones start collapsed, on the two likeliest classes in turn."""
     sizes = ensemble.urn().sizes
@@ -30,7 +31,9 @@ def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     table = np.array(
         [np.tile(groups, 2), np.repeat([share, raised_to], len(sizes)), [*(sizes - raised), *raised]]
     )
-    return np.ascontiguousarray(table[:, table[STATES] > 0])
+    table = np.ascontiguousarray(table[:, table[STATES] > 0])
+    table.flags.writeable = False
+    return table
 
 
 @lru_cache(maxsize=64)

@@ -22,7 +22,7 @@ from mcrel.tilted.mcmc.table import ROWS, starting_table
 from mcrel.tilted.mcmc.task import Chain, ChainState
 
 # Speed: iterations of the first step, times √n, to which their cost is roughly proportional.
-_FIRST_WORK = 10**5
+_FIRST_WORK = 3 * 10**5
 _iterate_with_moves = iterating(MOVES)
 
 
@@ -69,6 +69,7 @@ _set_up_lookup = threading.Lock()
 
 @dataclass(frozen=True)
 class TableChain(Chain):
+    version = 5
     default_warmup = 200
     set_up_type: ClassVar[Any] = SetUp
     moves: ClassVar[list[str]] = [move.name for move in MOVES]

@@ -15,8 +15,7 @@ from mcrel.core.streams import Stream
 from mcrel.engine.threads import stop_if_abandoned
 from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.entropy import log_add
-from mcrel.tilted.mcmc.proposal.bundles import NO_BUNDLES, ProposalMemory, room_for
-from mcrel.tilted.mcmc.proposal.drawing import log_importance_weight, propose
+from mcrel.tilted.mcmc.proposal.drawing import ProposalMemory, log_importance_weight, propose, room_for
 from mcrel.tilted.mcmc.proposal.mixture import Mixture
 from mcrel.tilted.mcmc.table import COUNT, ROWS
 from mcrel.tilted.relevance.cells import HashedTable, empty_cells, fill, most_columns, table_of
@@ -70,7 +69,7 @@ class Annealer:
         columns = max(
             [most_columns(untilted.weights), *(reference.mixture.capacity for reference in references)]
         )
-        self.scratch, self._room = np.empty((ROWS, columns), np.int64), room_for(NO_BUNDLES)
+        self.scratch, self._room = np.empty((ROWS, columns), np.int64), room_for(None)
 
     @property
     def table(self) -> Integers:

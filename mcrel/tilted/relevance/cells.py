@@ -33,7 +33,7 @@ def most_columns(weights: Weights) -> int:
     """A class with d distinct counts above 0 holds more than d²/2 points."""
     classes = len(weights.sizes)
     occupied = min(2 * weights.n, math.isqrt(4 * weights.n * classes) + 1)
-    return min(classes + occupied, int(weights.sizes.sum())) + _SPARE_COLUMNS
+    return min(classes + occupied, weights.n_states) + _SPARE_COLUMNS
 
 
 def empty_cells(weights: Weights) -> HashedTable:

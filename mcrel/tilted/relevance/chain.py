@@ -86,7 +86,7 @@ class RelevanceSetUp(SetUp):
 
 @dataclass(frozen=True)
 class RelevanceChain(TableChain):
-    version = 5
+    version = 6
     first_budget = 1
     set_up_type = RelevanceSetUp
     moves: ClassVar[list[str]] = [move.name for move in RELEVANCE_MOVES]

@@ -95,7 +95,7 @@ class RelevanceTail(Task[RelevanceTailState]):
     seed: int
     effort: Effort
 
-    version = 3
+    version = 4
 
     @property
     def key(self) -> str:

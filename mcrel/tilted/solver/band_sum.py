@@ -51,7 +51,7 @@ def depth_for(landscape: Landscape, band: Band, log_tolerance: float) -> float:
 
 def _log_copies(landscape: Landscape, band: Band) -> float:
     """A term is dropped from each of the copies of its series, and a tail of terms goes with it."""
-    return math.log(landscape.weights.sizes.sum() * (1 + band.spread))
+    return math.log(landscape.weights.n_states * (1 + band.spread))
 
 
 def multiply_band(landscape: Landscape, band: Band, log_tolerance: float) -> BandSum:

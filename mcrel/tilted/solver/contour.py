@@ -170,7 +170,7 @@ class _Contour:
             log_growth = np.log(growth.reshape(rates.shape) + _ROUNDING) + rates * self.excess
             reaches = (log_growth - math.log(_LEFT_OUT * height / 4)) / np.abs(rates)
         reach = np.where(np.isnan(reaches), math.inf, reaches).min(axis=1).max()
-        period = 2 * math.ceil(min(reach, 2.0 * self.weights.n * self.weights.sizes.sum()) / 2) + 1
+        period = 2 * math.ceil(min(reach, 2.0 * self.weights.n * self.weights.n_states) / 2) + 1
         # Rounding hides a bound that is smaller than this. It falls no slower at higher frequencies.
         enough = frequencies[bounds <= max(_LEFT_OUT * height / 2, _ROUNDING * mass.item())]
         waves = min(math.ceil(enough.min(initial=math.pi) * period / (2 * math.pi)), period // 2) + 1

@@ -19,6 +19,7 @@ _GOOD_ERROR_OF_VARIANCE = 1e-7  # correctness: series replace an integral that i
 # The rest bears only on speed. Series are preferred, are quick, and are affordable up to so many products of two terms.
 CHEAP_PRODUCTS, _QUICK_PRODUCTS, _AFFORDABLE_PRODUCTS = 2e6, 3e8, 1e10
 _PRODUCTS_A_TERM = 400  # what it costs to hold one, in time and memory
+_PRODUCTS_A_JOIN, _JOINS_A_DOUBLING = 4e4, 1.5  # what Python adds to each multiplication, and their number
 _LARGEST_SAG = 10.0  # of a band that is summed whole
 _WIDEST_CONDENSATE, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
 _LOG_OFTEN_EMPTY = -1.0
@@ -74,6 +75,9 @@ def sum_bands(
     An `InputError` says so if a band's error cannot be brought below the share `largest_error` of the total.
     """
     bands, parts, log_found = [], [], log_total
+    spare = CHEAP_PRODUCTS - _PRODUCTS_A_JOIN * np.sum(
+        1 + _JOINS_A_DOUBLING * np.log2(landscape.weights.sizes)
+    )
 
     def matters(band: Band) -> bool:
         return band.log_bound >= log_found + log_tolerance
@@ -83,7 +87,7 @@ def sum_bands(
             break
         stop_if_abandoned()
         log_expected = max(log_found, band.log_mass - _MASS_MARGIN)
-        if _products(landscape, band, log_expected + log_tolerance) <= CHEAP_PRODUCTS:
+        if spare > 0 and _products(landscape, band, log_expected + log_tolerance) <= spare:
             part = _multiplied(landscape, band, log_found, log_tolerance)
         else:
             part = integrate_band(landscape, band, log_found, log_tolerance)
@@ -136,7 +140,7 @@ def _multiplied(landscape: Landscape, band: Band, log_found: float, log_toleranc
 def _products(landscape: Landscape, band: Band, log_tolerance: float) -> float:
     """About how many products of two terms the series would need. The first class has the longest ones."""
     weights, nodes, depth = landscape.weights, landscape.nodes, depth_for(landscape, band, log_tolerance)
-    states, lengths = float(weights.sizes.sum()), []
+    states, lengths = float(weights.n_states), []
     last = len(weights.sizes) - 1
     for group, low, high in ((0, band.low, band.high), (min(1, last), 0, min(band.low - 1, band.cap))):
         bounds = (low, high) if low <= high else (0, band.cap)

@@ -86,9 +86,12 @@ def transform(
     """
     columns = second_condensate.shape[1]
     whole, one = np.zeros((2, 3, columns), np.complex128), np.zeros((2, 3, columns), np.complex128)
-    for group in range(len(weights.sizes)):
+    # Only the first few classes can be inside a band. They come last, so that the others need no product for that part.
+    may_be_inside = False
+    for group in range(len(weights.sizes) - 1, -1, -1):
+        may_be_inside |= parts.exist[group, INSIDE]
         for part in (BELOW, INSIDE):
-            one[part].fill(0)
+            one[part] = 0
             if parts.exist[group, part]:
                 size, _ = _cover(weights, parts, group, part, probes.step * (probes.waves - 1), nodes)
                 _one_part(nodes, size, frame, group, part, probes, one[part])
@@ -98,10 +101,10 @@ def transform(
         copies = weights.sizes[group]
         while copies:
             if copies % 2:
-                _join(whole, one, second_condensate)
+                _join(whole, one, second_condensate, may_be_inside)
             copies //= 2
             if copies:
-                _join(one, one, second_condensate)
+                _join(one, one, second_condensate, may_be_inside)
     return whole
 
 
@@ -233,7 +236,7 @@ def _cancelled(lengths: Floats, thicknesses: Floats, frequency: float) -> float:
 
 
 @hot_kernel
-def _join(a: Complexes, b: Complexes, second_condensate: Complexes) -> None:
+def _join(a: Complexes, b: Complexes, second_condensate: Complexes, may_be_inside: bool) -> None:
     """Make `a` the union of two sets of states, as `band_sum._join` does. In the symbols of `contour.py`:
 
         B - 1 = (B_a - 1) + (B_b - 1) + (B_a - 1) (B_b - 1)
@@ -242,13 +245,16 @@ def _join(a: Complexes, b: Complexes, second_condensate: Complexes) -> None:
     The part BELOW holds B - 1, and the part INSIDE holds I. `second_condensate` is u e^(zh).
     """
     for column in range(a.shape[2]):
-        a_below, a_inside = _read(a[BELOW], column), _read(a[INSIDE], column)
-        b_below, b_inside = _read(b[BELOW], column), _read(b[INSIDE], column)
+        a_below, b_below = _read(a[BELOW], column), _read(b[BELOW], column)
         both_below = _times(a_below, b_below)
+        for moment in range(3):
+            a[BELOW, moment, column] = a_below[moment] + b_below[moment] + both_below[moment]
+        if not may_be_inside:
+            continue
+        a_inside, b_inside = _read(a[INSIDE], column), _read(b[INSIDE], column)
         only_a, only_b = _times(a_inside, b_below), _times(a_below, b_inside)
         both_inside = _times(_times(a_inside, b_inside), _read(second_condensate, column))
         for moment in range(3):
-            a[BELOW, moment, column] = a_below[moment] + b_below[moment] + both_below[moment]
             a[INSIDE, moment, column] = (
                 (a_inside[moment] + only_a[moment])
                 + (b_inside[moment] + only_b[moment])

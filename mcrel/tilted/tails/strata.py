@@ -18,8 +18,7 @@ from mcrel.engine.threads import worker_count
 from mcrel.jit import hot_kernel
 from mcrel.jit.entropy import x_log_x
 from mcrel.tilted.bands import Band, Landscape
-from mcrel.tilted.mcmc.proposal.bundles import ProposalMemory, room_for
-from mcrel.tilted.mcmc.proposal.drawing import propose
+from mcrel.tilted.mcmc.proposal.drawing import ProposalMemory, propose, room_for
 from mcrel.tilted.mcmc.proposal.mixture import Mixture, mixture_within
 from mcrel.tilted.mcmc.table import COUNT, ROWS, STATES, largest_count
 from mcrel.tilted.tails.event import Event

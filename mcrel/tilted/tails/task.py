@@ -79,7 +79,7 @@ class Tail(Task[TailState]):
     seed: int
     effort: Effort
 
-    version = 2
+    version = 3
 
     @property
     def key(self) -> str:
@@ -119,6 +119,11 @@ class Tail(Task[TailState]):
             stream(self.seed, f"{without_numbers(self.key)}/{ensemble.fingerprint()}"),
             np.array(0),
         )
+
+    def rejoin(self, stored: Arrays, rows: int) -> tuple[TailState, int]:
+        """Each draw was weighed by the proposal that made it, so the tallies hold under any other."""
+        state = self.restore(stored)
+        return state, int(state.worked)
 
     def check(self, state: TailState) -> Check:
         """Between two visits."""

@@ -13,9 +13,8 @@ from mcrel.engine.states import Arrays
 from mcrel.jit import inline, variates
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk, go_to_spare, observed
 from mcrel.tilted.mcmc.observables import observe
-from mcrel.tilted.mcmc.proposal.bundles import ProposalMemory, room_for
-from mcrel.tilted.mcmc.proposal.drawing import log_importance_weight, propose
-from mcrel.tilted.mcmc.proposal.mixture import Mixture, in_bundles, mixture_for
+from mcrel.tilted.mcmc.proposal.drawing import ProposalMemory, log_importance_weight, propose, room_for
+from mcrel.tilted.mcmc.proposal.mixture import Mixture, mixture_for
 from mcrel.tilted.mcmc.unseen import RARE_PROPOSAL, count_proposals, note_rare_proposal
 
 # These set the number of proposals in an iteration, and so bear only on speed.
@@ -83,7 +82,7 @@ class IndependenceProposal(Move):
         self._mixture = mixture_for(point.target.weights)
         self.columns = self._mixture.capacity
         # With bundles, a table's importance weight belongs to the draw that made it, so only this move may change it.
-        self.runs_alone = in_bundles(self._mixture)
+        self.runs_alone = self._mixture.bundles is not None
 
     @staticmethod
     def blank_memory() -> Arrays:

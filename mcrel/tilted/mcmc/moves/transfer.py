@@ -15,7 +15,7 @@ from mcrel.tilted.weights import Weights, transfer_ratio
 def _offer(weights: Weights, table: Integers, size: int, spare: Integers, stream: Stream) -> int:
     """Offer a uniform point to a uniform state. Gives the size of the spare table, or 0 if nothing moved."""
     donor = column_of_point(table, variates.below(stream, weights.n))
-    state, taker = variates.below(stream, weights.sizes.sum()), 0
+    state, taker = variates.below(stream, weights.n_states), 0
     while state >= table[STATES, taker]:
         state -= table[STATES, taker]
         taker += 1

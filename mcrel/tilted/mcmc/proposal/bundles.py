@@ -14,7 +14,6 @@ import numpy as np
 from mcrel.core.checks import Floats, Integers
 from mcrel.core.streams import Stream
 from mcrel.jit import hot_kernel, inline, variates
-from mcrel.tilted.mcmc.proposal.conditional import Allotment, empty_allotment
 from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, Distributions, draw_states
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append
 from mcrel.tilted.weights import Weights
@@ -36,7 +35,7 @@ class Bundles(NamedTuple):
     distributions: Integers  # the row of `Distributions` that each piece is drawn with
 
 
-class ProposalMemory(NamedTuple):
+class Subsets(NamedTuple):
     """Working memory of one chain."""
 
     columns: Integers  # where the columns of each draw of each bundle start in the table
@@ -44,10 +43,6 @@ class ProposalMemory(NamedTuple):
     sums: Integers  # for each half of the bundles, the gain of every subset
     heads: Integers  # a hash table of the first half's subsets, by their gain
     links: Integers  # the next subset in the same place of that table
-    allotment: Allotment  # for a fluid that is sampled conditionally instead
-
-
-NO_BUNDLES = Bundles(*np.zeros((4, 1), np.int64))
 
 
 def cut_into_bundles(sizes: Integers, variances: Floats) -> Bundles:
@@ -71,24 +66,31 @@ def subsets_of_half(bundles: Bundles) -> int:
     return 2 ** (len(bundles.starts) // 2)
 
 
-def room_for(bundles: Bundles) -> ProposalMemory:
+def empty_subsets(bundles: Bundles) -> Subsets:
     count, half = len(bundles.starts) - 1, subsets_of_half(bundles)
-    columns, gains, sums, heads, links = (
-        np.empty(shape, np.int64) for shape in (2 * count + 1, count, (2, half), 2 * half, half)
+    return Subsets(
+        *(np.empty(shape, np.int64) for shape in (2 * count + 1, count, (2, half), 2 * half, half))
     )
-    return ProposalMemory(columns, gains, sums, heads, links, empty_allotment())
+
+
+@inline
+def log_least_share(bundles: Bundles | None) -> float:
+    """A little below that of a single way with n points."""
+    return 0.0 if bundles is None else -len(bundles.starts) * math.log(2)
 
 
 @hot_kernel
 def propose_bundles(
     weights: Weights,
-    bundles: Bundles,
+    bundles: Bundles | None,
     distributions: Distributions,
     table: Integers,
-    room: ProposalMemory,
+    room: Subsets | None,
     stream: Stream,
 ) -> tuple[int, float]:
     """Fill `table`. Gives its size, or 0, and the share of ways with n points."""
+    if bundles is None or room is None:  # Numba then compiles none of the rest
+        return 0, 0.0
     count, size, missing, words = len(room.gains), 0, weights.n, variates.load(stream)
     for bundle in range(count):
         room.gains[bundle] = 0
@@ -137,7 +139,7 @@ def _list_subsets(gains: Integers, sums: Integers) -> int:
 
 
 @hot_kernel
-def _pick_subset(room: ProposalMemory, wanted: int, stream: Stream) -> tuple[int, int]:
+def _pick_subset(room: Subsets, wanted: int, stream: Stream) -> tuple[int, int]:
     """How many subsets of the bundles gain `wanted` points, and one of them at random, by meeting in the middle."""
     middle, mask = len(room.gains) // 2, len(room.heads) - 1
     room.heads[:] = _NO_ENTRY

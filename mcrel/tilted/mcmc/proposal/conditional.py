@@ -18,11 +18,8 @@ from mcrel.jit.alias import Aliases, empty_aliases, fill_alias, next_index
 from mcrel.jit.bits import signed
 from mcrel.jit.entropy import log_ways
 from mcrel.jit.variates import Words
-from mcrel.tilted.bands import Band
-from mcrel.tilted.mcmc.proposal.distributions import class_pmf
+from mcrel.tilted.mcmc.proposal.pmfs import Pmfs
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append
-from mcrel.tilted.nodes import Nodes
-from mcrel.tilted.weights import Weights
 
 NO_POOL = -1
 MOST_POOLED = 512  # counts, over all pools
@@ -54,7 +51,7 @@ STEP = np.dtype(
 
 # A count is pooled if so many states hold it on average. Each then costs some acceptance, as its centre is rounded;
 # that goes as 1 / its states, and the sum of those is bounded.
-LEAST_STATES, MOST_ROUNDING = 6.0, 1.0
+LEAST_STATES, MOST_ROUNDING = 8.0, 1.0
 _MOST_ENTRIES = 2**20
 # Correctness: a table reaches so many standard deviations and states further. It leaves out less than rounding.
 _REACH, _FURTHER_REACH = 12, 30
@@ -131,29 +128,33 @@ def allot(
     for index, pool in enumerate(conditionals.pools):
         missing -= allotment.pooled[index] * pool.mean
     for index, pool in enumerate(conditionals.pools):
-        states = allotment.pooled[index]
+        # Each step waits for the one before. Whole numbers stay floats, as converting them would lengthen that wait.
+        states = float(allotment.pooled[index])
         for step in conditionals.steps[pool.first_step : pool.stop_step]:
             slot, expected = np.uint64(pool.slot + step.count), states * step.probability
             if step.width:
-                least = step.least + int(np.rint(expected - step.usual + step.feedback * missing))
+                shift = np.rint((expected - step.usual) + step.feedback * missing)
                 if is_drawing:
                     words, entry = next_index(words, conditionals.tables, step.first, step.width)
-                    allotment.held[slot] = least + entry
                 else:
-                    entry = allotment.held[slot] - least
+                    entry = allotment.held[slot] - step.least - int(shift)
                     if not 0 <= entry < signed(step.width):
                         return words, math.inf
+                taken = shift + (step.least + entry)
                 log_ratio -= conditionals.log_probabilities[step.first + np.uint64(entry)]
             else:  # this count and the mode are neighbours, and the last two of all
-                allotment.held[slot] = (points - states * pool.mode) * (step.count - pool.mode)
-            taken = allotment.held[slot]
+                taken = (points - states * pool.mode) * (step.count - pool.mode)
             if not 0 <= taken <= states:
                 return words, -math.inf
-            states, points = states - taken, points - taken * step.count
+            allotment.held[slot] = int(taken)
+            states -= taken
+            points -= int(taken) * step.count
             missing -= (taken - expected) * step.gain
-            log_ratio += log_ways(taken, states) + taken * step.log_probability + states * step.log_complement
-        allotment.held[np.uint64(pool.slot + pool.mode)] = states
-        points -= states * pool.mode
+            log_ratio += log_ways(int(taken), int(states)) + (
+                taken * step.log_probability + states * step.log_complement
+            )
+        allotment.held[np.uint64(pool.slot + pool.mode)] = int(states)
+        points -= int(states) * pool.mode
     return words, log_ratio
 
 
@@ -189,34 +190,32 @@ class _Outcomes(NamedTuple):
     probabilities: Floats
 
 
-def choose_pools(
-    weights: Weights, fluid: Band, pmf: Nodes, split: tuple[int, int] | None, classes: int
-) -> list[CountPool]:
+def choose_pools(sizes: Integers, pmfs: Pmfs, split: tuple[int, int] | None, classes: int) -> list[CountPool]:
     """The commonest counts of at most so many `classes`, with the widest pool last.
 
     `split` is a class and a count beside its mode. That pair is taken instead if it is wider than all of those.
     """
-    largest = np.argsort(-weights.sizes, kind="stable")[:classes]
-    groups = [*largest[weights.sizes[largest] >= 2 * LEAST_STATES].tolist(), *(split or ())[:1]]
-    pmfs = {group: _listed(weights, fluid, group, pmf) for group in groups}
+    largest = np.argsort(-sizes, kind="stable")[:classes]
+    groups = [*largest[sizes[largest] >= 2 * LEAST_STATES].tolist(), *(split or ())[:1]]
+    listed = {group: _near_mode(pmfs, group, int(sizes[group])) for group in groups}
     least = _least_states(
-        np.concatenate([[], *(pmf.states * np.array([*pmf.near.values()]) for pmf in pmfs.values())])
+        np.concatenate([[], *(pmf.states * np.array([*pmf.near.values()]) for pmf in listed.values())])
     )
-    runs = {group: _run_of(pmf, least) for group, pmf in pmfs.items()}
-    pools = [_pool(group, run, pmfs[group]) for group, run in runs.items() if len(run) > 1]
+    runs = {group: _run_of(pmf, least) for group, pmf in listed.items()}
+    pools = [_pool(group, run, listed[group]) for group, run in runs.items() if len(run) > 1]
     if split:
-        alone = _pool(split[0], [split[1], pmfs[split[0]].mode], pmfs[split[0]])
+        alone = _pool(split[0], [split[1], listed[split[0]].mode], listed[split[0]])
         if alone.variance > sum(pool.variance for pool in pools):
             return [alone]
     return sorted(pools, key=lambda pool: pool.variance)
 
 
-def _listed(weights: Weights, fluid: Band, group: int, pmf: Nodes) -> _NearMode:
-    size = class_pmf(weights, group, fluid.theta, fluid.high, pmf)
-    counts, probabilities = pmf.counts[:size].astype(np.int64), pmf.heights[:size]
-    is_near = (pmf.widths[:size] == 1) & (np.abs(counts - counts[0]) < MOST_POOLED)
+def _near_mode(pmfs: Pmfs, group: int, states: int) -> _NearMode:
+    firsts, widths, probabilities = pmfs.entries[:, pmfs.starts[group] : pmfs.starts[group + 1]]
+    counts = firsts.astype(np.int64)
+    is_near = (widths == 1) & (np.abs(counts - counts[0]) < MOST_POOLED)
     near = dict(zip(counts[is_near].tolist(), probabilities[is_near].tolist(), strict=True))
-    return _NearMode(int(weights.sizes[group]), int(counts[0]), near, float(probabilities[~is_near].sum()))
+    return _NearMode(states, int(counts[0]), near, float(probabilities[~is_near].sum()))
 
 
 def _least_states(expected: Floats) -> float:

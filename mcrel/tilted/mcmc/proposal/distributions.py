@@ -4,8 +4,7 @@ The counts that many states hold are the head of the distribution. For each in t
 states that are left hold it. The states left after that draw from the tail one by one, through an alias table. Most
 of a tail's counts are rare, and have a table of their own, so that the common one stays in the CPU's cache.
 
-A distribution can span 10^8 counts. If it is too wide to list, one entry of the tail stands for a block of counts, and
-a count within that is drawn by rejection.
+Where an entry of the tail stands for a block of counts, a count within that is drawn by rejection.
 """
 
 import math
@@ -20,9 +19,9 @@ from mcrel.jit import hot_kernel, inline, variates
 from mcrel.jit.alias import Aliases, empty_aliases, fill_alias, next_index
 from mcrel.jit.bits import signed
 from mcrel.jit.variates import Words
-from mcrel.tilted.bands import ROUNDING_DEPTH
+from mcrel.tilted.bands import Landscape
+from mcrel.tilted.mcmc.proposal.pmfs import Pmf, Pmfs, pmf_of, pmfs_at
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append
-from mcrel.tilted.nodes import NO_PANELS, NODES_OF_PANEL, Grain, Nodes, fill_nodes
 from mcrel.tilted.weights import Weights, log_weight
 
 # A binomial costs as much as drawing this many states one by one. It bears only on speed.
@@ -32,12 +31,7 @@ _SPARE_COLUMNS = 3  # for the absorber, and for a gift
 # Correctness: a tail has columns for twice the states that it expects, and these. It needs more with a probability far
 # below rounding.
 _TAIL_MARGIN = 100
-# Speed: a block has at least so many counts, and ln of the distribution changes across it by about this at most.
-_LEAST_BLOCK, _CHANGE_IN_BLOCK = 32, 0.5
-# Speed: a distribution is listed count by count if it has so many for each state away from its mode, or within this
-# range.
-_LISTED_A_STATE, _ALWAYS_LISTED, _MOST_LISTED = 512, 2**12, 2**20
-_RARE = 0.005  # speed: of the likeliest entry of a tail
+_RARE = 0.001  # speed: of the likeliest entry of a tail
 # The common counts of a tail are a run from `least` on. One more entry of their table stands for any rare count.
 _PLACE = np.dtype(
     [
@@ -87,109 +81,89 @@ class WantedDistributions(NamedTuple):
     pooled: Integers  # by class, the first and the last of the counts that row 0 leaves out
 
 
-@hot_kernel
-def class_pmf(weights: Weights, group: int, theta: float, cap: int, pmf: Nodes) -> int:
-    """Fill `pmf` with one state's entries, and give their number. The first is the likeliest count.
+class _Filled(NamedTuple):
+    """How far the arrays of `Distributions` are in use."""
 
-    An entry has the probability `heights[i]`, and holds `widths[i]` counts from `counts[i]` on.
+    heads: int
+    blocks: int
+    front: int  # of the tails, where the common tables are
+    back: int  # the rare tables are filled in from there, out of the way of the common ones
+
+
+def tabulate_distributions(
+    landscape: Landscape, wanted: WantedDistributions
+) -> tuple[Distributions, Integers]:
+    """The distributions, and the columns that one draw from each can need.
+
+    Each row is listed twice, to count and to fill, as all of them together would take more memory than their tables.
     """
-    states = weights.sizes[group]
-    depth = ROUNDING_DEPTH + np.log(states)
-    nodes, _ = fill_nodes(
-        weights, group, theta, (0, cap), Grain(depth, 0.0, _LEAST_BLOCK, _CHANGE_IN_BLOCK), pmf
+    rows = list(zip(wanted.theta, wanted.caps, wanted.at_once, strict=True))
+    needs = np.array(
+        [_count_entries(pmfs_at(landscape, theta, cap), at_once) for theta, cap, at_once in rows]
     )
-    span = beside_mode = 0.0
-    for i in range(1, nodes):
-        span, beside_mode = span + pmf.widths[i], beside_mode + pmf.heights[i] * pmf.widths[i]
-    worth_listing = _LISTED_A_STATE * states * beside_mode / (1 + beside_mode)
-    if nodes <= span <= min(max(worth_listing, _ALWAYS_LISTED), _MOST_LISTED):
-        nodes, _ = fill_nodes(weights, group, theta, (0, cap), Grain(depth, 0.0, NO_PANELS, 0.0), pmf)
-    node = size = 0
-    total = 0.0
-    while node < nodes:
-        after = node + (1 if pmf.widths[node] == 1 else NODES_OF_PANEL)  # a panel becomes a block
-        mass = width = 0.0
-        for i in range(node, after):
-            mass, width = mass + pmf.heights[i] * pmf.widths[i], width + pmf.widths[i]
-        first = np.rint((pmf.counts[node] + pmf.counts[after - 1] - (width - 1)) / 2)
-        pmf.counts[size], pmf.heights[size], pmf.widths[size] = first, mass, np.rint(width)
-        node, size, total = after, size + 1, total + mass
-    for i in range(size):
-        pmf.heights[i] /= total
-    return size
-
-
-def empty_distributions(theta: Floats, classes: int, heads: int, entries: int, blocks: int) -> Distributions:
-    return Distributions(
-        theta,
-        np.zeros((len(theta), classes), _PLACE),
+    heads, entries, blocks, _ = needs.sum(axis=0).tolist()
+    distributions = Distributions(
+        wanted.theta,
+        np.zeros(wanted.at_once.shape, _PLACE),
         np.zeros(heads, _HEAD),
         empty_aliases(entries),
         np.empty(entries, np.int32),
         np.empty(blocks, _BLOCK),
     )
-
-
-def tabulate_distributions(
-    weights: Weights, wanted: WantedDistributions, pmf: Nodes
-) -> tuple[Distributions, Integers]:
-    """The distributions, and the columns that one draw from each can need."""
-    heads, entries, blocks, longest = _count_entries(weights, wanted, pmf)
-    distributions = empty_distributions(wanted.theta, len(weights.sizes), heads, entries, blocks)
-    columns = np.zeros_like(wanted.at_once)
-    _fill_distributions(
-        weights, wanted, pmf, distributions, columns, np.empty(longest), np.empty(longest, np.int64)
-    )
+    columns, filled, longest = np.zeros_like(wanted.at_once), _Filled(0, 0, 0, entries), needs[:, -1].max()
+    scratch = np.empty(longest), np.empty(longest, np.int64)
+    for row, (theta, cap, _) in enumerate(rows):
+        pmfs = pmfs_at(landscape, theta, cap)
+        filled = _fill_row(landscape.weights, wanted, row, pmfs, distributions, columns[row], filled, scratch)
     return distributions, columns
 
 
 @hot_kernel
-def _count_entries(weights: Weights, wanted: WantedDistributions, pmf: Nodes) -> tuple[int, int, int, int]:
+def _count_entries(pmfs: Pmfs, at_once: Integers) -> tuple[int, int, int, int]:
     """At most so many are in all heads, in all tails, blocks, and in one tail."""
     heads, entries, blocks, longest = 0, 0, 0, 0
-    for row in range(len(wanted.theta)):
-        for group in range(len(weights.sizes)):
-            states = wanted.at_once[row, group]
-            size = class_pmf(weights, group, wanted.theta[row], wanted.caps[row], pmf) if states else 0
-            entries, longest = entries + 2 * size + 1, max(longest, size + 1)
-            for i in range(size):
-                heads += states * pmf.heights[i] > BINOMIAL_COST
-                blocks += pmf.widths[i] > 1
+    for group, states in enumerate(at_once):
+        pmf = pmf_of(pmfs, group)
+        size = len(pmf.counts) if states else 0
+        entries, longest = entries + 2 * size + 1, max(longest, size + 1)
+        for i in range(size):
+            heads += states * pmf.probabilities[i] > BINOMIAL_COST
+            blocks += pmf.widths[i] > 1
     return heads, entries, blocks, longest
 
 
 @hot_kernel
-def _fill_distributions(
+def _fill_row(
     weights: Weights,
     wanted: WantedDistributions,
-    pmf: Nodes,
+    row: int,
+    pmfs: Pmfs,
     distributions: Distributions,
     columns: Integers,
-    probabilities: Floats,
-    waiting: Integers,
-) -> None:
-    head = blocks = front = 0
-    # The rare tables are filled in from the back, out of the way of the common ones.
-    back = len(distributions.rare_counts)
-    for row in range(len(wanted.theta)):
-        for group in range(len(weights.sizes)):
-            place, states = distributions.places[row, group], wanted.at_once[row, group]
-            size = class_pmf(weights, group, wanted.theta[row], wanted.caps[row], pmf) if states else 0
-            for i in range(size):
-                if pmf.widths[i] > 1:
-                    block = distributions.blocks[blocks]
-                    block.first = pmf.counts[i]
-                    block.width = pmf.widths[i]
-                    pmf.counts[i] = -1 - blocks
-                    _note_ends(weights, group, wanted.theta[row], block)
-                    blocks += 1
-                elif row == 0 and wanted.pooled[group, 0] <= pmf.counts[i] <= wanted.pooled[group, 1]:
-                    pmf.heights[i] = 0.0
-            end, tail_mass = _take_head(pmf, size, states, distributions.heads, head)
-            place.head, place.head_end, place.common = head, end, front
-            _fill_tail(pmf, size, distributions, place, back, probabilities, waiting)
-            columns[row, group] = min(states, end - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
-            head, front, back = end, front + signed(place.n_common), signed(place.rare)
+    filled: _Filled,
+    scratch: tuple[Floats, Integers],
+) -> _Filled:
+    """It uses up `pmfs`."""
+    head, blocks, front, back = filled
+    for group, states in enumerate(wanted.at_once[row]):
+        place, pmf = distributions.places[row, group], pmf_of(pmfs, group)
+        size = len(pmf.counts) if states else 0
+        for i in range(size):
+            if pmf.widths[i] > 1:
+                block = distributions.blocks[blocks]
+                block.first = pmf.counts[i]
+                block.width = pmf.widths[i]
+                pmf.counts[i] = -1 - blocks
+                _note_ends(weights, group, wanted.theta[row], block)
+                blocks += 1
+            elif row == 0 and wanted.pooled[group, 0] <= pmf.counts[i] <= wanted.pooled[group, 1]:
+                pmf.probabilities[i] = 0.0
+        end, tail_mass = _take_head(pmf, size, states, distributions.heads, head)
+        place.head, place.head_end, place.common = head, end, front
+        _fill_tail(pmf, size, distributions, place, back, *scratch)
+        columns[group] = min(states, end - head + int(2 * states * tail_mass) + _TAIL_MARGIN)
+        head, front, back = end, front + signed(place.n_common), signed(place.rare)
+    return _Filled(head, blocks, front, back)
 
 
 @inline
@@ -202,14 +176,18 @@ def _note_ends(weights: Weights, group: int, theta: float, block: Any) -> None:
 
 
 @inline
-def _take_head(pmf: Nodes, size: int, states: int, heads: NDArray[Any], first: int) -> tuple[int, float]:
+def _take_head(pmf: Pmf, size: int, states: int, heads: NDArray[Any], first: int) -> tuple[int, float]:
     """Move the entries of the head out of `pmf`. Gives where the head ends, and the probability of the tail."""
     end, tail_mass = first, 0.0
     for i in range(size):
-        if states * pmf.heights[i] > BINOMIAL_COST and pmf.counts[i] >= 0:
-            heads[end].count, heads[end].probability, pmf.heights[i] = pmf.counts[i], pmf.heights[i], 0.0
+        if states * pmf.probabilities[i] > BINOMIAL_COST and pmf.counts[i] >= 0:
+            heads[end].count, heads[end].probability, pmf.probabilities[i] = (
+                pmf.counts[i],
+                pmf.probabilities[i],
+                0.0,
+            )
             end += 1
-        tail_mass += pmf.heights[i]
+        tail_mass += pmf.probabilities[i]
     later = tail_mass
     for entry in range(end - 1, first - 1, -1):
         probability = heads[entry].probability
@@ -221,7 +199,7 @@ def _take_head(pmf: Nodes, size: int, states: int, heads: NDArray[Any], first: i
 
 @inline
 def _fill_tail(
-    pmf: Nodes,
+    pmf: Pmf,
     size: int,
     distributions: Distributions,
     place: Any,
@@ -232,23 +210,26 @@ def _fill_tail(
     """The table of the rare entries ends at `back`."""
     tallest, least, most = 0.0, math.inf, -math.inf
     for i in range(size):
-        tallest = max(tallest, pmf.heights[i] * (pmf.counts[i] >= 0))
+        tallest = max(tallest, pmf.probabilities[i] * (pmf.counts[i] >= 0))
     for i in range(size):
-        if pmf.counts[i] >= 0 and pmf.heights[i] > _RARE * tallest:
+        if pmf.counts[i] >= 0 and pmf.probabilities[i] > _RARE * tallest:
             least, most = min(least, pmf.counts[i]), max(most, pmf.counts[i])
     width = int(min(max(most + 1 - least, 0), size))  # a distribution with two hills may not fit
     place.least, rare, rare_mass = least if width else 0, 0, 0.0
     for i in range(size):
-        if pmf.heights[i] > 0 and not 0 <= pmf.counts[i] - place.least < width:
+        if pmf.probabilities[i] > 0 and not 0 <= pmf.counts[i] - place.least < width:
             rare += 1
-            distributions.rare_counts[back - rare], probabilities[size - rare] = pmf.counts[i], pmf.heights[i]
-            rare_mass += pmf.heights[i]
+            distributions.rare_counts[back - rare], probabilities[size - rare] = (
+                pmf.counts[i],
+                pmf.probabilities[i],
+            )
+            rare_mass += pmf.probabilities[i]
     place.rare, place.n_rare, place.n_common = back - rare, rare, width + 1 if width or rare else 0
     fill_alias(distributions.tails, back - rare, rare, probabilities[size - rare :], waiting)
     probabilities[:width], probabilities[width] = 0.0, rare_mass
     for i in range(size):
         if 0 <= pmf.counts[i] - place.least < width:
-            probabilities[int(pmf.counts[i]) - place.least] = pmf.heights[i]
+            probabilities[int(pmf.counts[i]) - place.least] = pmf.probabilities[i]
     fill_alias(distributions.tails, signed(place.common), signed(place.n_common), probabilities, waiting)
 
 
@@ -275,8 +256,11 @@ def draw_states(
         if size >= room:
             return words, NO_ROOM, 0
         head = distributions.heads[entry]
-        variates.store(stream, words)
-        rarer, words = variates.binomial(stream, states, head.probability), variates.load(stream)
+        if states <= variates.FEW_TRIALS:
+            words, rarer = variates.next_successes(words, states, head.probability)
+        else:
+            variates.store(stream, words)
+            rarer, words = variates.binomial(stream, states, head.probability), variates.load(stream)
         drawn = states - rarer if head.is_likelier else rarer
         size = append(table, size, group, head.count, drawn)
         points += drawn * head.count
@@ -310,15 +294,41 @@ def _draw_common(
 
 
 @inline
-def next_from_tail(
-    words: Words, weights: Weights, distributions: Distributions, component: int, group: int
+def draw_loners(
+    weights: Weights,
+    distributions: Distributions,
+    component: int,
+    loners: Integers,
+    table: Integers,
+    words: Words,
 ) -> tuple[Words, int]:
-    """The count of one state."""
-    place = distributions.places[np.uint64(component), np.uint64(group)]
-    words, index = next_index(words, distributions.tails, np.uint64(place.common), np.uint64(place.n_common))
-    if index + 1 < signed(place.n_common):
-        return words, place.least + index
-    return _next_rare(words, weights, distributions, component, group)
+    """Fill the first columns with one free state of each of these classes. Gives the generator, and their points."""
+    places, counts, column = distributions.places[component], table[COUNT], 0
+    while column < len(loners):
+        words, column = _draw_common_loners(words, distributions.tails, places, loners, counts, column)
+        if column < len(loners):
+            words, counts[column] = _next_rare(words, weights, distributions, component, loners[column])
+            column += 1
+    points = 0
+    for column in range(len(loners)):
+        table[GROUP, column] = loners[column]
+        table[STATES, column] = 1
+        points += counts[column]
+    return words, points
+
+
+@inline
+def _draw_common_loners(
+    words: Words, tails: Aliases, places: NDArray[Any], loners: Integers, counts: Integers, first: int
+) -> tuple[Words, int]:
+    """Until a rare count is due. Gives the column that it has come to."""
+    for column in range(np.uint64(first), np.uint64(len(loners))):
+        place = places[np.uint64(loners[column])]
+        words, index = next_index(words, tails, np.uint64(place.common), np.uint64(place.n_common))
+        if index + 1 == signed(place.n_common):
+            return words, signed(column)
+        counts[column] = place.least + index
+    return words, len(loners)
 
 
 @inline

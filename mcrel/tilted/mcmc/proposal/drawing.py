@@ -5,6 +5,7 @@ weights, so nearly all of the product of the weights cancels against the proposa
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,39 @@ from mcrel.jit import inline, variates
 from mcrel.jit.entropy import log_add
 from mcrel.tilted.bands import ROUNDING_DEPTH
 from mcrel.tilted.mcmc.proposal.absorber import inverse_probability
-from mcrel.tilted.mcmc.proposal.bundles import ProposalMemory, propose_bundles
+from mcrel.tilted.mcmc.proposal.bundles import (
+    Bundles,
+    Subsets,
+    empty_subsets,
+    log_least_share,
+    propose_bundles,
+)
 from mcrel.tilted.mcmc.proposal.conditional import (
     NO_POOL,
     Allotment,
     allot,
     append_allotment,
+    empty_allotment,
     next_outside,
     note_allotment,
 )
-from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, draw_states, next_from_tail
-from mcrel.tilted.mcmc.proposal.mixture import FLUID, Mixture, in_bundles
+from mcrel.tilted.mcmc.proposal.distributions import NO_ROOM, draw_loners, draw_states
+from mcrel.tilted.mcmc.proposal.mixture import FLUID, NO_COLUMN, Mixture
 from mcrel.tilted.mcmc.table import COUNT, GROUP, STATES, append, largest_count
 from mcrel.tilted.weights import Weights, log_weight
 
 _NO_WORDS = (np.uint64(0),) * 4
+
+
+class ProposalMemory(NamedTuple):
+    """Working memory of one chain."""
+
+    allotment: Allotment
+    subsets: Subsets | None
+
+
+def room_for(bundles: Bundles | None) -> ProposalMemory:
+    return ProposalMemory(empty_allotment(), empty_subsets(bundles) if bundles else None)
 
 
 @inline
@@ -37,13 +56,15 @@ def propose(
 ) -> tuple[int, float]:
     """Fill `table`. Gives its size, or 0 if it cannot have n points, and its `log_importance_weight`."""
     component = _pick(mixture.cumulative, stream)
-    if component == FLUID and in_bundles(mixture):
-        size, share = propose_bundles(weights, mixture.bundles, mixture.distributions, table, room, stream)
+    if component == FLUID and mixture.bundles is not None:
+        size, share = propose_bundles(
+            weights, mixture.bundles, mixture.distributions, table, room.subsets, stream
+        )
         return size, math.log(share) - mixture.fluid_offset
     size, log_ratio = _draw_and_absorb(weights, mixture, component, table, room.allotment, stream)
     # Bundles give no density for a table that they did not make, so a condensed component must then keep out of the
     # fluid.
-    if size == 0 or (in_bundles(mixture) and largest_count(table, size) <= mixture.caps[FLUID]):
+    if size == 0 or (mixture.bundles is not None and largest_count(table, size) <= mixture.caps[FLUID]):
         return 0, 0.0
     if len(mixture.caps) == 1 and not math.isnan(log_ratio):  # a short cut
         return size, log_ratio - mixture.fluid_offset
@@ -67,14 +88,15 @@ def _draw_and_absorb(
     conditionals, is_fluid = mixture.conditionals, component == FLUID
     holder = mixture.absorber.group if is_fluid else _pick(mixture.condensate_cumulative[component], stream)
     has_pools = is_fluid and len(conditionals.pools) > 0
-    size, left, log_ratio, words = 0, weights.n, math.nan, variates.load(stream)
-    undrawn = -1 if has_pools else holder
-    for group in mixture.loners:
-        if group == undrawn:
-            undrawn = -1
-            continue
-        words, count = next_from_tail(words, weights, mixture.distributions, component, group)
-        size, left = append(table, size, group, count, 1), left - count
+    words, points = draw_loners(
+        weights, mixture.distributions, component, mixture.loners, table, variates.load(stream)
+    )
+    size, left, log_ratio = len(mixture.loners), weights.n - points, math.nan
+    column = mixture.loner_columns[holder]
+    if column != NO_COLUMN and not has_pools:
+        # The absorber was drawn with the others, as that is quicker than to look out for it. The last takes its place.
+        size, left = size - 1, left + table[COUNT, column]
+        append(table, column, table[GROUP, size], table[COUNT, size], 1)
     for group in mixture.crowds:
         states = weights.sizes[group] - (group == holder and not has_pools)
         if has_pools and conditionals.pool_of[group] != NO_POOL:
@@ -118,14 +140,16 @@ def log_importance_weight(
         tied += table[STATES, column] * is_largest
         runner_up = max(runner_up, table[COUNT, column] * (not is_largest))
     runner_up = largest if tied > 1 else runner_up
-    for column in range(size):
+    column = size
+    while tied:  # from the back, where a proposal puts its condensate
+        column -= 1
         if table[COUNT, column] == largest:
-            group = table[GROUP, column]
+            group, states = table[GROUP, column], table[STATES, column]
             log_condensed = _log_condensed_density(mixture, group, largest, runner_up)
             log_density = log_add(
-                log_density,
-                log_condensed + math.log(table[STATES, column]) - log_weight(weights, group, largest),
+                log_density, log_condensed + math.log(states) - log_weight(weights, group, largest)
             )
+            tied -= states
     return -log_density
 
 
@@ -147,8 +171,8 @@ def _log_condensed_density(mixture: Mixture, group: int, largest: int, runner_up
 def _log_fluid_density(
     weights: Weights, mixture: Mixture, table: Integers, size: int, allotment: Allotment, log_ratio: float
 ) -> float:
-    if in_bundles(mixture):  # only a chain's first table comes here, and any value is valid for that
-        return mixture.fluid_offset + len(mixture.bundles.starts) * math.log(2)
+    if mixture.bundles is not None:  # only a chain's first table comes here, and any value is valid for that
+        return mixture.fluid_offset - log_least_share(mixture.bundles)
     if not len(mixture.conditionals.pools):
         return mixture.fluid_offset + math.log(_mean_inverse_probability(weights, mixture, table, size))
     if math.isnan(log_ratio):
