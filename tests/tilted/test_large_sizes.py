@@ -164,3 +164,24 @@ def test_merged_classes_only_start_the_search_for_the_fugacity(beta, monkeypatch
     plain = tilted.exact(ensemble, beta)
     assert merged.log_z.item() == pytest.approx(plain.log_z.item(), rel=1e-12)
     assert merged.resolution.item() == within(plain.resolution.item(), 1e-9)
+
+
+def test_a_few_large_states_beside_small_ones_have_their_transition_at_the_largest_size():
+    """At large n the states' shares x maximise Σ x (ln p - (1 + β) ln x), so they go as p^(1/(1 + β))."""
+    p = np.repeat([1, 0.5, 0.1], [1, 2, 5])
+    ensemble = tilted.Multinomial(10**8, [1, 0.5, 0.1], [1, 2, 5])
+
+    def resolution(beta):
+        return entr(softmax(np.log(p) / (1 + beta))).sum()
+
+    assert tilted.exact(ensemble, -0.85).resolution.item() == within(resolution(-0.85), 1e-6)
+    grid = np.linspace(-0.9, -0.7, 2001)
+    steepest = grid[np.gradient([resolution(beta) for beta in grid]).argmax()]
+    assert tilted.transition(ensemble).beta == within(steepest, 2e-4)
+
+
+def test_a_band_is_not_carried_past_n_into_a_higher_hill():
+    ensemble = tilted.Predictive(Profile.from_counts([5 * 10**6, 3 * 10**6, 10**6]), n_states=4)
+    drawn = tilted.summarize(tilted.sample(ensemble, -0.36328, draws=500, rng=1))
+    exact = tilted.exact(ensemble, -0.36328).resolution.item()
+    assert abs(drawn.resolution.item() - exact) < 4 * drawn.resolution_error.item()

@@ -76,10 +76,17 @@ class _Contour:
     def __init__(self, landscape: Landscape, band: Band) -> None:
         self.band, self.weights, self.nodes = band, landscape.weights, landscape.nodes
         self.parts = _parts_of(landscape, band)
-        moments = np.empty((len(self.weights.sizes), 2, kernels.INNER_WIDTH + 1))
+        moments = np.empty((len(self.weights.sizes), 2, kernels.COLUMNS))
         kernels.part_moments(self.weights, self.parts, self.nodes, moments)
-        self.comb_width = moments[..., kernels.INNER_WIDTH][self.parts.exist].min()
         self._set_frame(*np.moveaxis(moments[..., : kernels.INNER_WIDTH], -1, 0))
+        self.comb_width = self._comb_width(moments)
+
+    def _comb_width(self, moments: Floats) -> float:
+        """Of the narrowest teeth that the total's distribution can have. A state that is always a bell blurs any comb."""
+        sizes, inside = self.weights.sizes, self.frame.shares[:, INSIDE]
+        has_one_below = (sizes * inside < _LEFT_OUT) | ((sizes > 1) & (2 * self.band.low > self.weights.n))
+        blur = moments[has_one_below, BELOW, kernels.BELL_WIDTH].max(initial=0)
+        return float(max(moments[..., kernels.INNER_WIDTH][self.parts.exist].min(), blur))
 
     def _set_frame(
         self, log_mass: Floats, mean: Floats, mean_s: Floats, variance: Floats, covariance: Floats
@@ -197,7 +204,11 @@ def _parts_of(landscape: Landscape, band: Band) -> Parts:
     weights, high = landscape.weights, band.high
     if high == weights.n:
         rise = max(slope(weights, 0, high) + band.theta, _LEFT_OUT)
-        high += int(min((high - band.low) / 2, _NATS_PAST_N / rise))
+        further = int(min((high - band.low) / 2, _NATS_PAST_N / rise))
+        # ln w may bend upwards, and a hill past n would then outweigh the band.
+        while further * (slope(weights, 0, high + further) + band.theta) > 2 * _NATS_PAST_N:
+            further //= 2
+        high += further
     below = (0, min(band.low - 1, band.cap) if band.low else high)
     exist = np.column_stack([np.ones(len(weights.sizes), bool), np.isfinite(band.log_inside)])
     return Parts(band.theta, np.array([below, (band.low, high)]), exist)

@@ -23,7 +23,8 @@ Sums = tuple[complex, complex, complex]
 """A weight, and its products with S and with S²."""
 
 BELOW, INSIDE = range(2)
-LOG_MASS, MEAN, MEAN_S, VARIANCE, COVARIANCE, INNER_WIDTH = range(6)
+LOG_MASS, MEAN, MEAN_S, VARIANCE, COVARIANCE, INNER_WIDTH, BELL_WIDTH = range(COLUMNS := 7)
+_FOOT = 1e-15  # correctness: a hill that ends lower than this, as a share of its top, is not cut off
 _LEAST_PANEL = 64  # it bears only on speed
 
 
@@ -74,6 +75,7 @@ def part_moments(weights: Weights, parts: Parts, nodes: Nodes, moments: Floats) 
                 row[MEAN_S] += term
                 row[COVARIANCE] += term * (nodes.counts[i] - row[MEAN])
             row[INNER_WIDTH] = _inner_width(nodes)
+            row[BELL_WIDTH] = total if _is_bell(nodes, size) else 0.0
 
 
 @kernel
@@ -142,6 +144,16 @@ def _inner_width(nodes: Nodes) -> float:
     for i in range(inner[FIRST], inner[STOP]):
         mass += nodes.heights[i] * nodes.widths[i]
     return mass / nodes.heights[inner[FIRST]]
+
+
+@inline
+def _is_bell(nodes: Nodes, size: int) -> bool:
+    """Whether there is one hill, which is whole, and so far from 0 that it is nearly Gaussian."""
+    first, turn, stop = nodes.hills[1, FIRST], nodes.hills[1, TURN], nodes.hills[1, STOP]
+    if stop - first < size or not first < turn < stop:
+        return False
+    is_whole = max(nodes.heights[turn - 1], nodes.heights[stop - 1]) < _FOOT
+    return is_whole and 2 * nodes.counts[stop - 1] > nodes.counts[first]
 
 
 @kernel
