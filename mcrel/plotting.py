@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from mcrel import results, studies
 from mcrel.core import checks
 from mcrel.core.errors import InputError, printable
+from mcrel.core.status import as_summary
 from mcrel.figures import datasets, style
 from mcrel.figures.canvas import Canvas
 from mcrel.profile import Profile
@@ -20,14 +21,17 @@ from mcrel.spectrum import Spectrum
 from mcrel.store.hdf5 import as_tree
 
 Result = str | PathLike[str] | xr.DataTree | xr.Dataset | Profile | Spectrum
+if TYPE_CHECKING:
+    from mcrel.spins import Fit, JointSpectrum
 
 _WIDTHS_CM = (4, 100)
+_BIN_WIDTH_OF_FIT = 0.1
 # The kinds whose summary is enough for the figure of their study.
 _DRAWN_ALONE = ("measure", "measure_table", "compare", "msr", "select", "cluster", "partitions")
 
 
 def plot(
-    *results: Result,
+    *results: "Result | Fit | JointSpectrum",
     panel: str | Sequence[str] | None = None,
     ax: Axes | Sequence[Axes] | None = None,
     width: str | float | None = None,
@@ -39,8 +43,8 @@ def plot(
     Parameters
     ----------
     *results
-        Paths of result files, trees from `load`, the Datasets that functions return, Profiles or Spectra. Panels of
-        the same name are overlaid.
+        Paths of result files, trees from `load`, the Datasets that functions return, Profiles, Spectra, a
+        `JointSpectrum` or a fitted spin model. Panels of the same name are overlaid.
     panel
         The name of one panel, such as "resolution", "relevance", "plane" or "rate", or a list of names. By default the
         result's usual panels are drawn. A wrong name is answered with the list of the right ones.
@@ -89,7 +93,7 @@ def plot(
     return canvas.finish("; ".join(titles))
 
 
-def _draw(result: Result, canvas: Canvas, point: Mapping[str, Any] | None) -> str:
+def _draw(result: Any, canvas: Canvas, point: Mapping[str, Any] | None) -> str:
     """Gives what the figure's title must say, if anything."""
     path = Path(result) if isinstance(result, str | PathLike) else None
     result = results.load(path, draws=False) if path else result
@@ -99,6 +103,7 @@ def _draw(result: Result, canvas: Canvas, point: Mapping[str, Any] | None) -> st
 
         point_figure.figure(found := chosen(result, point, path), canvas)
         return title_of(found)
+    result = _of_spins(result)
     if isinstance(result, xr.DataTree) and result.children and "kind" in result.attrs:
         studies.draw(result, canvas)
         return "" if result.attrs.get("complete", 1) else studies.progress_in_words(result.attrs)
@@ -109,11 +114,24 @@ def _draw(result: Result, canvas: Canvas, point: Mapping[str, Any] | None) -> st
         if found.resolution.size == found.sizes["chain"] * found.sizes["draw"]:
             return _draw(found, canvas, {})
         found = tilted.summarize(found)
-    if (kind := found.attrs.get("kind")) in _DRAWN_ALONE and "status" in found:
+    if (kind := found.attrs.get("kind")) == "spectrum":
+        studies.draw(as_tree({"kind": kind}, {"summary": as_summary(found, kind)}), canvas)
+    elif kind in _DRAWN_ALONE and "status" in found:
         studies.draw(as_tree({"kind": kind}, {"summary": found}), canvas)
     else:
         datasets.figure(found, canvas)
     return ""
+
+
+def _of_spins(result: Any) -> Any:
+    """A fitted model is drawn as `mcrel fit` draws it, and a table g(E, M) by its curve without a field."""
+    if not type(result).__module__.startswith("mcrel.spins"):  # importing that would load Numba
+        return result
+    from mcrel.spins import fitting
+
+    if isinstance(result, fitting.Fit):
+        return as_tree({"kind": "fit"}, fitting.groups_of(result, _BIN_WIDTH_OF_FIT))
+    return result.curve(result.at_field(0).beta_grid())
 
 
 def _as_dataset(result: Any) -> xr.Dataset:
@@ -128,12 +146,12 @@ def _as_dataset(result: Any) -> xr.Dataset:
         return result.to_dataset()
     if not isinstance(result, xr.Dataset):
         raise InputError(
-            f"a {type(result).__name__} cannot be plotted; give paths, trees or Datasets, one by one"
+            f"a {type(result).__name__} has no figure; give paths, trees, Datasets, samples or models, one by one"
         )
     return result
 
 
-def _labels_of(results: Sequence[Result], labels: Sequence[str] | None) -> Sequence[str]:
+def _labels_of(results: Sequence[Any], labels: Sequence[str] | None) -> Sequence[str]:
     if labels is not None:
         labels = [labels] if isinstance(labels, str) else labels
         if len(labels) != len(results):

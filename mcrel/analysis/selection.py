@@ -74,7 +74,8 @@ def select_variables(
     Returns
     -------
     xarray.Dataset
-        Those fields, how often each column was `chosen` among the best subsets, and their `gaps` and `sites`.
+        Those fields, how often each column was `chosen` among the best subsets, and the `gaps`, `sites` and
+        `column_entropy`.
 
     Notes
     -----
@@ -104,6 +105,7 @@ def select_variables(
         **{name: getattr(best, name) for name in ("resolution", "relevance", "noise", "n")},
         "chosen": ("column", np.bincount(subsets.ravel(), minlength=len(gaps)) / len(subsets)),
         "gaps": ("column", gaps),
+        "column_entropy": ("column", [Profile.from_labels(letters).resolution for letters in given.codes]),
         "max_gaps": given.gap_limit(max_gaps),
         "exhaustive": exhaustive,
         "candidates": len(subsets),

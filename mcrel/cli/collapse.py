@@ -39,7 +39,11 @@ def collapse(
     reading: TableOptions,
     outputs: Outputs,
 ) -> None:
-    """How near a sample is to mode collapse. It is read as by measure, and so is a reference."""
+    """How near a sample is to mode collapse. It is read as by measure, and so is a reference.
+
+    The collapse is called first order if the largest count has two peaks there, each with at least 5% of the weight,
+    and a valley below half of the lower one. Otherwise it is called smooth.
+    """
     from mcrel.tilted.nearness import nearness
 
     outputs.check_not_replacing(against or file)

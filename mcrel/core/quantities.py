@@ -51,7 +51,10 @@ QUANTITIES = {
     "beta_c": Quantity(
         "β at which the variance of the resolution peaks", label="transition", symbol=r"\beta_c"
     ),
-    "first_order": Quantity("whether two phases coexist at the transition", ""),
+    "first_order": Quantity(
+        "whether the largest count has two peaks there, each of 5% or more, with a valley below half of the lower",
+        "",
+    ),
     "resolution_low": Quantity("resolution on the collapsed side", "nats"),
     "resolution_high": Quantity("resolution on the disordered side", "nats"),
     "solved": Quantity("whether the transition was solved exactly", ""),
@@ -130,6 +133,7 @@ QUANTITIES = {
     "owner": Quantity("position of the model that has this element of a matrix"),
     "row": Quantity("row of the element"),
     "column": Quantity("column, counted from 0"),
+    "column_entropy": Quantity("entropy of the column", "nats"),
     "term_owner": Quantity("position of the model that has this term"),
     "term_order": Quantity("number of variables in the term"),
     "term_coupling": Quantity("coupling J of the term"),

@@ -19,7 +19,7 @@ _ABSCISSAS = (
 )
 _USUAL = (
     *("resolution", "relevance", "specific_heat", "level_entropy", "probability", "log_probability"),
-    *("delta_over_critical", "entropy_fraction", "ratio", "m_k", "exponent"),
+    *("delta_over_critical", "entropy_fraction", "ratio", "m_k", "exponent", "class_of"),
 )
 _OPTIONAL = (
     *("noise", "log_z", "resolution_var", "mean_energy", "energy_var"),

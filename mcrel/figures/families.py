@@ -1,4 +1,4 @@
-"""The looks of curves that may come from sweeps. Those of one sweep are told apart by a colour scale."""
+"""The looks of curves that may come from sweeps. Those of one sweep are told apart by their colours."""
 
 import re
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ MOST_CURVES = 48
 _SCALES = ("viridis", "plasma", "cividis")
 _DARK_PART = np.linspace(0, 0.88, 256)  # the rest of a scale is too pale for thin lines
 _LOGARITHMIC_RATIO = 20
+_MOST_LISTED = 7  # values of a key that the legend names one by one
 _NUMBERED = re.compile(r"([a-z0-9_]+)_(\d+)")  # as in zipf_1338
 _PALEST, _DARKEST = 0.45, -0.35  # shares of white, and of black, in the colours of a numbered family
 
@@ -65,17 +66,20 @@ class Families:
                 self._colour_keys[index], self._labels[index] = key, name + values
                 self._family_and_number[index] = (parts[1], int(parts[2])) if parts else (name + values, 0)
         self._kinds = list(dict.fromkeys(self._labels[index] for index in self.shown))
-        self._scales = {}
+        self._scales, self._listed = {}, {}
         for position, key in enumerate(dict.fromkeys(filter(None, self._colour_keys.values()))):
-            values = rows[key][[index for index, own in self._colour_keys.items() if own == key]]
+            values = np.unique(rows[key][[index for index, own in self._colour_keys.items() if own == key]])
             norm = (LogNorm if is_logarithmic(values) else Normalize)(values.min(), values.max())
+            if len(values) <= _MOST_LISTED:
+                self._listed[key] = values.tolist()
+                norm = Normalize(0, len(values) - 1)
             self._scales[key] = ScalarMappable(
                 norm, ListedColormap(colormaps[_SCALES[position % len(_SCALES)]](_DARK_PART))
             )
 
     def colour(self, index: int) -> Any:
         if key := self._colour_keys[index]:
-            return self._scales[key].to_rgba(self._rows[key][index])
+            return self._colour_of(key, self._rows[key][index])
         members = list(dict.fromkeys(self._family_and_number[at] for at in self.shown))
         family, number = self._family_and_number[index]
         hue = to_rgb(self._canvas.colour(list(dict(members)).index(family)))
@@ -94,11 +98,19 @@ class Families:
 
     def explain(self, beside: Sequence[Axes], looks: dict[int, dict[str, Any]]) -> None:
         """Add the colour scales, and the entries of the legend. `looks` has that of each curve drawn."""
-        for key, scale in self._scales.items():
-            self._canvas.colour_bar(beside, scale, style.label_of(key))
         for index, look in looks.items():
-            grey: dict[str, Any] = {"color": style.GREY} if self._colour_keys[index] else {}
-            self._canvas.series(Line2D([], [], **look | grey), self._labels[index])
+            if self._colour_keys[index] not in self._listed or len(self._kinds) > 1:
+                grey: dict[str, Any] = {"color": style.GREY} if self._colour_keys[index] else {}
+                self._canvas.series(Line2D([], [], **look | grey), self._labels[index])
+        for key, scale in self._scales.items():
+            if key not in self._listed:
+                self._canvas.colour_bar(beside, scale, style.label_of(key))
+            for value in self._listed.get(key, ()):
+                handle = Line2D([], [], color=self._colour_of(key, value), linewidth=3)
+                self._canvas.series(handle, f"{style.symbol_of(key)} = {value:,g}")
         if len(self.shown) < len(self._rows):
             note = f"{len(self.shown)} of {len(self._rows):,} curves are drawn"
             self._canvas.series(Line2D([], [], linestyle=""), note)
+
+    def _colour_of(self, key: str, value: float) -> Any:
+        return self._scales[key].to_rgba(self._listed[key].index(value) if key in self._listed else value)

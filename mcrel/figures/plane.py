@@ -14,7 +14,7 @@ _MOST_SIZES, _ALL_VERTICES_UP_TO, _VERTICES = 4, 300, 64
 
 
 def draw_backdrop(canvas: Canvas, panel: Axes, sizes: Iterable[int], nats_per_unit: float = 1.0) -> None:
-    """The frontier of each size, up to a few. For one size, also the reach of sampling and structureless samples."""
+    """The frontier of each size, up to a few. For one size, also the Poisson estimate and structureless samples."""
     if not canvas.shows(panel):
         return
     sizes = sorted(set(map(int, sizes)))
@@ -29,5 +29,5 @@ def draw_backdrop(canvas: Canvas, panel: Axes, sizes: Iterable[int], nats_per_un
         name = "frontier" if frontier.method == "exact" else "bound on the frontier"
         draw(frontier, f"{name}, $n$ = {n:,}", "black", dashes)
     if len(sizes) == 1:
-        draw(partitions.poisson_estimate(sizes[0]), "reach of sampling", "black", "--")
+        draw(partitions.poisson_estimate(sizes[0]), "Poisson estimate", "black", "--")
         draw(partitions.structureless(sizes[0], rng=0), "no structure", style.GREY, ":")

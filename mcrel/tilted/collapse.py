@@ -7,6 +7,10 @@ from typing import NamedTuple
 class Transition(NamedTuple):
     """The peak of the variance of the resolution.
 
+    It is `first_order` if two phases are well apart there: the distribution of the largest count must have two peaks,
+    each with 5% of the weight or more, and a valley below half of the lower one. Two peaks with a shallower valley, as
+    in a small sample or near the end of a first-order line, count as smooth.
+
     The two resolutions are those of the phases. At a smooth crossover they are the means of the samples
     whose largest count is above and below its median.
     """

@@ -12,6 +12,8 @@ from mcrel.partitions.curves import count_groups
 from mcrel.profile import MAX_GENERATED_SIZE
 from mcrel.studies.analysis.report import with_chosen_tail
 
+_UNCHOSEN = "#CCCCCC"
+
 
 def measure(tree: xr.DataTree, canvas: Canvas) -> None:
     found = with_chosen_tail(tree["summary"].to_dataset())
@@ -99,13 +101,18 @@ def msr(tree: xr.DataTree, canvas: Canvas) -> None:
 def select(tree: xr.DataTree, canvas: Canvas) -> None:
     best, compared = tree["summary"].to_dataset(), "comparison" in tree.children
     axes = canvas.panels("chosen", *["noise", "plane"] * compared)
-    axes[0].bar(
-        best.column,
-        best.chosen,
-        color=np.where(best.column.isin(best["columns"]), canvas.colour(0), style.GREY),
-    )
-    canvas.mark(axes[0], best["columns"], best.chosen[best["columns"]], best.status)
-    axes[0].set(xlabel="column, counted from 0", ylabel=f"share of the {int(best.candidates)} best subsets")
+    shown = "column_entropy" if "column_entropy" in best else "chosen"  # files of format 2 have only that
+    heights, is_best = best[shown], best.column.isin(best["columns"])
+    for name, members, colour in (
+        ("best subset", is_best, canvas.colour(0)),
+        ("in another good subset", ~is_best & (best.chosen > 0), style.COLOURS[-2]),
+        ("", best.chosen == 0, _UNCHOSEN),
+    ):
+        bars = axes[0].bar(best.column[members], heights[members], color=colour)
+        if name and members.any():
+            canvas.key(bars, name, axes[0])
+    canvas.mark(axes[0], best["columns"], heights[best["columns"]], best.status)
+    axes[0].set(xlabel="column, counted from 0", ylabel=style.label_of(shown))
     for index, name in enumerate(tree["comparison"].choice.values if compared else []):
         rows, appearance = (
             tree["comparison"].to_dataset().isel(choice=index),

@@ -15,7 +15,6 @@ from mcrel.figures.plane import draw_backdrop
 
 _MOST_GAMMAS = 3
 _CONTROL: dict[str, Any] = {"linewidth": 2, "alpha": 0.3}
-_HIGHEST_FIT = 5.0  # of Δ/Δ* on an axis; those of collapsed layers would squeeze the rest
 _PALEST = 0.65  # share of white in the colour of a network's first stage
 
 
@@ -35,6 +34,8 @@ def machines(tree: xr.DataTree, canvas: Canvas) -> None:
     summary = tree["summary"].to_dataset()
     series = list(_series(canvas, summary))
     draw = _heat if "curves" in tree.children else _deep if summary.sizes["layer"] > 1 else _shallow
+    if draw is _deep:  # its panels by epoch show the earlier stages
+        series = [one for one in series if one.is_last]
     for one in series:
         canvas.series(Line2D([], [], **one.look), one.label)
     draw(canvas, tree, series)
@@ -45,7 +46,9 @@ def _series(canvas: Canvas, summary: xr.Dataset) -> Iterator[_TrainedNetwork]:
         stages = summary.epochs.values[summary.repeats.sel(network=name) > 0]
         for epochs, white in zip(stages, np.linspace(0, _PALEST, len(stages))[::-1], strict=True):
             place = {"network": name, "epochs": epochs}
-            label = f"{style.name_of(name)}, {epochs} epoch{'s' * int(epochs != 1)}"
+            label = style.name_of(name)
+            if summary.sizes["epochs"] > 1 and epochs:
+                label += f", {epochs} epoch{'s' * int(epochs != 1)}"
             layers = summary.sel(place).dropna("layer", subset=["units"])
             look = canvas.points(
                 index, color=tuple((1 - white) * np.array(to_rgb(canvas.colour(index))) + white)
@@ -65,12 +68,20 @@ def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> N
         layers, look = one.summary, one.looking(linestyle="-", linewidth=0.6, markersize=3)
         by_layer[0].errorbar(layers.units, layers.resolution, layers.resolution_error, **look)
         for panel, gamma in zip(by_layer[1:], gammas, strict=True):
-            _draw_fits(canvas, panel, layers.units, layers.sel(gamma=gamma), look)
-            if one.is_last and "shuffled_resolution" in layers:
+            _draw_fits(panel, layers.units, layers.sel(gamma=gamma), look)
+            if "shuffled_resolution" in layers:
                 control = layers.shuffled_delta_over_critical.sel(gamma=gamma).where(layers.zero == 0)
                 panel.plot(layers.units, control, color=look["color"], **_CONTROL)
-    ceiling = by_layer[0].axhline(
-        np.log(float(summary.n_images)), color=style.GREY, linewidth=0.8, linestyle="-."
+    ceiling = np.log(float(summary.n_images))
+    by_layer[0].axhline(ceiling, color=style.GREY, linewidth=0.8, linestyle="-.")
+    by_layer[0].annotate(
+        r"$\ln n$",
+        (1, ceiling),
+        (0, -2),
+        by_layer[0].get_yaxis_transform(),
+        "offset points",
+        ha="right",
+        va="top",
     )
     by_layer[0].set(ylabel=style.RESOLUTION)
     for panel in by_layer:
@@ -88,20 +99,11 @@ def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> N
         )
         for panel, gamma in zip(by_epoch[1:], gammas, strict=True):
             label = f"{int(network.units.sel(layer=layer))} units"
-            _draw_fits(
-                canvas, panel, network.epochs, network.sel(layer=layer, gamma=gamma), look | {"label": label}
-            )
+            _draw_fits(panel, network.epochs, network.sel(layer=layer, gamma=gamma), look | {"label": label})
     for top, bottom, gamma in zip(by_layer[1:], by_epoch[1:], gammas, strict=True):
         for panel in (top, bottom):
             panel.axhline(1, color=style.GREY, linewidth=0.8)
             panel.set(ylabel=rf"fitted $\Delta/\Delta^*$, $\gamma$ = {gamma:g}", yscale="log")
-            fits = summary.delta_over_critical.sel(gamma=gamma).where(
-                (summary.zero == 0) & (summary.delta_over_critical > 0).sel(gamma=gamma)
-            )
-            low, high = panel.get_ylim()
-            panel.set_ylim(
-                max(low, min(0.7 * float(fits.fillna(1).min()), 0.5)), min(high, 1.1 * _HIGHEST_FIT)
-            )
             style.plain_ticks(panel.yaxis)
         bottom.set_xscale("symlog", linthresh=1, linscale=0.4)
         bottom.set_xticks(network.epochs.values, list(map(str, network.epochs.values)))
@@ -113,27 +115,20 @@ def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> N
         bottom.legend(frameon=False)
     hollow = Line2D([], [], **canvas.points(0, color="black", markerfacecolor="white", markersize=3.4))
     canvas.key(hollow, "saturated", *by_layer[1:], *by_epoch[1:])
-    canvas.key(ceiling, r"$\ln$ of the number of images", by_layer[0])
     if "shuffled_resolution" in summary:
         canvas.key(Line2D([], [], color="black", **_CONTROL), "each unit shuffled on its own", *by_layer[1:])
     _draw_plane(canvas, by_epoch[0], summary, series)
 
 
-def _draw_fits(canvas: Canvas, panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
+def _draw_fits(panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
     """An entropy of zero has no finite fit, and no point."""
     y, doubtful = fits.delta_over_critical.where(fits.zero == 0), fits.status == "saturated"
-    panel.errorbar(x, y, fits.delta_over_critical_error.where(fits.zero == 0), **look)
+    factor = np.exp(
+        fits.delta_over_critical_error / y
+    )  # the axis is logarithmic, so the error is drawn as one of ln Δ
+    panel.errorbar(x, y, [y - y / factor, y * factor - y], **look)
     hollow: dict[str, Any] = look | {"linestyle": "", "markerfacecolor": "white", "label": None}
     panel.plot(x[doubtful], y[doubtful], **hollow, zorder=3)
-    if (above := y > _HIGHEST_FIT).any():
-        beyond: dict[str, Any] = {
-            "marker": r"$\uparrow$",
-            "linestyle": "",
-            "markersize": 6,
-            "markeredgewidth": 0.2,
-        }
-        panel.plot(x[above], np.full(int(above.sum()), _HIGHEST_FIT), color=look["color"], **beyond)
-        canvas.key(Line2D([], [], color="black", **beyond), "above the axis", panel)
 
 
 def _draw_plane(canvas: Canvas, panel: Axes, summary: xr.Dataset, series: list[_TrainedNetwork]) -> None:

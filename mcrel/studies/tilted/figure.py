@@ -36,7 +36,9 @@ def tilted(tree: xr.DataTree, canvas: Canvas) -> None:
     families, looks = Families(canvas, rows[apart], sizes), {}
     for index in families.shown:
         curve, looks[index] = curves[index], families.points(index)
-        _draw_means(canvas, axes, curve, along, looks[index])
+        # Without an exact curve to follow, the eye needs the points joined.
+        joined = {"linestyle": ":", "linewidth": 0.6} if curve.resolution_exact.isna().all() else {}
+        _draw_means(canvas, axes, curve, along, looks[index] | joined)
         if along == "beta" and not np.any(curve.get("relevance_tilt", 0)):
             _draw_exact(canvas, [*axes[:2], rates], tree, curve, families.colour(index))
             curve = curve.drop(columns="resolution_exact")

@@ -82,7 +82,7 @@ class _Contour:
         self.comb_width = self._comb_width(moments)
 
     def _comb_width(self, moments: Floats) -> float:
-        """Of the narrowest teeth that the total's distribution can have. A state that is always a bell blurs any comb."""
+        """Of the narrowest teeth that the total's distribution can have. One state that is a bell blurs them."""
         sizes, inside = self.weights.sizes, self.frame.shares[:, INSIDE]
         has_one_below = (sizes * inside < _LEFT_OUT) | ((sizes > 1) & (2 * self.band.low > self.weights.n))
         blur = moments[has_one_below, BELOW, kernels.BELL_WIDTH].max(initial=0)

@@ -16,7 +16,10 @@ from mcrel.tilted.solver.search import line_recipe, transition_recipe
 
 
 def transition(ensemble: Ensemble, *, relevance_tilt: float = 0.0, workers: int | None = None) -> Transition:
-    """Locate the collapse. It is first order if the distribution of the largest count has two peaks there.
+    """Locate the collapse, as the β at which the variance of the resolution peaks.
+
+    It is called first order if the distribution of the largest count has two peaks there, each with at least 5% of the
+    weight, and a valley below half of the lower one. Otherwise it is called smooth, even if there are two peaks.
 
     Parameters
     ----------
