@@ -9,7 +9,7 @@ import mcrel
 project, release, author = "mcrel", mcrel.__version__, "the mcrel developers"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc", "sphinx_click"]
 html_theme = "pydata_sphinx_theme"
-html_theme_options = {"header_links_before_dropdown": 6}
+html_theme_options = {"header_links_before_dropdown": 2}
 html_show_copyright = False
 myst_heading_anchors = 3
 autodoc_typehints, autodoc_member_order, autodoc_preserve_defaults = "none", "bysource", True

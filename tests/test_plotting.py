@@ -159,3 +159,34 @@ def test_the_example_of_decoding_finds_a_rat_from_its_place_cells():
         [times[random.random(4000) < np.exp(-8 * d**2)] for d in distances], track
     )
     assert np.nanmedian(np.concatenate(errors["all 40"])) < 0.25
+
+
+def test_models_and_their_tables_are_drawn():
+    rows = np.random.default_rng(0).integers(2, size=(200, 4))
+    results = {
+        "plane": mcrel.spins.fit(rows),
+        "binder": mcrel.spins.joint_spectrum(mcrel.spins.lattice((3, 3))),
+        "levels": mcrel.spins.ferromagnet(10).to_dataset(),
+        "class_of": mcrel.partitions.best_mixture(mcrel.Profile.zipf(300)),
+    }
+    for panel, result in results.items():
+        [axes] = mcrel.plot(result, panel=panel).axes
+        assert len(axes.lines[0].get_xdata()) > 1, panel
+
+
+@pytest.mark.parametrize(("values", "has_scale"), [(3, False), (8, True)])
+def test_a_few_swept_values_are_named_and_many_get_a_colour_scale(shell, values, has_scale):
+    card = f'kind = "spins"\n[models.a]\nmodel = "ferromagnet"\nn = {list(range(10, 10 + values))}'
+    Path("card.toml").write_text(card)
+    figure = mcrel.plot(mcrel.run("card.toml"))
+    assert any(axes.child_axes for axes in figure.axes) == has_scale
+    assert ("$n$ = 12" in legend_of(figure)) != has_scale
+
+
+def test_a_selection_is_drawn_against_the_entropy_of_each_column():
+    found = mcrel.analysis.select_variables(["aab", "aab", "abb", "aba"], 2)
+    [axes] = mcrel.plot(found).axes
+    heights = {round(bar.get_center()[0]): bar.get_height() for bar in axes.patches}
+    assert [heights[column] for column in range(3)] == pytest.approx(
+        [0, np.log(2), np.log(4) - 0.75 * np.log(3)]
+    )

@@ -15,6 +15,7 @@ from mcrel.figures.plane import draw_backdrop
 
 _MOST_GAMMAS = 3
 _CONTROL: dict[str, Any] = {"linewidth": 2, "alpha": 0.3}
+_ROOM_FOR_LEGEND = 0.3  # above the curves, as a share of their range
 _PALEST = 0.65  # share of white in the colour of a network's first stage
 
 
@@ -112,7 +113,9 @@ def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> N
             0.8 * min(network.epochs.values, default=0) - 0.1, 1.2 * max([1, *network.epochs.values])
         )
         bottom.set(xlabel=f"epochs of training ({style.name_of(network.network.item())})")
-        bottom.legend(frameon=False)
+        low, high = bottom.get_ylim()
+        bottom.set_ylim(top=high * (high / low) ** _ROOM_FOR_LEGEND)
+        bottom.legend(frameon=False, loc="upper right")
     hollow = Line2D([], [], **canvas.points(0, color="black", markerfacecolor="white", markersize=3.4))
     canvas.key(hollow, "saturated", *by_layer[1:], *by_epoch[1:])
     if "shuffled_resolution" in summary:
@@ -164,6 +167,13 @@ def _shallow(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -
     zipf = counts.axline((1, 1e3), (10, 10), color=style.GREY, linestyle="-.", linewidth=0.8)
     canvas.key(zipf, r"Zipf's law, $m_k \sim k^{-2}$", counts)
     _draw_plane(canvas, plane, summary, series)
+    for one in (one for one in series if one.is_last):
+        canvas.mark(
+            plane,
+            one.summary.resolution,
+            one.summary.relevance,
+            one.summary.status.isel(gamma=0, missing_dims="ignore"),
+        )
 
 
 def _heat(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> None:

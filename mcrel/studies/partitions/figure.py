@@ -13,8 +13,11 @@ _MAPS = {"n_partitions": r"$\log_{10}$ (partitions)", "w_m": r"$\log_{10} \Sigma
 def partitions(tree: xr.DataTree, canvas: Canvas) -> None:
     summary, listed = tree["summary"].to_dataset(), "listing" in tree.children
     maps = _MAPS if "w_m" in summary or "log_w_m" in summary else {}
-    axes = canvas.panels(*maps, *["listing"] * (listed or not maps))
-    for panel, (name, title) in zip(axes, maps.items(), strict=False):
+    optional = [name for name in maps if name == "w_m" and _is_mostly_uncertain(summary)]
+    names = [*(name for name in maps if name not in optional), *["listing"] * (listed or not maps)]
+    axes = dict(zip([*names, *optional], canvas.panels(*names, optional=optional), strict=True))
+    for name, title in maps.items():
+        panel = axes[name]
         is_exact = name in summary
         logs = (
             np.ma.log10(summary[name].values.T) if is_exact else summary[f"log_{name}"].values.T / np.log(10)
@@ -37,12 +40,17 @@ def partitions(tree: xr.DataTree, canvas: Canvas) -> None:
                 canvas.key(marks, "uncertain error", panel)
     if listed:
         each = tree["listing"]
-        dots = axes[-1].scatter(
+        dots = axes["listing"].scatter(
             each.resolution, each.relevance, c=np.log10(each.w_m), edgecolors="black", s=14, linewidths=0.4
         )
-        canvas.colour_bar(axes[-1:], dots, r"$\log_{10} W_m$")
-        axes[-1].set_title(f"partitions of {each.parts.values[0]}")
+        canvas.colour_bar([axes["listing"]], dots, r"$\log_{10} W_m$")
+        axes["listing"].set_title(f"partitions of {each.parts.values[0]}")
     elif not maps:
-        axes[0].set_title("no map: the card has table_n only")
-    for panel in axes:
+        axes["listing"].set_title("no map: the card has table_n only")
+    for panel in axes.values():
         panel.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
+
+
+def _is_mostly_uncertain(summary: xr.Dataset) -> bool:
+    """Such an estimate of W_m is drawn only if it is asked for."""
+    return "log_w_m" in summary and bool(0 < 2 * summary.log_w_m_trusted.sum() < summary.log_w_m.count())
