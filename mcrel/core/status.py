@@ -200,9 +200,9 @@ def status_of(
     return xr.Variable(tuple(sizes), statuses)
 
 
-def as_curve(found: xr.Dataset, kind: str, over: Sequence[Hashable] = (), **flags: Any) -> xr.Dataset:
+def as_curve(found: xr.Dataset, kind: str, over: Sequence[Hashable] = ()) -> xr.Dataset:
     """As `as_summary`, for a result that is all numbers. Its status is a coordinate, so that it takes arithmetic."""
-    return as_summary(found, kind, over, **flags).set_coords("status")
+    return as_summary(found, kind, over).set_coords("status")
 
 
 def mark_of(status: str) -> str:

@@ -20,22 +20,20 @@ def test_numba_still_compiles_without_reference_counts():
     except numba.TypingError:
         return  # without the counts, nothing can be allocated
     except KeyError:
-        pytest.fail("base/jit.py: Numba no longer has the option _nrt")
-    pytest.fail("base/jit.py: Numba now ignores the option _nrt, so kernels count references")
+        pytest.fail("jit/__init__.py: Numba no longer has the option _nrt")
+    pytest.fail("jit/__init__.py: Numba now ignores the option _nrt, so kernels count references")
 
 
 def test_numba_still_keeps_compiled_code_where_it_is_told():
     wanted = kernel_cache.cache_root() / jit._fingerprint("jit")
-    assert x_log_x.stats.cache_path.startswith(str(wanted)), "base/kernel_cache.py: Numba ignores the locator"
+    assert x_log_x.stats.cache_path.startswith(str(wanted)), "jit/kernel_cache.py: Numba ignores the locator"
 
 
 def test_numba_still_links_drafts_into_their_callers():
     helper = jit._compile(lambda pair: pair[0] + pair[1], is_kept=False)
     caller = jit._compile(lambda x: helper((1, x)) + helper((x, 2)), is_kept=False)
-    assert caller(3) == 9, "base/drafts.py: a draft is not run as it was written"
-    assert len(helper._drafts) == 1 and not helper.overloads, (
-        "base/drafts.py: Numba no longer asks for drafts"
-    )
+    assert caller(3) == 9, "jit/drafts.py: a draft is not run as it was written"
+    assert len(helper._drafts) == 1 and not helper.overloads, "jit/drafts.py: Numba no longer asks for drafts"
     assert helper((1.5, 2)) == 3.5
 
 

@@ -88,6 +88,7 @@ OBSERVABLES = {
     "largest": Observable(_largest, "i8", float, description("largest")),
     "n_observed": Observable(_n_observed, "i8", float, description("n_observed")),
 }
+_LARGEST = list(OBSERVABLES).index("largest")
 
 
 class Observation(NamedTuple):
@@ -135,6 +136,12 @@ def _measuring(
 _measure_all = in_turn([_measuring(entry.measure) for entry in OBSERVABLES.values()])
 
 
+@inline
+def filled_bins(seen: Observation) -> int:
+    """Of its occupancy, as far as the largest count. In the fluid those are few."""
+    return bin_of(int(seen.values[_LARGEST]))
+
+
 @hot_kernel
 def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
     """Gives the number of levels, which stay in the gauge until its next use."""
@@ -148,7 +155,7 @@ def observe(table: Integers, size: int, gauge: Gauge, seen: Observation) -> int:
         # The count is always written and kept only if it is new, which is faster than a branch.
         k[levels] = count
         levels += np.uint64(before == 0)
-    seen.occupancy[:] = 0
+    seen.occupancy[: filled_bins(seen)] = 0
     for level in range(levels):
         m[level], histogram[np.uint64(k[level])] = histogram[np.uint64(k[level])], 0
         seen.occupancy[np.uint64(bin_of(k[level]) - 1)] += m[level]

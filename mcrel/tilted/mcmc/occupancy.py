@@ -35,11 +35,11 @@ def empty_occupancy(n: int) -> Occupancy:
 
 @inline
 def add_draw(sums: Occupancy, drawn: Integers, number: int) -> None:
-    """`number` counts the chain's draws from 1."""
+    """`drawn` may leave out empty bins at the end. `number` counts the chain's draws from 1."""
     for k in range(len(drawn)):
         sums.occupancy[k] += drawn[k]
     if number % _BATCH == 0:
-        for k in range(len(drawn)):
+        for k in range(len(sums.occupancy)):
             batch = float(sums.occupancy[k] - sums.before_batch[k])
             sums.before_batch[k] = sums.occupancy[k]
             sums.batch_moments[_BATCHES, k] += 1

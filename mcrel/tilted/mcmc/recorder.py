@@ -14,6 +14,7 @@ from mcrel.tilted.mcmc.observables import (
     Gauge,
     Observation,
     blank_observation,
+    filled_bins,
     gauge_for,
     most_levels,
     observe,
@@ -77,7 +78,7 @@ def keep_draw(table: Integers, size: int, recorder: Recorder, number: int) -> No
     if len(recorder.levels):
         levels = observe(table, size, recorder.gauge, recorder.here)
         note_levels(recorder.gauge.pooled, levels, recorder.levels[number - 1 - recorder.draws_before])
-    add_draw(recorder.occupancy, recorder.here.occupancy, number)
+    add_draw(recorder.occupancy, recorder.here.occupancy[: filled_bins(recorder.here)], number)
 
 
 @inline

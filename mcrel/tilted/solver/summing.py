@@ -22,7 +22,7 @@ _PRODUCTS_A_TERM = 400  # what it costs to hold one, in time and memory
 _PRODUCTS_A_JOIN, _JOINS_A_DOUBLING = 4e4, 1.5  # what Python adds to each multiplication, and their number
 _LARGEST_SAG = 10.0  # of a band that is summed whole
 _WIDEST_CONDENSATE, _NARROW_SPREAD = 6, 100  # in spreads of the other states' total, and in points
-_LOG_OFTEN_EMPTY = -1.0
+_LOG_OFTEN_EMPTY, _LONE_SPIKE = -1.0, 300.0  # the second is in nats, past the deepest tolerance
 _MASS_MARGIN = 3.0  # nats by which a band's weight may fall short of its estimate before it is summed again
 _LEAST_PANEL = 256
 
@@ -56,8 +56,10 @@ class SolverLandscape(Landscape):
     def _has_spike(self, band: Band) -> bool:
         """Whether the sample with all points in one state stands out from its neighbours."""
         weights, width = self.weights, band.high - band.low
-        if band.high < weights.n or width <= _NARROW_SPREAD:
+        if band.high < weights.n:
             return False
+        if width <= _NARROW_SPREAD:  # cut only if it stands so far out that it alone matters
+            return slope(weights, 0, band.high - 1) > _LONE_SPIKE
         log_rest_empty = band.log_norms[0] - band.log_norms @ weights.sizes  # as w(0) = 1
         rise = (slope(weights, 0, band.high - 1) + band.theta) * width
         return log_rest_empty > _LOG_OFTEN_EMPTY or rise > _LARGEST_SAG
@@ -87,7 +89,9 @@ def sum_bands(
             break
         stop_if_abandoned()
         log_expected = max(log_found, band.log_mass - _MASS_MARGIN)
-        if spare > 0 and _products(landscape, band, log_expected + log_tolerance) <= spare:
+        if band.low == landscape.weights.n:
+            part = _in_one_state(landscape, band)
+        elif spare > 0 and _products(landscape, band, log_expected + log_tolerance) <= spare:
             part = _multiplied(landscape, band, log_found, log_tolerance)
         else:
             part = integrate_band(landscape, band, log_found, log_tolerance)
@@ -128,6 +132,13 @@ def pooled(parts: Sequence[BandSum]) -> BandTotal:
     shift = shares @ offsets / total
     variance = shares @ (variances + (offsets - shift) ** 2) / total
     return BandTotal(float(logs[top] + math.log(total)), float(means[top] + shift), float(variance))
+
+
+def _in_one_state(landscape: Landscape, band: Band) -> BandSum:
+    """All other states are empty, and w(0) = 1."""
+    n = landscape.weights.n
+    log_total = np.logaddexp.reduce(band.log_inside + np.log(landscape.weights.sizes)) - band.theta * n
+    return BandSum(n, n, float(log_total), n * math.log(n), 0.0, log_total - ROUNDING_DEPTH)
 
 
 def _multiplied(landscape: Landscape, band: Band, log_found: float, log_tolerance: float) -> BandSum:

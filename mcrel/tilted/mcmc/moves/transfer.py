@@ -41,5 +41,5 @@ def _attempt(tools: Any, walk: Walk, at: Position, iteration: int) -> tuple[Posi
 
 class Transfer(Move):
     name = "transfer"
-    every = 16  # it bears only on speed: independence proposals do nearly all of the mixing
+    every = 32  # it bears only on speed: independence proposals do nearly all of the mixing
     attempt = staticmethod(_attempt)
