@@ -17,6 +17,17 @@ from numba.core.registry import CPUDispatcher
 class _Draft(JITCodeLibrary):
     """Code that is linked into other code, and never run as it is."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.helpers: list[_Draft] = []  # all that it calls, each after one of its callers
+
+    def add_linking_library(self, library: Any) -> None:
+        """Only the final kernel links the drafts. Or else a helper would be copied once for each level above it."""
+        if not isinstance(library, _Draft):
+            super().add_linking_library(library)
+        elif library not in self.helpers:
+            self.helpers.append(library)
+
     def _optimize_functions(self, module: Any) -> None:
         pass
 
@@ -65,5 +76,5 @@ class Kernel(CPUDispatcher):
             draft = self._drafts[key] = compiler.compile_extra(
                 self.typingctx, target, self.py_func, args, None, flags, {}, library
             )
-            target.insert_user_function(draft.fndesc, draft.fndesc, [library])
+            target.insert_user_function(draft.fndesc, draft.fndesc, [library, *library.helpers])
         return self._drafts[key]
