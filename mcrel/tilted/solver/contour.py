@@ -30,7 +30,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfc, logsumexp
+from scipy.special import erfc
 
 from mcrel.core.checks import Floats
 from mcrel.tilted.bands import Band, Landscape
@@ -98,7 +98,8 @@ class _Contour:
         log_norms = np.logaddexp(*log_free.T)
         probabilities = np.exp(log_free - log_norms[:, None])
         log_in_band = log_mass[:, INSIDE] - log_norms
-        log_condensates = logsumexp(log_in_band, b=sizes) if has_condensate else 0.0
+        # SciPy's logsumexp would take longer to check its arguments than all the rest of this method.
+        log_condensates = np.logaddexp.reduce(log_in_band + np.log(sizes)) if has_condensate else 0.0
         log_unit = log_condensates if only_one else min(log_condensates, 0.0)
         # Where free states seldom reach the band, one of them is made to. This is how often, for each class.
         forced = sizes * np.exp(
