@@ -8,10 +8,11 @@ from statistics import geometric_mean
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.common import Figure, build, seconds, seconds_in_turn
+from benchmarks.common import Figure, build, seconds_in_turn
 from benchmarks.sampler import UNIFORM, N, baseline_rate
 from benchmarks.truth.profile_sums import plain_recursion
 from mcrel import Profile, partitions, tilted
+from mcrel.core.status import unwarned
 
 TILT = 0.5
 
@@ -55,18 +56,19 @@ def figures() -> Iterator[Figure]:
             f"one exact point at n = 1000, β = {beta}, λ = {tilt}, times the plain sum", plain, pruned, 3
         )
 
+    @unwarned()
     def estimate():
         return partitions.estimate_density(100, bins=20, replicas=24, rng=0, workers=1)
 
     enumerated, estimated = seconds_in_turn(lambda: partitions.density(100, bins=20, workers=1), estimate)
     yield Figure.ratio("estimated map of n = 100, times enumeration", enumerated, estimated, 1)
     yield from _median_errors(estimate(), 0.05, 0.05)
-    maps = []
-    spent = seconds(
-        lambda: maps.append(partitions.estimate_density(1000, bins=40, rng=1)), 1, time.process_time
-    )
+    began = time.process_time()
+    with unwarned():
+        large = partitions.estimate_density(1000, bins=40, rng=1)
+    spent = time.process_time() - began
     yield Figure("CPU minutes for the map of n = 1000", spent / 60, ceiling=10)
-    yield from _median_errors(maps[0], 0.05, 0.5)
+    yield from _median_errors(large, 0.05, 0.5)
 
 
 def _median_errors(cells, *ceilings: float) -> Iterator[Figure]:

@@ -127,11 +127,11 @@ def _of_spins(result: Any) -> Any:
     """A fitted model is drawn as `mcrel fit` draws it, and a table g(E, M) by its curve without a field."""
     if not type(result).__module__.startswith("mcrel.spins"):  # importing that would load Numba
         return result
-    from mcrel.spins import fitting
+    from mcrel.spins import fitting, joint
 
     if isinstance(result, fitting.Fit):
         return as_tree({"kind": "fit"}, fitting.groups_of(result, _BIN_WIDTH_OF_FIT))
-    return result.curve(result.at_field(0).beta_grid())
+    return result.curve(result.at_field(0).beta_grid()) if isinstance(result, joint.JointSpectrum) else result
 
 
 def _as_dataset(result: Any) -> xr.Dataset:

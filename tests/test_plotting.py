@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 import mcrel
 from mcrel import InputError, Profile, analysis, cli, partitions, rem, spins, tilted
 from mcrel.figures.canvas import Canvas
+from mcrel.spins.terms import listed_terms
 from tests.common import ROOT
 
 ENSEMBLE = tilted.Predictive(Profile.zipf(60))
@@ -172,6 +173,8 @@ def test_models_and_their_tables_are_drawn():
     for panel, result in results.items():
         [axes] = mcrel.plot(result, panel=panel).axes
         assert len(axes.lines[0].get_xdata()) > 1, panel
+    with pytest.raises(InputError, match="a Listing has no figure"):
+        mcrel.plot(listed_terms([((0, 1), 1.0)]))
 
 
 @pytest.mark.parametrize(("values", "has_scale"), [(3, False), (8, True)])

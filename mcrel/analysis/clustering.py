@@ -131,10 +131,8 @@ def compare_linkages(
     ]
     at = None if n_clusters is None else checks.integer("n_clusters", n_clusters, high=n)
     draws = min(max(2 * _PAIRS_OF_NULL // n**2, 1), _MOST_NULL_DRAWS) if null_draws is None else null_draws
-    draws, random = (
-        checks.integer("null_draws", draws, low=0, high=MAX_NULL_DRAWS),
-        generator(seed_of(rng), "null"),
-    )
+    draws = checks.integer("null_draws", draws, low=0, high=MAX_NULL_DRAWS)
+    random = generator(seed_of(rng), "null")
 
     def trees_of(points: Floats) -> dict[str, Floats]:
         try:

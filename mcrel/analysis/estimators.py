@@ -63,11 +63,9 @@ class RelevanceSelector(SelectorMixin, BaseEstimator):
         seed = seed_of(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
         options: dict[str, Any] = {"restarts": self.restarts, "steps": self.steps, "max_gaps": self.max_gaps}
         best = select_variables(table, size, discretise=True, rng=seed, **options)
-        self.columns_, self.relevance_, self.resolution_ = (
-            best["columns"].values,
-            float(best.relevance),
-            float(best.resolution),
-        )
+        self.columns_ = best["columns"].values
+        self.relevance_ = float(best.relevance)
+        self.resolution_ = float(best.resolution)
         return self
 
     def transform(self, X: Any) -> Any:

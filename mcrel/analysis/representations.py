@@ -180,10 +180,8 @@ def _shares_of_range(values: NDArray[Any], period: ArrayLike | None) -> Floats:
     numbers = np.where(is_missing, np.nan, checks.numbers("values", np.where(is_missing, 0, values)))
     if numbers.ndim not in (1, 2) or not numbers.size:
         raise InputError(f"values must be one column or rows of numbers, got shape {numbers.shape}")
-    columns, periods = (
-        np.atleast_2d(numbers.T),
-        checks.axis("period", 0 if period is None else period, low=0)[:, None],
-    )
+    columns = np.atleast_2d(numbers.T)
+    periods = checks.axis("period", 0 if period is None else period, low=0)[:, None]
     if len(periods) not in (1, len(columns)):
         raise InputError(f"period must be one number or {len(columns)} of them, got {len(periods)}")
     above_least = columns - np.fmin.reduce(columns, axis=1, keepdims=True)

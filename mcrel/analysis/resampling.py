@@ -20,9 +20,8 @@ _RELEVANCE, _TIES = 1, 3  # places in a row
 MAX_RAREFIED = 10**9 - 1  # NumPy's limit
 # These bear on the precision of errors. The draws handle about so many states in all, but keep to this range.
 _STATES_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 2 * 10**6, 40, 200
-_STATES_A_LEVEL = (
-    1000  # so many states cost as much one by one as a level costs whole; it bears only on speed
-)
+# So many states cost as much one by one as a level costs whole; it bears only on speed.
+_STATES_A_LEVEL = 1000
 # Correctness: if fewer points than this lie outside the commonest state, their number says too little about its own
 # scatter, and the bootstrap adds so many unseen states. Agresti and Coull do the same for a proportion.
 _FEW_POINTS, _UNSEEN_STATES = 30, 2

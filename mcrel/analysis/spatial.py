@@ -190,10 +190,8 @@ def _within_extent(
     periods = np.broadcast_to(periods, axes)
     place = np.where(periods > 0, track[:, 1:] % np.where(periods, periods, 1), track[:, 1:])
     if extent is None:
-        low, high = (
-            np.quantile(place, _USUAL_QUANTILES[0], axis=0, method="higher"),
-            np.quantile(place, _USUAL_QUANTILES[1], axis=0, method="lower"),
-        )
+        low = np.quantile(place, _USUAL_QUANTILES[0], axis=0, method="higher")
+        high = np.quantile(place, _USUAL_QUANTILES[1], axis=0, method="lower")
         margin = np.where(high > low, _MARGIN * (high - low), np.inf)
         ends = np.column_stack([low - margin, high + margin])
     else:

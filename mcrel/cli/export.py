@@ -36,9 +36,8 @@ def export(file: Path, output: Path | None, group: str, overwrite: bool) -> None
     if not tree.attrs["complete"]:
         click.echo(f"{file}: {studies.progress_in_words(tree.attrs)}", err=True)
 
-    dataset = dataset.drop_dims(
-        [name for name, size in dataset.sizes.items() if not size]
-    )  # or there is no row
+    # With an empty dimension there would be no row.
+    dataset = dataset.drop_dims([name for name, size in dataset.sizes.items() if not size])
     texts = {name: text.astype(str) for name, text in dataset.variables.items() if text.dtype.kind == "S"}
     dataset = dataset.assign_coords(texts)
     if dataset.dims:

@@ -48,7 +48,7 @@ REASONS = {
     "out of reach": "no tilt makes the threshold typical of a single phase, so its probability is not estimated",
     "not converged: large error": "the error of ln P is above the target error; raise draws",
     "uncertain error": "a few replicas carry the cell, so its error may be too small; see the variables *_trusted, and "
-    "raise replicas",
+    "raise bins, which makes the strata finer",
     "not converged: few crossings": "the replicas have not converged: not every replica crossed the whole range of "
     f"energies {LEAST_CROSSINGS} times, out to the extreme states that are known, so levels may be missing and errors "
     "too small; raise sweeps",

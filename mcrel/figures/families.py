@@ -59,12 +59,12 @@ class Families:
         for table, members in rows.groupby("table", sort=False):
             key, *others = varying(members) or [""]
             for index, member in zip(members.index, members.to_dict("records"), strict=True):
-                values = "".join(f", {style.symbol_of(other)} = {member[other]:g}" for other in others)
+                suffix = "".join(f", {style.symbol_of(other)} = {member[other]:g}" for other in others)
                 name, parts = style.name_of(table), _NUMBERED.fullmatch(str(table))
                 if parts and len(sizes) and int(parts[2]) == sizes[index]:
                     name = f"{style.name_of(parts[1])}, " * (parts[1] != "n") + f"$n$ = {sizes[index]:,}"
-                self._colour_keys[index], self._labels[index] = key, name + values
-                self._family_and_number[index] = (parts[1], int(parts[2])) if parts else (name + values, 0)
+                self._colour_keys[index], self._labels[index] = key, name + suffix
+                self._family_and_number[index] = (parts[1], int(parts[2])) if parts else (name + suffix, 0)
         self._kinds = list(dict.fromkeys(self._labels[index] for index in self.shown))
         self._scales, self._listed = {}, {}
         for position, key in enumerate(dict.fromkeys(filter(None, self._colour_keys.values()))):
@@ -112,5 +112,5 @@ class Families:
             note = f"{len(self.shown)} of {len(self._rows):,} curves are drawn"
             self._canvas.series(Line2D([], [], linestyle=""), note)
 
-    def _colour_of(self, key: str, value: float) -> Any:
+    def _colour_of(self, key: str, value: Any) -> Any:
         return self._scales[key].to_rgba(self._listed[key].index(value) if key in self._listed else value)

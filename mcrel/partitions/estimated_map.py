@@ -60,7 +60,7 @@ def estimate_density(
     n
         The number of points in the sample.
     bins
-        The number of cells on each axis.
+        The number of cells on each axis. Finer cells get finer strata, which take longer and leave fewer uncertain.
     replicas
         Independent estimates, whose scatter gives the errors.
     rng

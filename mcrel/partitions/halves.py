@@ -100,12 +100,10 @@ def heads_of(census: Census, group: Group) -> Floats:
             continue
         _add_parts(sums[depth], k, m, census.factorial, sums[depth + 1])
         depth += 1
-        places[depth, 0], places[depth, 1], places[depth, 2], places[depth, 3] = (
-            k + 1,
-            left + k * m,
-            parts - m,
-            0,
-        )
+        places[depth, 0] = k + 1
+        places[depth, 1] = left + k * m
+        places[depth, 2] = parts - m
+        places[depth, 3] = 0
     return found
 
 
@@ -128,10 +126,8 @@ def tails_of(census: Census, group: Group) -> Floats:
         places[depth, 0], places[depth, 3] = k, m
         _add_parts(sums[depth], k, m, census.factorial, sums[depth + 1])
         depth += 1
-        places[depth, 0], places[depth, 1], places[depth, 2], places[depth, 3] = (
-            k - 1,
-            left - k * m,
-            parts + m,
-            0,
-        )
+        places[depth, 0] = k - 1
+        places[depth, 1] = left - k * m
+        places[depth, 2] = parts + m
+        places[depth, 3] = 0
     return found

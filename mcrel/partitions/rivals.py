@@ -101,9 +101,8 @@ def mixture_reaches(k: Integers, m: Integers, n_parts: int, log_likelihood: floa
     """Whether a mixture of geometric distributions from k[0] on is that likely, by expectation-maximisation."""
     excess, beyond = (k - k[0]).astype(float), np.cumsum(m[::-1])[::-1] - m
     in_later_parts = m.sum() * np.array(_FIRST_SHARES) ** np.arange(n_parts)[:, None]
-    states = -np.diff(
-        np.clip(in_later_parts[..., None] - beyond, 0, m), axis=0, append=0
-    )  # by part, start and count
+    # By part, start and count.
+    states = -np.diff(np.clip(in_later_parts[..., None] - beyond, 0, m), axis=0, append=0)
     best = np.full(len(_FIRST_SHARES), -math.inf)
     for _ in range(_MOST_ROUNDS):
         sizes = states.sum(axis=2, keepdims=True)

@@ -92,10 +92,8 @@ def best_tail(k: Floats, m: Floats, n: float, low: int, to_beat: float) -> TailF
     """
     best, at_least, logs = TailFit(-1, 0, math.nan, to_beat), np.zeros(len(k) + 1), np.zeros(len(k) + 1)
     for level in range(len(k) - 1, -1, -1):
-        at_least[level], logs[level] = (
-            at_least[level + 1] + m[level],
-            logs[level + 1] + m[level] * math.log(k[level]),
-        )
+        at_least[level] = at_least[level + 1] + m[level]
+        logs[level] = logs[level + 1] + m[level] * math.log(k[level])
     for first in range(len(k) - 1):
         states = at_least[first]
         start = float(low) if low else k[first]

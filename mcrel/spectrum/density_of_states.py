@@ -1,8 +1,7 @@
-"""`Spectrum`: energy levels with their degeneracies, and the rules by which energies count as equal."""
+"""`Spectrum`: energy levels with their degeneracies."""
 
 import math
 from collections import Counter
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +17,7 @@ from mcrel.core.status import status_of, warned
 from mcrel.core.streams import Seed, generator, seed_of
 from mcrel.profile import Profile, uniform_occupancy
 from mcrel.spectrum.canonical import ERRORS_IN_WORST_CASE, QUANTITIES, Levels
+from mcrel.spectrum.equal_energies import looks_generic, merge_levels, without_rounding
 
 # Correctness: a bin of the coding cost must span this many stored energies. At one, the relevance has a false cusp.
 # From two on, the grid lowers it by at most 0.02 nats.
@@ -25,16 +25,7 @@ _LEAST_ENERGIES_A_BIN = 2
 MAX_STEPS, MAX_SAMPLED = 10**5, 10**9
 # Correctness: among more states than this, no three of 10^9 draws coincide, so only pairs are drawn.
 _LOG_VAST = math.log(1e17)
-# These bear on correctness. Energies that differ by rounding are merged if all other gaps are so many times wider. That
-# rounding is taken at this quantile of their sizes, as small ones are differences of large ones.
-_CLEAR_GAP, _TYPICAL_QUANTILE = 1000, 0.75
-# Energies are generic if there are at least so many, this share of them is single or double, and they have no unit.
-_FEWEST_GENERIC, BARE_SHARE = 3, 0.9
-MANY_LEVELS = 100
-_ROUNDING_OF_ONE, _ROUNDING_OF_ENTROPY = 1e-15, 1e-12
-# Both bear on correctness. With more steps than the second over √tolerance, any number is a multiple of one.
-ROUNDING = 1e-13
-_FINEST_UNIT = 0.1
+_ROUNDING_OF_ENTROPY = 1e-12
 
 
 class Replicas(NamedTuple):
@@ -87,10 +78,10 @@ class Spectrum:
         self.energy, self.log_degeneracy = merge_levels(energy, log_degeneracy)
         if generic is None:
             self.energy, self.log_degeneracy = merge_levels(
-                _without_rounding(self.energy), self.log_degeneracy
+                without_rounding(self.energy), self.log_degeneracy
             )
         self.energy.flags.writeable = self.log_degeneracy.flags.writeable = False
-        self.generic = self._looks_generic() if generic is None else generic
+        self.generic = looks_generic(self.energy, self.log_degeneracy) if generic is None else generic
         self.energy_bin, self.replicas = energy_bin, replicas
 
     @property
@@ -390,15 +381,6 @@ class Spectrum:
     def _levels(self) -> Levels:
         return Levels(self.energy, self.log_degeneracy)
 
-    def _looks_generic(self) -> bool:
-        # Among many levels, a degeneracy that they all share is a symmetry, and tells no states apart.
-        excess = self.log_degeneracy - (self.log_degeneracy.min() if len(self.energy) > MANY_LEVELS else 0)
-        bare = np.isclose(excess, 0) | np.isclose(excess, math.log(2))
-        if len(self.energy) < _FEWEST_GENERIC or bare.mean() < BARE_SHARE:
-            return False
-        rounding = _ROUNDING_OF_ONE * np.abs(self.energy).max() / np.ptp(self.energy)
-        return common_unit(self.energy - self.energy[0], ROUNDING + rounding) is None
-
 
 def _checked_width(bin_width: float | None) -> float | None:
     return None if bin_width is None else checks.real("bin_width", bin_width, positive=True)
@@ -415,48 +397,6 @@ def _occupancy(draws: int, log_states: float, random: np.random.Generator) -> di
     return dict(zip(k[k > 0].tolist(), m[k > 0].tolist(), strict=True))
 
 
-def merge_levels(energy: Floats, log_degeneracy: Floats) -> tuple[Floats, Floats]:
-    """Sort, and add up the degeneracies of equal energies."""
-    if not (energy[1:] > energy[:-1]).all():
-        order = np.argsort(energy, kind="stable")
-        energy, log_degeneracy = energy[order], log_degeneracy[order]
-        starts = np.flatnonzero(np.append(True, energy[1:] > energy[:-1]))
-        return energy[starts], np.logaddexp.reduceat(log_degeneracy, starts)
-    return energy, log_degeneracy
-
-
-def _without_rounding(energy: Floats) -> Floats:
-    """Sorted energies, each run of nearly equal ones as its first. Only if all other gaps are far wider."""
-    sizes, gaps = np.abs(energy), np.diff(energy)
-    rounding = ROUNDING * np.maximum(sizes[1:], np.quantile(sizes, _TYPICAL_QUANTILE, method="lower"))
-    apart = gaps > rounding
-    if (gaps < _CLEAR_GAP * rounding)[apart].any() or (energy == np.rint(energy)).all():
-        return energy
-    return np.maximum.accumulate(np.where(np.append(True, apart), energy, -np.inf))
-
-
 def jackknife_error(values: Floats) -> Floats:
     """From estimates that each leave out one replica, along the first axis."""
     return np.sqrt((len(values) - 1) * np.var(values, axis=0))
-
-
-def common_unit(values: Floats, tolerance: float = ROUNDING) -> float | None:
-    """The largest unit of which all values are whole multiples, or None if they look generic.
-
-    `tolerance` is relative to the largest value.
-
-    >>> common_unit(np.array([0.5, -1.5, 0.0])), common_unit(np.sqrt([2, 3, 5]))
-    (0.5, None)
-    """
-    sizes = np.unique(np.abs(values))
-    if not sizes.any():
-        return 1.0
-    if sizes[-1] < checks.LARGEST_EXACT_INTEGER and (sizes == np.rint(sizes)).all():
-        return float(np.gcd.reduce(sizes.astype(np.int64)))
-    ratios, steps, most = sizes / sizes[-1], 1, int(_FINEST_UNIT / tolerance**0.5)
-    while (off := np.abs(ratios * steps - np.rint(ratios * steps)) > tolerance * steps).any():
-        finer = Fraction(float(ratios[off.argmax()] * steps)).limit_denominator(most // steps).denominator
-        if finer == 1:
-            return None
-        steps *= finer
-    return float(sizes[-1] / steps)

@@ -103,10 +103,8 @@ def sum_out(
     removal: Removal, old: Floats, window: tuple[int, int], new: Floats, rows: tuple[int, int]
 ) -> tuple[int, int]:
     """Fill these rows of the new table. `window` has the columns that hold any count. Gives those of the new rows."""
-    pattern, names = (
-        np.empty(removal.width + 1, np.int64),
-        np.empty(min(removal.colours, WIDEST + 2), np.int64),
-    )
+    pattern = np.empty(removal.width + 1, np.int64)
+    names = np.empty(min(removal.colours, WIDEST + 2), np.int64)
     nothing = -math.inf if removal.in_logs else 0.0
     first, stop = new.shape[1], 0
     for row in range(*rows):

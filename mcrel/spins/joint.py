@@ -26,9 +26,8 @@ from mcrel.spins.peeling import peeled_recipe
 from mcrel.spins.terms import Hamiltonian, read_model
 
 MAGNETIC = ("magnetisation", "abs_magnetisation", "susceptibility", "binder")
-_BRIEF_SECONDS = (
-    20  # a sweep uses the table if it takes no longer, even where its fields one by one are cheaper
-)
+# A sweep uses the table if it takes no longer, even where its fields one by one are cheaper.
+_BRIEF_SECONDS = 20
 
 
 class JointSpectrum:
@@ -47,10 +46,8 @@ class JointSpectrum:
     """
 
     def __init__(self, energy: ArrayLike, magnetisation: ArrayLike, log_degeneracy: ArrayLike) -> None:
-        self.energy, self.magnetisation = (
-            checks.axis("energy", energy),
-            checks.axis("magnetisation", magnetisation),
-        )
+        self.energy = checks.axis("energy", energy)
+        self.magnetisation = checks.axis("magnetisation", magnetisation)
         self.log_degeneracy = checks.axis("log_degeneracy", log_degeneracy)
         if not len(self.energy) == len(self.magnetisation) == len(self.log_degeneracy):
             raise InputError("energy, magnetisation and log_degeneracy must be equally long")
@@ -76,9 +73,8 @@ class JointSpectrum:
         <Spectrum: 80 exact levels from -40.016 to 32>
         """
         field = checks.real("field", field)
-        if self._unit and (
-            unit := common_unit(np.array([self._unit, field]))
-        ):  # equality is decided in whole numbers
+        # Equality is decided in whole numbers.
+        if self._unit and (unit := common_unit(np.array([self._unit, field]))):
             steps = (
                 np.rint(self.energy / self._unit) * round(self._unit / unit)
                 - round(field / unit) * self.magnetisation
@@ -116,12 +112,11 @@ class JointSpectrum:
         states, magnetisations = Levels(energy[order], self.log_degeneracy[order]), self.magnetisation[order]
         for value in curve.beta.values.tolist():
             distribution = states.distribution(value)
-            law, m = np.exp(distribution.log_probability), magnetisations[distribution.levels]
-            mean, square = law @ m if field else 0.0, law @ m**2
-            binder = 1 - law @ m**4 / square / (3 * square) if square else math.nan
-            rows.append(
-                [mean / self.n, law @ np.abs(m) / self.n, value * (law @ (m - mean) ** 2) / self.n, binder]
-            )
+            probability, m = np.exp(distribution.log_probability), magnetisations[distribution.levels]
+            mean, square = probability @ m if field else 0.0, probability @ m**2
+            binder = 1 - probability @ m**4 / square / (3 * square) if square else math.nan
+            susceptibility = value * (probability @ (m - mean) ** 2) / self.n
+            rows.append([mean / self.n, probability @ np.abs(m) / self.n, susceptibility, binder])
         return described(
             curve.assign({name: ("beta", v) for name, v in zip(MAGNETIC, np.array(rows).T, strict=True)})
         )
@@ -218,7 +213,7 @@ class Code(NamedTuple):
     least: int
     step: int
     field: int
-    pulled: int  # the spins on which it acts
+    n_in_field: int  # the spins on which it acts
 
     @classmethod
     def of(cls, model: Couplings) -> Self:
@@ -237,7 +232,7 @@ class Code(NamedTuple):
 
     def decoded(self, spectrum: Spectrum) -> JointSpectrum:
         """The field may have acted along one spin. Then half the states are those with every spin flipped."""
-        level = (spectrum.energy.astype(np.int64) + self.total + self.field * self.pulled) // 2
+        level = (spectrum.energy.astype(np.int64) + self.total + self.field * self.n_in_field) // 2
         odd = level % self.step
         downs = odd + self.step * ((level - odd * self.field - self.least) // (self.step * self.field))
         both = np.tile((level - self.field * downs) * (self.n + 1), 2) + np.append(downs, self.n - downs)
@@ -260,12 +255,12 @@ def joint_recipe(
         return code, peeled_recipe(signs, name, field=code.field)
     # As a coupling to the last spin, the field keeps the symmetry that halves the work.
     others = np.arange(model.n - 1)
-    pull = sparse.csr_array(
+    to_last = sparse.csr_array(
         (np.full(len(others), float(code.field)), (others, 0 * others + model.n - 1)), model.matrix.shape
     )
-    pulled = Couplings(model.matrix + pull + pull.T, model.fields, 1.0)
+    in_field = Couplings(model.matrix + to_last + to_last.T, model.fields, 1.0)
     with naming("g(E, M) is out of reach"):
-        return code._replace(pulled=model.n - 1), exact_recipe(pulled, None, name, threads, stored)
+        return code._replace(n_in_field=model.n - 1), exact_recipe(in_field, None, name, threads, stored)
 
 
 def joint_if_cheaper(

@@ -1,7 +1,8 @@
 """The spectrum of the periodic square ferromagnet, from Kaufman's Z. docs/derivations/lattices.md has the method.
 
-Here Z(x) = Σ g(d) x^d, where d is the number of broken bonds and x = e^(-2β). The law of d at one β is the Fourier
-transform of Z on a circle of complex x. It gives g for the levels that are likely there, and such windows cover all.
+Here Z(x) = Σ g(d) x^d, where d is the number of broken bonds and x = e^(-2β). The distribution of d at one β is the
+Fourier transform of Z on a circle of complex x. It gives g for the levels that are likely there, and such windows cover
+all.
 """
 
 import math
@@ -66,21 +67,22 @@ def _lower_half(torus: _Torus) -> tuple[Floats, Floats]:
         tilt, mean = tilt + stride, mean - stride * deviation**2
         size = 6 * math.ceil((_WIDTH * deviation + _FEWEST_LEVELS) / 6)
         window = max(round(mean) - size // 2, 0) + np.arange(size)
-        log_z, periodic = _law(torus, tilt, size)
-        law = periodic[window % size]
-        mean = float(law @ window)
-        deviation = math.sqrt(law @ (window - mean) ** 2)
+        log_z, periodic = _distribution(torus, tilt, size)
+        probability = periodic[window % size]
+        mean = float(probability @ window)
+        deviation = math.sqrt(probability @ (window - mean) ** 2)
         stride = min(_STRIDE / deviation, _LONGEST_STRIDE)
         # Each level is taken from the window in which it stands highest above the rounding.
-        law, window = law[window < len(levels)], window[window < len(levels)]
-        is_clearer = law * (1 + deviation) > clarity[window]
-        law, window = law[is_clearer], window[is_clearer]
-        logs[window], clarity[window] = np.log(law) + log_z + tilt * window, law * (1 + deviation)
+        probability, window = probability[window < len(levels)], window[window < len(levels)]
+        is_clearer = probability * (1 + deviation) > clarity[window]
+        probability, window = probability[is_clearer], window[is_clearer]
+        logs[window] = np.log(probability) + log_z + tilt * window
+        clarity[window] = probability * (1 + deviation)
     exists = (levels != 1) | (torus.seams > 0)  # a flipped spin breaks four bonds
     return torus.fewest_broken + 2.0 * levels[exists], logs[exists]
 
 
-def _law(torus: _Torus, tilt: float, size: int) -> tuple[float, Floats]:
+def _distribution(torus: _Torus, tilt: float, size: int) -> tuple[float, Floats]:
     """ln Σ g e^(-tilt · j), and the probability of each j modulo `size`.
 
     The transform is followed outwards from its peaks until it is negligible. A cold lattice has peaks at π and 2π/3
@@ -101,10 +103,10 @@ def _law(torus: _Torus, tilt: float, size: int) -> tuple[float, Floats]:
             np.clip(peaks[:, None] + np.arange(-_ANGLES_AT_ONCE, _ANGLES_AT_ONCE + 1), 0, size // 2)
         )
         waiting = near[~is_known[near]]
-    law = np.fft.irfft(transform, size)
-    if not law.min() > _LEAST_PROBABILITY:
+    probability = np.fft.irfft(transform, size)
+    if not probability.min() > _LEAST_PROBABILITY:
         raise ArithmeticError(f"Kaufman's Z has lost its digits on a torus of {torus.m} × {torus.n}")
-    return log_z, law
+    return log_z, probability
 
 
 def _log_z(torus: _Torus, x: Complex) -> Complex:

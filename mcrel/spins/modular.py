@@ -67,9 +67,8 @@ def pfaffian(joins: Joins, even: Floats, odd: Floats, p: int) -> tuple[Floats, F
     depth = top = place = bond = 0
     for step in range(len(joins.kept)):
         kept, size = joins.kept[step], joins.kept[step] + 2 * joins.removed[step]
-        matrix[: _element(size, 0)] = (
-            1.0 if size == kept else 0.0
-        )  # at a spin, any even set of ends counts once
+        # At a spin, any even set of ends counts once.
+        matrix[: _element(size, 0)] = 1.0 if size == kept else 0.0
         if size > kept:
             depth -= 2
             source = top = top - signed(_element(sizes[depth], 0) + _element(sizes[depth + 1], 0))

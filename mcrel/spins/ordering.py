@@ -27,11 +27,9 @@ def orders_for(members: sparse.csr_array) -> Iterator[Integers]:
     yield np.arange(graph.shape[0])
     yield reverse_cuthill_mckee(graph, symmetric_mode=True).astype(np.int64)
     yield _branch_by_branch(graph)
-    starts, neighbours, words = (
-        graph.indptr.astype(np.int64),
-        graph.indices.astype(np.int64),
-        stream(0, "order"),
-    )
+    starts = graph.indptr.astype(np.int64)
+    neighbours = graph.indices.astype(np.int64)
+    words = stream(0, "order")
     while True:
         for is_oldest_first in (True, False):
             yield _greedy(starts, neighbours, is_oldest_first, words)
@@ -46,10 +44,8 @@ def _branch_by_branch(graph: sparse.csr_array) -> Integers:
     if graph.nnz > 2 * _TREELIKE * n:
         return np.empty(0, np.int64)
     around = [set(row.tolist()) for row in np.split(graph.indices, graph.indptr[1:-1])]
-    waiting, removed_at = (
-        sorted((len(others), variable) for variable, others in enumerate(around)),
-        dict[int, int](),
-    )
+    waiting = sorted((len(others), variable) for variable, others in enumerate(around))
+    removed_at = dict[int, int]()
     while waiting:
         degree, variable = heapq.heappop(waiting)
         if variable in removed_at or degree != len(around[variable]):

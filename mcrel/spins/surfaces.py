@@ -67,9 +67,8 @@ def _walked(neighbours: Integers) -> Integers | None:
     for before, here in itertools.pairwise(top):
         second.append(min(corners(before, here, second[-1]), default=0))
     rows = [np.array(top), np.array(second)]
-    while len(rows) * len(top) < len(
-        neighbours
-    ):  # the fourth neighbour is the sum of all, less the three known
+    # The fourth neighbour is the sum of all, less the three known.
+    while len(rows) * len(top) < len(neighbours):
         above, row = rows[-2:]
         rows.append(
             (neighbours[row].sum(axis=1) - above - np.roll(row, 1) - np.roll(row, -1)) % len(neighbours)
@@ -107,9 +106,8 @@ def on_torus(grid: Integers) -> Drawing:
     seams = np.ones((2, len(signs)), np.int64)
     seams[0, 2 * sites[:, -1]] = seams[1, 2 * sites[-1] + 1] = -1
     for seam, ring in zip(seams, (2 * sites[0], 2 * sites[:, 0] + 1), strict=True):
-        if (
-            signs[ring].prod() * (-1) ** len(ring) > 0
-        ):  # a ring passes each spin from a later end to an earlier one
+        # A ring passes each spin from a later end to an earlier one.
+        if signs[ring].prod() * (-1) ** len(ring) > 0:
             signs = signs * seam
     return Drawing(spins, around, signs * np.array([seams[0] ** 0, *seams, seams[0] * seams[1]]))
 

@@ -42,9 +42,8 @@ class TermGraph(NamedTuple):
     """A variable has a *link* for each of its terms. A broken term adds its weight, and level = height >> shift."""
 
     starts: NDArray[np.uint32]  # of each variable's links
-    others: NDArray[
-        np.uint32
-    ]  # (link, place): the term's other variables, padded so that its value stays the same
+    # By (link, place), the term's other variables, padded so that its value stays the same.
+    others: NDArray[np.uint32]
     weights: Integers  # by link
     colours: int
     is_ising: bool

@@ -13,9 +13,8 @@ from mcrel.store import commits
 from mcrel.store.stored import PIECE, StoredRun
 
 _PART_OVERHEAD_BYTES = 2**16
-_FIRST_PIECES_SECONDS = (
-    0.25  # the wait before pieces of a result are committed. It doubles up to the interval
-)
+# The wait before pieces of a result are committed. It doubles up to the interval.
+_FIRST_PIECES_SECONDS = 0.25
 
 
 class Journal:

@@ -85,9 +85,8 @@ def _store(group: h5py.Group, name: str, variable: xr.Variable) -> h5py.Dataset:
         values, attributes = values.astype(np.int8), attributes | {_TRUE_TYPE: "bool"}
     elif values.dtype.kind in "OUT":
         values = values.astype(h5py.string_dtype())
-    has_checksum = (
-        values.ndim > 0 and values.size > 0 and values.dtype.kind != "O"
-    )  # HDF5 has none for the rest
+    # HDF5 has no checksum for the others.
+    has_checksum = values.ndim > 0 and values.size > 0 and values.dtype.kind != "O"
     stored = group.create_dataset(name, data=values, track_order=True, fletcher32=has_checksum)
     _write_attributes(stored, attributes)
     return stored

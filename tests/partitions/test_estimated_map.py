@@ -9,6 +9,7 @@ import xarray as xr
 
 import mcrel
 from mcrel import InputError, partitions
+from mcrel.core.status import REASONS
 from mcrel.core.streams import stream
 from mcrel.partitions.strata import Enumeration
 from tests.jobs.runs import assert_same_result
@@ -68,6 +69,14 @@ def test_both_sum_rules_hold_past_enumeration():
         shares = np.exp(found[name] - math.log(exact))
         assert abs(shares.sum() - 1) < 3 * (shares * found[f"{name}_error"]).sum() < 0.5
     assert 0 < (found.log_w_m.notnull() & ~found.log_w_m_trusted).sum() < found.log_w_m.count() / 2
+
+
+@pytest.mark.filterwarnings("ignore::mcrel.ReliabilityWarning")
+@pytest.mark.slow
+def test_the_remedy_for_uncertain_errors_works():
+    coarse, fine = (partitions.estimate_density(250, bins=bins, rng=0) for bins in (20, 40))
+    shares = [(found.status == "uncertain error").sum() / found.log_w_m.count() for found in (coarse, fine)]
+    assert "raise bins" in REASONS["uncertain error"] and shares[1] < shares[0] / 2
 
 
 def test_a_card_is_sharded_and_extended_to_the_bits_of_the_function(shell):

@@ -114,10 +114,8 @@ def select(tree: xr.DataTree, canvas: Canvas) -> None:
     canvas.mark(axes[0], best["columns"], heights[best["columns"]], best.status)
     axes[0].set(xlabel="column, counted from 0", ylabel=style.label_of(shown))
     for index, name in enumerate(tree["comparison"].choice.values if compared else []):
-        rows, appearance = (
-            tree["comparison"].to_dataset().isel(choice=index),
-            canvas.points(index, linestyle="-"),
-        )
+        rows = tree["comparison"].to_dataset().isel(choice=index)
+        appearance = canvas.points(index, linestyle="-")
         drawn = axes[1].errorbar(rows["size"], rows.noise, rows.noise_error, **appearance)
         axes[2].errorbar(
             rows.resolution, rows.relevance, rows.relevance_error, rows.resolution_error, **appearance

@@ -184,10 +184,8 @@ def msr(tree: xr.DataTree, brief: bool) -> Report:
 
 def select(tree: xr.DataTree, brief: bool) -> Report:
     best = tree["summary"].to_dataset()
-    columns, rows = (
-        best["columns"].values.tolist(),
-        best.drop_dims("member").to_dataframe().query("chosen > 0").reset_index(),
-    )
+    columns = best["columns"].values.tolist()
+    rows = best.drop_dims("member").to_dataframe().query("chosen > 0").reset_index()
     selected = ", ".join(filter(None, ("selected", mark_of(best.status.item()))))
     table = {
         "column (from 0)": rows.column,

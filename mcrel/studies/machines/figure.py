@@ -126,9 +126,8 @@ def _deep(canvas: Canvas, tree: xr.DataTree, series: list[_TrainedNetwork]) -> N
 def _draw_fits(panel: Axes, x: xr.DataArray, fits: xr.Dataset, look: dict[str, Any]) -> None:
     """An entropy of zero has no finite fit, and no point."""
     y, doubtful = fits.delta_over_critical.where(fits.zero == 0), fits.status == "saturated"
-    factor = np.exp(
-        fits.delta_over_critical_error / y
-    )  # the axis is logarithmic, so the error is drawn as one of ln Δ
+    # The axis is logarithmic, so the error is drawn as one of ln Δ.
+    factor = np.exp(fits.delta_over_critical_error / y)
     panel.errorbar(x, y, [y - y / factor, y * factor - y], **look)
     hollow: dict[str, Any] = look | {"linestyle": "", "markerfacecolor": "white", "label": None}
     panel.plot(x[doubtful], y[doubtful], **hollow, zorder=3)

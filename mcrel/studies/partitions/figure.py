@@ -13,9 +13,8 @@ _MAPS = {"n_partitions": r"$\log_{10}$ (partitions)", "w_m": r"$\log_{10} \Sigma
 def partitions(tree: xr.DataTree, canvas: Canvas) -> None:
     summary, listed = tree["summary"].to_dataset(), "listing" in tree.children
     maps = _MAPS if "w_m" in summary or "log_w_m" in summary else {}
-    optional = [name for name in maps if name == "w_m" and _is_mostly_uncertain(summary)]
-    names = [*(name for name in maps if name not in optional), *["listing"] * (listed or not maps)]
-    axes = dict(zip([*names, *optional], canvas.panels(*names, optional=optional), strict=True))
+    names = [*maps, *["listing"] * (listed or not maps)]
+    axes = dict(zip(names, canvas.panels(*names), strict=True))
     for name, title in maps.items():
         panel = axes[name]
         is_exact = name in summary
@@ -49,8 +48,3 @@ def partitions(tree: xr.DataTree, canvas: Canvas) -> None:
         axes["listing"].set_title("no map: the card has table_n only")
     for panel in axes.values():
         panel.set(xlabel=style.RESOLUTION, ylabel=style.RELEVANCE)
-
-
-def _is_mostly_uncertain(summary: xr.Dataset) -> bool:
-    """Such an estimate of W_m is drawn only if it is asked for."""
-    return "log_w_m" in summary and bool(0 < 2 * summary.log_w_m_trusted.sum() < summary.log_w_m.count())

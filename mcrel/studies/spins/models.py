@@ -32,13 +32,8 @@ FROM_FILES = {
 }
 MODEL_KEYS = {key: kind for model in MODELS.values() for key, kind in (model.needs | model.takes).items()}
 _MAGNETIC_KEYS = ("fields", "joint")
-_SHARED_KEYS = (
-    *_MAGNETIC_KEYS,
-    "q",
-    "method",
-    "energy_bin",
-    "replicas",
-)  # of all that have no method of their own
+# Of all that have no method of their own.
+_SHARED_KEYS = (*_MAGNETIC_KEYS, "q", "method", "energy_bin", "replicas")
 _CONFIRMATIONS = [("convention", "physics"), ("diagonal", "ignore"), ("diagonal", True), ("joint", False)]
 _NUMBERS = {key: kind for key, kind in MODEL_KEYS.items() if kind in (int, float)}
 

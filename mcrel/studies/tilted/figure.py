@@ -70,10 +70,8 @@ def collapse(tree: xr.DataTree, canvas: Canvas) -> None:
     summary, curve = tree["summary"].to_dataset(), tree["curve"].to_dataset()
     axes = canvas.panels("resolution", "relevance", "plane")
     views = ("beta", "resolution"), ("beta", "relevance"), ("resolution", "relevance")
-    look, own = (
-        canvas.points(0, linestyle="-", linewidth=0.8),
-        canvas.points(1, marker="*", markersize=8, zorder=3),
-    )
+    look = canvas.points(0, linestyle="-", linewidth=0.8)
+    own = canvas.points(1, marker="*", markersize=8, zorder=3)
     for panel, (x, y) in zip(axes, views, strict=True):
         canvas.series(
             panel.errorbar(curve[x], curve[y], curve.get(f"{y}_error"), **look), "tilted second samples"

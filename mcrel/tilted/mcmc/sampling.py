@@ -39,7 +39,7 @@ _METHODS: dict[str, tuple[type[Chain], type[Chain]]] = {
     "metropolis": (metropolis.MetropolisChain, metropolis.MetropolisChain),
 }
 # These bear only on a warning. Chains plainly disagree if R-hat passes the first plus the second over their draws.
-_STUCK_RHAT, _RHAT_BY_PROBABILITY = 1.05, 5
+_STUCK_RHAT, _RHAT_SCATTER = 1.05, 5
 
 
 def sample(
@@ -153,9 +153,7 @@ def _warn_at_first_sight(drawn: xr.Dataset) -> None:
     """Of the status of each point, as far as it can be told without the cost of a summary."""
     over, is_stuck = drawn.resolution.dims[:-2], np.zeros(drawn.resolution.shape[:-2], bool)
     if drawn.sizes["chain"] > 1:
-        is_stuck = (
-            classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_BY_PROBABILITY / drawn.sizes["draw"]
-        )
+        is_stuck = classic_rhat(drawn.resolution.values) > _STUCK_RHAT + _RHAT_SCATTER / drawn.sizes["draw"]
     if is_stuck.any() or "unverified" in drawn or "reached_target" in drawn:
         flags = {"converged": (over, ~is_stuck), "draws": drawn.sizes["draw"], "deviation": np.nan}
         warned(as_summary(drawn.drop_dims(["chain", "draw"]), "tilted", over, **flags), stacklevel=3)

@@ -96,7 +96,19 @@ class Chain(Sampling[ChainState]):
         return self.warmup + round(_FIRST_CHECK * 2 ** (number / _CHECKS_A_DOUBLING)) * self.thin
 
     def shortfall(self, point: Work) -> float:
-        return _shortfall(point)
+        draws = min(point.row_counts())
+        glanced = (
+            np.var([point.rows(key, name, 0, min(draws, _GLANCED_DRAWS)) for key in point.records])
+            for name in ENTROPIES
+        )
+        if_independent = float(max(glanced)) / (draws * len(point.records)) / point.target**2
+        if if_independent > _PLAIN_MISS**2:
+            return _USUAL_CORRELATION * if_independent
+        summary = summarize_chains(point)
+        if meets(summary, point.target):
+            return 1.0
+        by_error = (_larger_error(summary) / point.target) ** 2
+        return by_error if by_error > 1 else _WHILE_UNCONVERGED
 
     @abstractmethod
     def _first_sample(self) -> Any: ...
@@ -135,23 +147,6 @@ class Chain(Sampling[ChainState]):
         state = self.start()._replace(stream=stream(self.seed, f"{self._stream_key}/from {rows}"))
         state.occupancy.occupancy[:] = state.occupancy.before_batch[:] = stored["occupancy"]
         return state, rows * self.thin
-
-
-def _shortfall(point: Work) -> float:
-    """As `Sampling.shortfall`."""
-    draws = min(point.row_counts())
-    glanced = (
-        np.var([point.rows(key, name, 0, min(draws, _GLANCED_DRAWS)) for key in point.records])
-        for name in ENTROPIES
-    )
-    if_independent = float(max(glanced)) / (draws * len(point.records)) / point.target**2
-    if if_independent > _PLAIN_MISS**2:
-        return _USUAL_CORRELATION * if_independent
-    summary = summarize_chains(point)
-    if meets(summary, point.target):
-        return 1.0
-    by_error = (_larger_error(summary) / point.target) ** 2
-    return by_error if by_error > 1 else _WHILE_UNCONVERGED
 
 
 def meets(summary: Mapping[Any, Any], target: float) -> Any:

@@ -39,9 +39,8 @@ def blank_evidence() -> Arrays:
         "are_weighed": np.array(1),
         # The means of both entropies, and their errors.
         "reweighted": np.array([[0.0, 0.0], [math.inf, math.inf]]),
-        "passages": np.tile(
-            [0.0, 0.0, -math.inf, -math.inf], (2, 2, 1)
-        ),  # annealing runs, by phase and direction
+        # Annealing runs, by phase and direction.
+        "passages": np.tile([0.0, 0.0, -math.inf, -math.inf], (2, 2, 1)),
         "least_variance": np.zeros(2),  # of each entropy
         "least_error": np.zeros(2),
         "is_lumpy": np.array(0),  # whether a few profiles hold most of the weight

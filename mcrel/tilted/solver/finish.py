@@ -1,6 +1,7 @@
 """The exact curves and transitions that several kinds of run hold."""
 
 import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -28,12 +29,18 @@ def exact_groups(work: Work, sizes: dict[str, int], tilts: slice) -> dict[str, x
         ensemble=list(sizes), fill_value={"first_order": False, "solved": False}
     )
     exact, n = _curves(work, list(sizes), tilts), xr.Variable("ensemble", list(sizes.values()))
-    coexisting = (transitions.resolution_low < exact.resolution) & (
-        transitions.resolution_high > exact.resolution
-    )
-    exact["rate"] = np.maximum(exact.tilt * exact.resolution - exact.log_z / n, 0)
-    exact["envelope"] = coexisting & transitions.first_order
+    exact = with_rate(exact, exact.tilt, n, transitions)
     return {"exact": exact, "transition": transitions}
+
+
+def with_rate(curve: xr.Dataset, beta: xr.DataArray, n: Any, transition: Any) -> xr.Dataset:
+    """The Legendre transform of ln Z / n. Between two coexisting phases it is only the convex `envelope`."""
+    rate = (curve.resolution * beta - curve.log_z / n).clip(0)
+    is_between = (curve.resolution > transition.resolution_low) & (
+        curve.resolution < transition.resolution_high
+    )
+    envelope = is_between & transition.first_order
+    return curve.assign(rate=rate.drop_attrs(deep=False), envelope=envelope.drop_attrs(deep=False))
 
 
 def _curves(work: Work, names: list[str], tilts: slice) -> xr.Dataset:

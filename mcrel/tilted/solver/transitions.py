@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -12,6 +11,7 @@ from mcrel.core.status import as_curve
 from mcrel.tilted.collapse import Transition
 from mcrel.tilted.ensembles import MAX_BETA, Ensemble, check_beta
 from mcrel.tilted.solver.curve import exact
+from mcrel.tilted.solver.finish import with_rate
 from mcrel.tilted.solver.search import line_recipe, transition_recipe
 
 
@@ -87,9 +87,7 @@ def rate_function(ensemble: Ensemble, beta: ArrayLike, *, workers: int | None = 
     """
     curve = exact(ensemble, beta, workers=workers)
     found = transition_recipe(ensemble).run(workers)
-    inside = (found.resolution_low < curve.resolution) & (curve.resolution < found.resolution_high)
-    curve["rate"] = np.maximum(curve.beta * curve.resolution - curve.log_z / ensemble.n, 0).drop_attrs()
-    curve["envelope"] = (inside & found.first_order).drop_attrs()
+    curve = with_rate(curve, curve.beta, ensemble.n, found)
     if found.first_order:
         curve.attrs["note"] = f"{found}; between these the rate is the convex envelope of the true rate"
     return as_curve(curve, "rate_function", ["beta"])

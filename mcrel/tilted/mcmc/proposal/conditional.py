@@ -38,9 +38,8 @@ POOL = np.dtype(
 STEP = np.dtype(
     [
         ("count", "i8"),
-        *(
-            (name, "f8") for name in ("probability", "log_probability", "log_complement")
-        ),  # given the earlier steps
+        # Given the earlier steps.
+        *((name, "f8") for name in ("probability", "log_probability", "log_complement")),
         ("gain", "f8"),  # the points that one more state here adds, over one that is left to the later counts
         ("feedback", "f8"),  # the states that are added here for each point that is missing
         ("usual", "f8"),  # number of states here

@@ -42,11 +42,9 @@ _PLACE = np.dtype(
 _HEAD = np.dtype(
     [
         ("count", "i8"),
-        (
-            "probability",
-            "f8",
-        ),  # given the earlier counts, of this one or of all later ones, whichever is less
-        ("is_likelier", "?"),  # whether this one is not
+        # Given the earlier counts: of this one or of all later ones, whichever is less.
+        ("probability", "f8"),
+        ("is_likelier", "?"),  # whether this count is likelier than all later ones
     ],
     align=True,
 )
@@ -181,11 +179,9 @@ def _take_head(pmf: Pmf, size: int, states: int, heads: NDArray[Any], first: int
     end, tail_mass = first, 0.0
     for i in range(size):
         if states * pmf.probabilities[i] > BINOMIAL_COST and pmf.counts[i] >= 0:
-            heads[end].count, heads[end].probability, pmf.probabilities[i] = (
-                pmf.counts[i],
-                pmf.probabilities[i],
-                0.0,
-            )
+            heads[end].count = pmf.counts[i]
+            heads[end].probability = pmf.probabilities[i]
+            pmf.probabilities[i] = 0.0
             end += 1
         tail_mass += pmf.probabilities[i]
     later = tail_mass
@@ -219,10 +215,8 @@ def _fill_tail(
     for i in range(size):
         if pmf.probabilities[i] > 0 and not 0 <= pmf.counts[i] - place.least < width:
             rare += 1
-            distributions.rare_counts[back - rare], probabilities[size - rare] = (
-                pmf.counts[i],
-                pmf.probabilities[i],
-            )
+            distributions.rare_counts[back - rare] = pmf.counts[i]
+            probabilities[size - rare] = pmf.probabilities[i]
             rare_mass += pmf.probabilities[i]
     place.rare, place.n_rare, place.n_common = back - rare, rare, width + 1 if width or rare else 0
     fill_alias(distributions.tails, back - rare, rare, probabilities[size - rare :], waiting)
