@@ -105,7 +105,7 @@ def _judged(
     began = time.process_time()
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         draws = tilted.sample(ensemble, tilts[0], relevance_tilt=tilts[1], draws=DRAWS, rng=index, workers=1)
-    seconds, means = time.process_time() - began, tilted.summarize(draws, workers=1)
+        seconds, means = time.process_time() - began, tilted.summarize(draws, workers=1)
     scores = {name: score_of(means, name, exact[name]) for name in NAMES}
     varies = {name: bool(np.ptp(draws[name].values)) for name in NAMES[:2]}
     return Verdict(index, (sort, tilts[1]), bool(means.converged.item()), seconds, scores, varies)

@@ -17,6 +17,7 @@ from mcrel import InputError, Profile, ReliabilityWarning, tilted
 from mcrel.core import status
 from mcrel.core.streams import stream
 from mcrel.tilted.mcmc.sampling import sampling_recipe
+from mcrel.tilted.mcmc.table import table_of_profile
 from mcrel.tilted.relevance import chain as relevance_chain
 from mcrel.tilted.relevance import evidence
 from mcrel.tilted.relevance.adaptation import Adaptation
@@ -133,6 +134,30 @@ def test_with_the_class_split_the_plane_is_met_or_marked(ensemble, row):
     else:
         summary = summary_of(Split(ensemble), row["beta"], row["relevance_tilt"])
         assert_meets(summary, {name: row[name] for name in NAMES[not row["relevance_tilt"] :]})
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "beta", "relevance_tilt"),
+    [
+        (tilted.Dirichlet(262, 354482570459, 3.5468e-10), 3.306, 29.57),
+        (tilted.Dirichlet(342, 2359, 0.6), 1.255, 20.3),
+    ],
+)
+@pytest.mark.slow
+def test_annealing_that_always_freezes_in_one_wrong_profile_is_not_believed(ensemble, beta, relevance_tilt):
+    """From forward runs alone, all chains agreed on means that were 50 and 43 errors off."""
+    exact = tilted.exact(ensemble, beta, relevance_tilt=relevance_tilt).resolution.item()
+    with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
+        draws = tilted.sample(Split(ensemble), beta, relevance_tilt=relevance_tilt, draws=500, rng=0)
+        summary = tilted.summarize(draws)
+    assert abs(summary.resolution.item() - exact) < 5 * summary.resolution_error.item()
+    assert abs(draws.resolution.mean("draw") - exact).min() < 0.01
+
+
+def test_a_profile_puts_its_largest_counts_in_the_likeliest_classes():
+    ensemble = tilted.Multinomial(12, [0.3, 0.1, 0.01], [2, 3, 4])
+    table = table_of_profile(ensemble, Profile.from_counts([1, 3, 1, 3, 3, 1]))
+    assert as_pairs(table) == ((0, 3), (0, 3), (1, 1), (1, 1), (1, 3), (2, 0), (2, 0), (2, 0), (2, 1))
 
 
 NEAR_LINE = tilted.Predictive(Profile([1, 2, 3, 4, 5], [815, 208, 30, 3, 1]), prior=0.01), -0.17458, 0.02

@@ -11,6 +11,7 @@ import numpy as np
 from mcrel.core.checks import Integers
 from mcrel.jit import hot_kernel, inline
 from mcrel.jit.bits import bit_length
+from mcrel.profile import Profile
 from mcrel.tilted.ensembles import Ensemble
 
 GROUP, COUNT, STATES = range(ROWS := 3)
@@ -34,6 +35,15 @@ def starting_table(ensemble: Ensemble, chain: int) -> Integers:
     table = np.ascontiguousarray(table[:, table[STATES] > 0])
     table.flags.writeable = False
     return table
+
+
+def table_of_profile(ensemble: Ensemble, profile: Profile) -> Integers:
+    """With the largest counts in the likeliest classes."""
+    class_ends, count_ends = np.cumsum(ensemble.urn().sizes), np.cumsum(profile.m[::-1])
+    ends, counts = np.union1d(class_ends, count_ends), np.append(profile.k[::-1], 0)
+    return np.array(
+        [class_ends.searchsorted(ends), counts[count_ends.searchsorted(ends)], np.diff(ends, prepend=0)]
+    )
 
 
 @lru_cache(maxsize=64)

@@ -10,22 +10,23 @@ from mcrel.core.checks import Integers
 from mcrel.core.streams import Stream
 from mcrel.engine.tasks import FLOAT_BYTES
 from mcrel.jit import hot_kernel
+from mcrel.partitions.knapsack import most_relevant
 from mcrel.tilted.mcmc.moves import Toolbox, iterating
 from mcrel.tilted.mcmc.moves.move import Move, Position, Walk
 from mcrel.tilted.mcmc.moves.transfer import Transfer
 from mcrel.tilted.mcmc.observables import observe
 from mcrel.tilted.mcmc.recorder import Iterations, Recorder, record
-from mcrel.tilted.mcmc.table import ROWS
+from mcrel.tilted.mcmc.table import ROWS, table_of_profile
 from mcrel.tilted.mcmc.table_chain import SetUp, TableChain, TableSample
 from mcrel.tilted.mcmc.task import ChainState
 from mcrel.tilted.relevance.annealing import Annealer
 from mcrel.tilted.relevance.cells import most_columns
 from mcrel.tilted.relevance.exact_draws import MOST_CELLS, Stages, draw_table, stages_of
-from mcrel.tilted.relevance.phases import Phases, adaptation_for, phases_at
+from mcrel.tilted.relevance.phases import adaptation_for, phases_at
 from mcrel.tilted.relevance.plane import AFFORDABLE, is_within, log_z_offset
 from mcrel.tilted.relevance.reweighting import reweighted
 from mcrel.tilted.relevance.table_weight import tilts_of
-from mcrel.tilted.relevance.tempered_transition import TemperedTransition
+from mcrel.tilted.relevance.tempered_transition import TemperedTransition, tempered_transition
 from mcrel.tilted.relevance.worm_update import WormUpdate
 
 # Checkpoints count their offers in this order, so a new one goes last.
@@ -114,16 +115,35 @@ class RelevanceChain(TableChain):
             _draw_exactly(point.stages, walk)
             return sample
         if iterations.first == 0:
-            table = self._first_table(Annealer(point.untilted, point.references), point.phases, state.stream)
-            state = state._replace(sample=sample._replace(table=table))
+            state = state._replace(sample=sample._replace(table=self._first_table(point, state.stream)))
         return super()._advance(state, iterations, recorder)
 
-    def _first_table(self, annealer: Annealer, phases: Phases, words: Stream) -> Integers:
-        """The chains start in the phases in turn, each from a forward run of its own."""
-        schedule = phases.schedules[self.index % len(phases.schedules)]
+    def _first_table(self, point: RelevanceSetUp, words: Stream) -> Integers:
+        """The chains start in the phases in turn, each from a forward run of its own.
+
+        Among few heavy profiles, all forward runs can freeze in the same wrong one. So the turn then includes a start
+        from the other side, where the tilts are infinite.
+        """
+        phases, annealer = point.phases, Annealer(point.untilted, point.references)
+        ground = _ground_state(point) if point.evidence["is_lumpy"] else None
+        turn = self.index % (len(phases.schedules) + (ground is not None))
+        if ground is not None and turn == len(phases.schedules):
+            # If it has no weight to speak of, this leaves it at once, where the worm could take long.
+            moved = tempered_transition(annealer, phases, ground, words, None)
+            return ground if moved is None else moved
+        schedule = phases.schedules[turn]
         pace = max(
             math.ceil(_STEPS_OF_START * phases.tuning.steps * schedule.pace / schedule.steps), schedule.pace
         )
         annealer.draw_behind(schedule, words)
         annealer.anneal_fully(schedule._replace(pace=pace), words)
         return annealer.table
+
+
+def _ground_state(point: SetUp) -> Integers | None:
+    """The table with the largest β H[s] + λ H[k]. None if that is collapsed, or needs more states than there are."""
+    ensemble, beta, relevance_tilt = point.ensemble, point.beta, point.relevance_tilt
+    if relevance_tilt < 0 or beta + relevance_tilt <= 0:
+        return None
+    profile = most_relevant(ensemble.n, beta / relevance_tilt)
+    return table_of_profile(ensemble, profile) if profile.n_observed <= ensemble.n_states else None
