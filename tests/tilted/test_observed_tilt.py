@@ -77,7 +77,7 @@ def test_the_likeliest_tilt_has_the_samples_resolution():
 def test_intervals_cover_and_the_test_seldom_rejects(ensemble, offset):
     beta = tilted.transition(ensemble).beta + offset
     fits = [
-        tilted.fit(ensemble, one, rng=seed, workers=1) for seed, one in enumerate(drawn(ensemble, beta, 120))
+        tilted.fit(ensemble, one, rng=seed, workers=1) for seed, one in enumerate(drawn(ensemble, beta, 240))
     ]
     covered = np.mean([abs(one.beta - beta) < 1.96 * one.beta_error for one in fits])
     rejected = np.mean([one.p_value < 0.05 for one in fits])

@@ -176,10 +176,12 @@ def test_a_point_beside_the_line_agrees_with_reweighted_draws_of_no_tilt():
 
 @pytest.mark.parametrize(
     ("beta", "reason"),
-    [(-0.17458, status.REASONS[status.OFF_REWEIGHTED]), (-0.178, status.REASONS[status.TOO_LIGHT])],
+    [(-0.17458, status.REASONS[status.OFF_REWEIGHTED]), (-0.176, status.REASONS[status.TOO_LIGHT])],
 )
 @pytest.mark.slow
 def test_chains_that_agree_in_the_wrong_phase_are_marked(monkeypatch, beta, reason):
+    """Further from the line, a chain may leave the fluid by itself, and then the chains no longer agree."""
+
     def with_the_fluid_alone(adaptation, tilts):
         return phases_at(Adaptation(NEAR_LINE[0], [-0.1], stream(0, "survey")), tilts)
 
