@@ -161,7 +161,7 @@ def _brought_up_to_date(stored: Record | None, task: Task[Any]) -> Record:
     if stored is None:
         return fresh
     record = replace(stored, about=fresh.about, length=fresh.length, weight=fresh.weight, target=fresh.target)
-    # It holds just its result, however many turns that took.
+    # A finished loop holds just its result, however many turns that took.
     if isinstance(task, Loop) and stored.is_finished:
         record.done = record.length
     if (record.target, record.length) != (stored.target, stored.length):  # the point is to be judged again

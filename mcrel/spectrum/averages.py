@@ -116,10 +116,10 @@ def averages(energy: Floats, logs: Floats, maxima: Floats, betas: Floats, bin_wi
             if _bound(energy, maxima, block, beta, ground) >= height + _UNDERFLOW - _SLACK * abs(logs[top]):
                 a, b = block * _BLOCK, min((block + 1) * _BLOCK, len(energy))
                 sums = _sums(energy[a:b], logs[a:b], beta, top - a, energy[top], logs[top])
-                rest = rest + sums[0]
-                entropy = entropy + sums[1]
-                first = first + sums[2]
-                second = second + sums[3]
+                rest += sums[0]
+                entropy += sums[1]
+                first += sums[2]
+                second += sums[3]
                 start, stop = min(start, a), max(stop, b)
         log_total, shift = math.log1p(rest), first / (1 + rest)
         resolution, relevance = logs[top] + beta * shift + log_total, log_total - entropy / (1 + rest)
